@@ -1,0 +1,1 @@
+"""Models: the folder format, the catalogue, and running them on ONNX Runtime."""
