@@ -1,0 +1,38 @@
+"""Which formats and sizes are accepted, and how their files begin."""
+
+import re
+
+from PIL import Image
+
+from lookalike.errors import PictureError
+
+MAX_PIXELS = 256_000_000  # above the 200-megapixel phone cameras
+# Pillow's own guard is process-wide and would refuse those photos first.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+# An allow-list, since some of Pillow's other readers start outside programs.
+PILLOW_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
+FORMAT_NAMES = "JPEG, PNG, TIFF, BMP, WebP, AVIF, GIF, PGM/PPM, HEIC or DICOM"
+SUFFIX = re.compile(r"\.(jpe?g|jpe|jfif|jp2|mpo|a?png|tiff?|bmp|webp|avif|gif|p[bgpn]m|hei[cf]|hif|dcm|dicom)$", re.I)
+
+HEADER_BYTES = 132
+HEIC = re.compile(rb".{4}ftyp(hei[cxms]|hev[cxms]|m[is]f1)", re.S)
+DICOM = re.compile(rb".{128}DICM", re.S)
+_OTHERS = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|BM.{4}\0{4}|P[1-6]\s+(#|\d+\s+\d)|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP|.{4}ftypavi[fs]",
+    re.S,
+)
+
+
+def begins_like_picture(header: bytes) -> bool:
+    return any(signature.match(header) for signature in (_OTHERS, HEIC, DICOM))
+
+
+def check_size(size: tuple[int, int]) -> None:
+    width, height = size
+    if width * height > MAX_PIXELS:
+        raise PictureError(
+            f"has {width} × {height} pixels; the limit is {MAX_PIXELS // 10**6} megapixels. Save a smaller copy."
+        )
+    if not width or not height:
+        raise PictureError("has no pixels.")

@@ -1,0 +1,46 @@
+"""Labels and file names are users' text: one spelling inside, and inert wherever they are shown."""
+
+import re
+import unicodedata
+
+from lookalike.errors import InputError
+
+MAX_LABEL_LENGTH = 500
+# Control codes, the marks that reverse the writing direction, and the stand-ins for undecodable file names.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def clean_label(label: str) -> str:
+    """Return the spelling under which a label is stored: NFC, without surrounding space."""
+    if not isinstance(label, str):
+        raise InputError(f"A label must be text, not {type(label).__name__}. Use str(label).")
+    cleaned = unicodedata.normalize("NFC", storable(label)).strip()
+    if not cleaned:
+        raise InputError("A label cannot be empty. Give it a name.")
+    if len(cleaned) > MAX_LABEL_LENGTH:
+        raise InputError(f"A label has {len(cleaned)} characters; the limit is {MAX_LABEL_LENGTH}. Shorten it.")
+    return cleaned
+
+
+def storable(text: str) -> str:
+    """Spell out the characters that a database cannot hold."""
+    return _UNSTORABLE.sub(_escape, text)
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal or a page would obey, or could not encode."""
+    return _UNPRINTABLE.sub(_escape, text)
+
+
+def spreadsheet_safe(text: str) -> str:
+    """Keep a CSV cell from being run as a formula."""
+    return ("'" if text.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _escape(match: re.Match[str]) -> str:
+    return match.group().encode("unicode_escape").decode()
