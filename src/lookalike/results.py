@@ -1,0 +1,70 @@
+"""What a gallery answers. `dataclasses.asdict` of each is its JSON form, in the CLI and over HTTP alike."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Example:
+    id: int
+    """Never reused within a gallery."""
+    label: str
+    path: str | None
+    """Where it came from. The gallery keeps its own copy, so the file need not exist any more."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    label: str
+    score: float
+    """Higher is more alike. Comparable within one gallery, and not a probability."""
+    example: Example
+    """The label's closest example."""
+
+
+@dataclass(frozen=True)
+class Recognition:
+    path: str | None
+    label: str | None
+    """None when the picture is unknown."""
+    confidence: float
+    """The chance that the best candidate is right, whether or not it was accepted."""
+    candidates: tuple[Candidate, ...]
+    rough: bool
+    """True when the threshold rests on too little evidence to hold the false-accept rate."""
+
+
+@dataclass(frozen=True)
+class Verification:
+    same: bool
+    score: float
+    confidence: float
+    """The chance that the two are of one kind, if that was as likely as not beforehand."""
+    rough: bool
+
+
+@dataclass(frozen=True)
+class Threshold:
+    false_accept_rate: float
+    score: float
+    """A best candidate must score above this."""
+    rough: bool
+    source: str
+    """Where the evidence is from: "model", "gallery", "unlabelled" or "calibration"."""
+    evidence: int
+    """Roughly how many independent pictures it rests on."""
+    note: str
+    """The same in a sentence, with what would make it firmer."""
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What adding or syncing did."""
+
+    added: tuple[Example, ...] = ()
+    unchanged: int = 0
+    removed: int = 0
+    relabelled: int = 0
+    conflicts: tuple[str, ...] = ()
+    """Pictures left out because the gallery holds them under another label."""
+    errors: tuple[str, ...] = ()
+    """Pictures left out because they could not be read."""
