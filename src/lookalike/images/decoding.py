@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import io
+import os
 import threading
 import warnings
 from collections.abc import Iterator
@@ -15,9 +16,10 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from lookalike.errors import MissingExtraError, PictureError, require
 from lookalike.images import formats
 from lookalike.images.dicom import read_dicom
-from lookalike.images.sources import ImageSource, Region, checked_file, file_digest, path_of
+from lookalike.images.sources import ImageSource, NamedBytes, Region, checked_file, file_digest, path_of
 from lookalike.images.tones import to_bytes, to_rgb
 
+_LARGEST_READ_ONCE = 2**25
 _HUGE_PIXELS = 32_000_000
 _one_huge_picture = threading.Lock()  # so that peak memory does not grow with the number of cores
 
@@ -35,6 +37,15 @@ def load_picture(source: ImageSource, *, at_least: int | None = None) -> Image.I
         if isinstance(source, Region):
             return _crop(_decode(source.image, None), source.box)
         return _decode(source, at_least)
+
+
+def read_once(source: ImageSource) -> ImageSource:
+    """Take a file into memory, so that its digest and its pixels agree even if it is overwritten meanwhile."""
+    if not isinstance(source, str | os.PathLike):
+        return source
+    with _naming(source):
+        file = checked_file(os.fspath(source))
+        return NamedBytes(file.read_bytes(), os.fspath(source)) if file.stat().st_size <= _LARGEST_READ_ONCE else source
 
 
 def digest_of(source: ImageSource) -> str:
@@ -74,11 +85,10 @@ def _decode(source: ImageSource, at_least: int | None) -> Image.Image:
         source = _from_array(source)
     if isinstance(source, Image.Image):
         return _render(source, at_least)
-    path = path_of(source)
-    if path is not None:
-        stream: IO[bytes] = checked_file(path).open("rb")
-    elif isinstance(source, bytes):
-        stream = io.BytesIO(source)
+    if isinstance(source, bytes):
+        stream: IO[bytes] = io.BytesIO(source)
+    elif (path := path_of(source)) is not None:
+        stream = checked_file(path).open("rb")
     else:
         raise PictureError(f"is a {type(source).__name__}. Give a path, bytes, a PIL image or an RGB array.")
     with stream:

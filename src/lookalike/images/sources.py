@@ -1,11 +1,14 @@
 """The forms in which a picture can be given, and its identity by content."""
 
+import contextlib
 import hashlib
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
+import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -34,9 +37,46 @@ class Region:
 ImageSource: TypeAlias = WholePicture | Region
 
 
+class NamedBytes(bytes):
+    """A file's content, which keeps the file's name for messages and results."""
+
+    name: str
+
+    def __new__(cls, content: bytes, name: str = "") -> "NamedBytes":
+        named = super().__new__(cls, content)
+        named.name = name
+        return named
+
+
+def as_many(images: Iterable[ImageSource]) -> Iterator[ImageSource]:
+    """Iterate over pictures, refusing a lone one: a path would be read letter by letter, an array row by row."""
+    is_lone_array = (
+        isinstance(images, np.ndarray)
+        and images.dtype.kind in "biuf"
+        and (images.ndim == 2 or (images.ndim == 3 and images.shape[2] in (1, 3, 4)))
+    )
+    if is_lone_array or isinstance(images, str | os.PathLike | bytes | Image.Image | Region):
+        raise InputError("This takes a list of pictures. For one picture, put it in a list: [picture].")
+    return iter(images)
+
+
+def snapshot(source: ImageSource) -> ImageSource:
+    """Detach a picture in memory from its owner, who may change it or close it while it waits."""
+    if isinstance(source, Region):
+        return Region(cast(WholePicture, snapshot(source.image)), source.box)
+    if isinstance(source, bytearray | memoryview):
+        return bytes(source)
+    if isinstance(source, Image.Image):
+        with contextlib.suppress(Exception):  # the loader meets the same fault again, and reports it
+            return source.copy()
+    return source.copy() if isinstance(source, np.ndarray) else source
+
+
 def path_of(source: ImageSource) -> str | None:
     """The file that a picture comes from, if it comes from one."""
     whole = source.image if isinstance(source, Region) else source
+    if isinstance(whole, NamedBytes):
+        return whole.name
     return os.fspath(whole) if isinstance(whole, str | os.PathLike) else None
 
 

@@ -16,6 +16,11 @@ class Preprocessing:
     channels: Literal[1, 3] = 3
     resample: Literal["bicubic", "bilinear", "box", "lanczos"] = "bicubic"
 
+    @property
+    def decode_side(self) -> int:
+        """How small a large picture may be decoded: with room for a clean resize, and for a gallery's copy."""
+        return max(336, self.size * 3 // 2)
+
     def apply(self, picture: Image.Image) -> NDArray[np.uint8]:
         """Stretch the whole picture to a square: a crop would cut off a defect at the edge."""
         picture = picture.convert("L" if self.channels == 1 else "RGB")

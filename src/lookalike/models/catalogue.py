@@ -1,0 +1,138 @@
+"""Find a model by name or by folder. Catalogue models are built from their official weights on first use.
+
+Galleries record these names and fingerprints, so a released entry never changes: a better recipe gets a new name.
+"""
+
+import hashlib
+import logging
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Protocol
+
+from lookalike.calibration import Defaults
+from lookalike.errors import ModelError
+from lookalike.models.dinov2 import BASE, Recipe, download_weights
+from lookalike.models.folders import staged_model_folder
+from lookalike.models.manifest import ENCODER, MANIFEST, Manifest
+from lookalike.models.preprocessing import Preprocessing
+from lookalike.models.runtime import Device
+from lookalike.settings import cache_folder
+
+logger = logging.getLogger(__name__)
+
+DEFAULT = "dinov2-small"
+_PACKAGED = Path(__file__).parent / "builtin"
+
+
+class Source(Protocol):
+    """Where a model's files come from."""
+
+    @property
+    def manifest(self) -> Manifest: ...
+    @property
+    def fingerprint(self) -> str: ...
+    @property
+    def reference(self) -> str: ...
+    @property
+    def gpu_batch_size(self) -> int: ...
+    def folder(self, device: Device) -> Path: ...
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    reference: str
+    recipe: Recipe
+    calibration: Defaults
+    gpu_batch_size: int = 32
+
+    @property
+    def manifest(self) -> Manifest:
+        checkpoint = self.recipe.checkpoint
+        return Manifest(
+            name=self.reference,
+            licence="Apache-2.0",
+            dimension=3 * checkpoint.width,
+            preprocessing=Preprocessing(self.recipe.size),
+            head="adaptive",
+            pooling="prototype",
+            calibration=self.calibration,
+            batch_size=1,
+            notes={"recipe": asdict(self.recipe)},
+        )
+
+    @property
+    def fingerprint(self) -> str:
+        recipe = self.recipe
+        parts = (recipe.checkpoint.sha256, recipe.size, recipe.middle_block, recipe.kept_patches, recipe.centre_spread)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    def folder(self, device: Device) -> Path:
+        precision = "int8" if device == "cpu" else "float32"
+        folder = cache_folder() / "models" / f"{self.reference}-{precision}-{self.fingerprint[:12]}"
+        if not ((folder / MANIFEST).exists() and (folder / ENCODER).exists()):
+            self._build(folder, int8=device == "cpu")
+        return folder
+
+    def _build(self, folder: Path, int8: bool) -> None:
+        from safetensors.numpy import load_file
+
+        from lookalike.models.dinov2_graph import build_encoder
+
+        logger.info("Preparing the model %s from %s (once).", self.reference, self.recipe.checkpoint.repository)
+        encoder = build_encoder(load_file(download_weights(self.recipe.checkpoint)), self.recipe, int8=int8)
+        with staged_model_folder(folder) as staging:
+            (staging / ENCODER).write_bytes(encoder)
+            self.manifest.write(staging)
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    reference: str
+    manifest: Manifest
+    fingerprint: str
+
+    @classmethod
+    def read(cls, path: Path, reference: str) -> "Folder":
+        manifest = Manifest.read(path)
+        if not (path / ENCODER).is_file():
+            raise ModelError(f"{path} is not a whole model folder: it has no {ENCODER}. Copy or export it again.")
+        with (path / ENCODER).open("rb") as stream:
+            digest = hashlib.file_digest(stream, "sha256")
+        steps = manifest.preprocessing
+        digest.update(repr((steps.size, steps.channels, steps.resample)).encode())
+        return cls(path, reference, manifest, digest.hexdigest())
+
+    @property
+    def gpu_batch_size(self) -> int:
+        return self.manifest.batch_size
+
+    def folder(self, device: Device) -> Path:
+        return self.path
+
+
+_TODO = Defaults(0.7, 0.2, 0.13, (-1.8, 0.4, 2.0), (-1.5, 1.3))
+PRETRAINED = {
+    entry.reference: entry
+    for entry in (
+        Pretrained("dinov2-small", Recipe(size=196, kept_patches=112), _TODO),
+        Pretrained("dinov2-small-fast", Recipe(size=140, kept_patches=56), _TODO),
+        Pretrained("dinov2-base", Recipe(BASE), _TODO),
+    )
+}
+
+
+def names() -> list[str]:
+    return [*PRETRAINED, *sorted(manifest.parent.name for manifest in _PACKAGED.glob(f"*/{MANIFEST}"))]
+
+
+def find(name: str | os.PathLike[str] | None) -> Source:
+    """A catalogue name wins over a folder of that name; write "./name" for the folder."""
+    if name is None:
+        return PRETRAINED[DEFAULT]
+    if isinstance(name, str) and name in names():
+        return PRETRAINED.get(name) or Folder.read(_PACKAGED / name, name)
+    if not Path(name).is_dir():
+        raise ModelError(f'There is no model "{name}". Give a model folder, or one of: {", ".join(names())}.')
+    return Folder.read(Path(name), str(Path(name).resolve()))

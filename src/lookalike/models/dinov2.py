@@ -1,0 +1,87 @@
+"""DINOv2 (Oquab et al. 2023): its official weights, and the recipe that reads a vector out of it."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike.errors import ModelError
+
+PATCH = 14
+HEAD_WIDTH = 64
+PIXEL_MEAN = (0.485, 0.456, 0.406)
+PIXEL_STD = (0.229, 0.224, 0.225)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    repository: str
+    revision: str
+    sha256: str
+    width: int
+
+
+SMALL = Checkpoint(
+    "facebook/dinov2-small",
+    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    384,
+)
+BASE = Checkpoint(
+    "facebook/dinov2-base",
+    "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+    "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
+    768,
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A vector joins three unit parts: the class token, the last block's patches, and a middle block's patches.
+
+    After the middle block, the class token's attention is multiplied by a Gaussian round the centre: that gains what
+    a centre crop gains, and the edges still count. The next block keeps only the `kept_patches` with the most of that
+    attention, and the last block's attention weighs both averages of patches.
+    """
+
+    checkpoint: Checkpoint = SMALL
+    size: int = 224
+    middle_block: int = 8
+    kept_patches: int | None = None
+    centre_spread: float = 0.3
+
+    @property
+    def grid(self) -> int:
+        return self.size // PATCH
+
+    def attention_bias(self) -> NDArray[np.float32]:
+        """What a centred block adds to the class token's attention logits, for itself and then each patch."""
+        offsets = (np.arange(self.grid) + 0.5) / self.grid - 0.5
+        weights = np.exp(-(offsets[:, None] ** 2 + offsets**2) / (2 * self.centre_spread**2)).ravel()
+        return np.log(np.hstack([1, weights / weights.mean()])).astype(np.float32)
+
+
+def download_weights(checkpoint: Checkpoint = SMALL) -> Path:
+    """Return the pinned safetensors file, fetching it once into Hugging Face's cache."""
+    from huggingface_hub import constants, hf_hub_download
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    for is_retry in (False, True):
+        try:
+            file = Path(
+                hf_hub_download(
+                    checkpoint.repository, "model.safetensors", revision=checkpoint.revision, force_download=is_retry
+                )
+            )
+        except Exception as error:  # the client raises its own errors, its HTTP library's and the system's
+            raise ModelError(
+                f"{checkpoint.repository} could not be downloaded from huggingface.co ({type(error).__name__}).\n"
+                "Check the connection and the free disk space, and try again. For a machine that stays offline, "
+                "run lookalike once on another and copy its cache folder (set by LOOKALIKE_CACHE)."
+            ) from error
+        with file.open("rb") as stream:
+            if hashlib.file_digest(stream, "sha256").hexdigest() == checkpoint.sha256:
+                return file
+    raise ModelError(f"The download of {checkpoint.repository} is damaged. Check any proxy, and try again.")

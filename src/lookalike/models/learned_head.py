@@ -1,0 +1,28 @@
+"""A comparison that was learned in training, run from head.onnx."""
+
+from pathlib import Path
+
+import numpy as np
+
+from lookalike.arrays import Scores, Vectors
+from lookalike.models.manifest import Manifest
+from lookalike.models.runtime import open_session
+
+_NUMBERS_AT_ONCE = 2**21  # such heads expand every pair to a whole vector, or more
+
+
+class LearnedHead:
+    def __init__(self, graph: Path, manifest: Manifest) -> None:
+        self._session = open_session(graph)
+        self._pairs_at_once = max(1, _NUMBERS_AT_ONCE // manifest.dimension)
+        self._needs_all_references = manifest.head == "contextual"
+
+    def __call__(self, queries: Vectors, references: Vectors) -> Scores:
+        scores = np.empty((len(queries), len(references)), np.float32)
+        columns = len(references) if self._needs_all_references else min(len(references), self._pairs_at_once)
+        rows = max(1, self._pairs_at_once // columns)
+        for row in range(0, len(queries), rows):
+            for column in range(0, len(references), columns):
+                feed = {"queries": queries[row : row + rows], "references": references[column : column + columns]}
+                scores[row : row + rows, column : column + columns] = self._session.run(["scores"], feed)[0]
+        return scores

@@ -1,0 +1,63 @@
+"""A model folder's manifest.json: everything but the weights."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from lookalike.calibration import Defaults
+from lookalike.errors import ModelError
+from lookalike.models.preprocessing import Preprocessing
+from lookalike.scoring import HeadKind, Pooling
+
+FORMAT_VERSION = 1
+MANIFEST, ENCODER, HEAD = "manifest.json", "encoder.onnx", "head.onnx"
+_LARGEST_SIZE = 4096
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    licence: str
+    dimension: int
+    preprocessing: Preprocessing
+    head: HeadKind
+    pooling: Pooling
+    calibration: Defaults
+    temperature: float = 1.0
+    """Divides scores under "attention" pooling."""
+    batch_size: int = 32
+    """Pictures a call. It is 1 where dynamic int8 scales would let batch-mates change each other's vectors."""
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.head not in get_args(HeadKind) or self.pooling not in get_args(Pooling):
+            raise ValueError(f'unknown head "{self.head}" or pooling "{self.pooling}"')
+        if (
+            min(self.dimension, self.batch_size, self.temperature) <= 0
+            or not 0 < self.preprocessing.size <= _LARGEST_SIZE
+        ):
+            raise ValueError("a size is out of range")
+
+    def write(self, folder: Path) -> None:
+        text = json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2, ensure_ascii=False)
+        (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        try:
+            fields = json.loads((folder / MANIFEST).read_bytes())
+            version = fields.pop("format_version")
+            if version > FORMAT_VERSION:
+                raise ModelError(
+                    f"{folder} has model format {version}; this lookalike reads up to {FORMAT_VERSION}. "
+                    "Upgrade lookalike."
+                )
+            fields["preprocessing"] = Preprocessing(**fields["preprocessing"])
+            fields["calibration"] = Defaults(**fields["calibration"])
+            return cls(**fields)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise ModelError(
+                f"{folder} is not a whole model folder: its {MANIFEST} cannot be read ({error}). "
+                "Check the path, or export the model again."
+            ) from error

@@ -1,0 +1,116 @@
+"""A model: pictures in, vectors out."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike.arrays import Vectors
+from lookalike.errors import InputError, ModelError, PictureError
+from lookalike.images import ImageSource, as_many, load_picture
+from lookalike.models import catalogue
+from lookalike.models.learned_head import LearnedHead
+from lookalike.models.manifest import ENCODER, HEAD, Manifest
+from lookalike.models.pipeline import Embedded, Pipeline
+from lookalike.models.runtime import Device, check_device, open_session
+from lookalike.models.vector_cache import VectorCache
+from lookalike.scoring import Head
+from lookalike.settings import cache_folder, usable_cores, vector_cache_bytes
+
+
+class Model:
+    """An encoder with its preprocessing, head and default calibration. Get one with `Model.load`."""
+
+    def __init__(self, source: catalogue.Source, *, device: Device, cache: bool, threads: int) -> None:
+        self._source, self._device = source, device
+        self._session: Any = None
+        self._opening = threading.Lock()
+        self.manifest: Manifest = source.manifest
+        is_learned = self.manifest.head in ("learned", "contextual")
+        learned = LearnedHead(source.folder(device) / HEAD, self.manifest) if is_learned else None
+        self.head = Head(self.manifest.head, self.manifest.pooling, self.manifest.temperature, learned)
+        key = hashlib.sha256(f"{source.fingerprint} {device}".encode()).hexdigest()
+        vectors = VectorCache(cache_folder() / "vectors.db", key, vector_cache_bytes() if cache else 0)
+        batch_size = self.manifest.batch_size if device == "cpu" else source.gpu_batch_size
+        self._pipeline = Pipeline(self.manifest.preprocessing, self._encode, vectors, batch_size, threads)
+
+    @classmethod
+    def load(
+        cls,
+        name: str | os.PathLike[str] | None = None,
+        *,
+        device: Device = "cpu",
+        cache: bool = True,
+        threads: int | None = None,
+    ) -> "Model":
+        """Load the default model, a catalogue model by name, or a model folder.
+
+        `cache=False` neither reads nor writes cached vectors. `threads` defaults to every core.
+        """
+        check_device(device)
+        if threads is not None and threads < 1:
+            raise InputError(f"threads is {threads}; it must be at least 1.")
+        return cls(catalogue.find(name), device=device, cache=cache, threads=threads or usable_cores())
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    @property
+    def dimension(self) -> int:
+        return self.manifest.dimension
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two models exactly when their vectors can be mixed."""
+        return self._source.fingerprint
+
+    @property
+    def reference(self) -> str:
+        """What `Model.load` takes to find this model again: its catalogue name or its absolute folder."""
+        return self._source.reference
+
+    def embed(self, images: Iterable[ImageSource]) -> Vectors:
+        """Return float32 `[N, D]`. Raises `PictureError` at the first picture that cannot be read."""
+        vectors = []
+        for outcome in self.embed_each(images):
+            if isinstance(outcome, PictureError):
+                raise outcome
+            vectors.append(outcome.vector)
+        return np.array(vectors, np.float32).reshape(-1, self.dimension)
+
+    def embed_each(self, images: Iterable[ImageSource], *, copies: bool = False) -> Iterator[Embedded | PictureError]:
+        """Yield a record or an error for each picture, in order, in constant memory.
+
+        With `copies`, each record also holds a small encoded copy of its picture.
+        """
+        return self._pipeline.run(as_many(images), copies)
+
+    def patches(self, image: ImageSource) -> NDArray[np.float32]:
+        """Return one picture's local features as `[rows, columns, width]`, covering all of it."""
+        if "patches" not in (output.name for output in self._encoder().get_outputs()):
+            raise ModelError(f'The model "{self.name}" has no patch features. Use a DINOv2 model for this.')
+        preprocessing = self.manifest.preprocessing
+        pixels = preprocessing.apply(load_picture(image, at_least=preprocessing.decode_side))
+        return self._encoder().run(["patches"], {"pixels": pixels[None]})[0][0]
+
+    def __repr__(self) -> str:
+        return f"<Model {self.reference!r}>"
+
+    def _encode(self, pixels: NDArray[np.uint8]) -> Vectors:
+        vectors = self._encoder().run(["vector"], {"pixels": pixels})[0]
+        if vectors.shape != (len(pixels), self.dimension) or not np.isfinite(vectors).all():
+            raise ModelError(f'The model "{self.name}" gives vectors that do not fit its manifest. Export it again.')
+        return vectors
+
+    def _encoder(self) -> Any:
+        """Opened on first need, so that work on stored or cached vectors never waits for it."""
+        with self._opening:
+            if self._session is None:
+                self._session = open_session(Path(self._source.folder(self._device), ENCODER), self._device)
+            return self._session
