@@ -21,7 +21,7 @@ class LabelledPicture:
     """The list's group column, or the top folder where labels are nested (Omniglot's alphabet)."""
 
 
-def read_labelled(source: str | os.PathLike[str], *, allow_empty: bool = False) -> list[LabelledPicture]:
+def read_labelled(source: str | os.PathLike[str]) -> list[LabelledPicture]:
     """List the pictures of a folder or a CSV file with their labels.
 
     A picture's label is its folder's path below `source` ("Greek/character01"), or, for a picture that lies in
@@ -36,13 +36,17 @@ def read_labelled(source: str | os.PathLike[str], *, allow_empty: bool = False) 
         pictures = [LabelledPicture(*row) for row in read_list(root)]
     else:
         raise InputError(f"{root} is neither a folder nor a CSV list of paths and labels.")
-    if not pictures and not allow_empty:
+    if not pictures:
         raise InputError(f"{root} holds no pictures. Put them in a folder per label, or name each file by its label.")
     return pictures
+
+
+def label_from_name(path: Path) -> str:
+    return clean_label(SUFFIX.sub("", path.name).strip() or path.name)
 
 
 def _label_by_place(path: Path, root: Path) -> LabelledPicture:
     folders = path.relative_to(root).parts[:-1]
     if not folders:
-        return LabelledPicture(path, clean_label(SUFFIX.sub("", path.name)))
+        return LabelledPicture(path, label_from_name(path))
     return LabelledPicture(path, clean_label("/".join(folders)), clean_label(folders[0]) if folders[1:] else None)

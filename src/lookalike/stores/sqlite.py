@@ -1,0 +1,108 @@
+"""A gallery in one SQLite file, or in memory."""
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lookalike.arrays import Vectors
+from lookalike.errors import GalleryError
+from lookalike.stores.store import Store, schema
+
+_APPLICATION_ID = int.from_bytes(b"LkLk")
+_SECONDS_TO_WAIT = 120
+_ADVICE = {
+    "SQLITE_FULL": "The disk is full. Free some space and run the command again; what was stored before is safe.",
+    "SQLITE_IOERR": "The disk failed or is full. Check it and run the command again; what was stored before is safe.",
+    "SQLITE_BUSY": "Another program has kept it locked. Try again when that has finished.",
+    "SQLITE_READONLY": "Check the permissions of the file and its folder.",
+    "SQLITE_CANTOPEN": "Check the path, and the permissions of the file and its folder.",
+    "SQLITE_NOTADB": "It is not a lookalike gallery. The gallery comes first in a command, before the pictures.",
+    "SQLITE_CORRUPT": "The file is damaged. Restore it from a backup.",
+}
+
+
+class SqliteStore(Store):
+    """The file appears with the first write, so that a mistyped path leaves nothing behind."""
+
+    def __init__(self, file: Path | None, *, create: bool) -> None:
+        super().__init__()
+        self.name = str(file) if file else "The gallery"
+        self._file = file.absolute() if file else None
+        self.identity = str(file.resolve()) if file else None
+        if file and file.is_dir():
+            raise GalleryError(
+                f"{file} is a folder, not a gallery. To make one from it: lookalike add gallery.db {file}"
+            )
+        if file and not create and not file.exists():
+            raise GalleryError(f"{file} does not exist. Check the path, or create it: lookalike add {file} FOLDER")
+        self._connection = self._connect(":memory:")  # stands in, empty, until there is a file
+        self._is_settled = file is None
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def last_id(self) -> int:
+        return self._read("SELECT coalesce(max(seq), 0) FROM sqlite_sequence")[0][0]
+
+    def skip_ids_to(self, last_id: int) -> None:
+        with self.transaction(write=True):
+            self._execute("DELETE FROM sqlite_sequence")
+            self._execute("INSERT INTO sqlite_sequence VALUES ('pictures', ?)", [last_id])
+
+    @contextlib.contextmanager
+    def _transaction(self, write: bool) -> Iterator[None]:
+        try:
+            if self._file and not self._is_settled and (write or (self._file.exists() and self._file.stat().st_size)):
+                self._file.parent.mkdir(parents=True, exist_ok=True)
+                self._connection, stand_in = self._connect(self._file), self._connection
+                self._is_settled = True
+                stand_in.close()
+            # A deferred write would fail at once, rather than wait, when it met another writer.
+            self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            with self._connection:
+                yield
+        except (sqlite3.Error, OSError) as error:
+            kind = "_".join(getattr(error, "sqlite_errorname", "SQLITE_CANTOPEN").split("_")[:2])
+            raise GalleryError(f"{self.name} cannot be used ({error}). {_ADVICE.get(kind, '')}".strip()) from error
+
+    def _connect(self, file: Path | str) -> sqlite3.Connection:
+        # The default rollback journal is kept: WAL fails on network drives.
+        connection = sqlite3.connect(file, timeout=_SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False)
+        try:
+            connection.executescript("PRAGMA page_size = 32768; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+            if _is_blank(connection):
+                connection.execute("BEGIN IMMEDIATE")
+                with connection:
+                    if _is_blank(connection):  # another process may have come first
+                        connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                        for statement in schema("INTEGER", "AUTOINCREMENT", "BLOB", "BLOB"):
+                            connection.execute(statement)
+            if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+                raise GalleryError(f"{self.name} is another program's database, not a gallery. Choose another file.")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        bound = [json.dumps(value) if isinstance(value, list) else value for value in parameters]
+        return self._connection.execute(sql.replace("IN ?", "IN (SELECT value FROM json_each(?))"), bound).fetchall()
+
+    def _execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        self._connection.executemany(sql, rows)
+
+    def _to_column(self, vector: Vectors) -> bytes:
+        return vector.astype("<f4", copy=False).tobytes()
+
+    def _from_column(self, value: bytes) -> Vectors:
+        return np.frombuffer(value, "<f4")
+
+
+def _is_blank(connection: sqlite3.Connection) -> bool:
+    return not connection.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()
