@@ -1,0 +1,75 @@
+"""The list of commands, and the one place where errors become messages and exit statuses."""
+
+import io
+import logging
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from lookalike.cli import ask, demo, manage, train
+from lookalike.cli.output import FAILED, StderrHandler, say
+from lookalike.errors import LookalikeError
+
+COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Recognise": [demo.demo, ask.recognize, ask.verify, ask.search],
+    "Keep a gallery": [
+        manage.add,
+        manage.sync,
+        manage.list_,
+        manage.rename,
+        manage.remove,
+        manage.calibrate,
+        manage.reembed,
+        manage.backup,
+    ],
+    "Train": [train.train, train.reproduce, train.download],
+}
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Exit status: 0 done; 1 some pictures were left out; 2 could not run; 3 --check failed; 130 Ctrl-C.",
+)
+for panel, commands in COMMANDS.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"lookalike {version('lookalike')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Recognise a new kind of thing from one picture, and say "unknown" when it has not been seen.
+
+    Start with: lookalike demo
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger = logging.getLogger("lookalike")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [StderrHandler()]
+    logger.propagate = False
+    try:
+        app(prog_name="lookalike")
+    except (LookalikeError, OSError) as error:
+        say(str(error), kind="error")
+        sys.exit(FAILED)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,221 @@
+"""Commands that build and look after a gallery."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lookalike.cli import options
+from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
+from lookalike.datasets.labelled import label_from_name, read_labelled
+from lookalike.errors import InputError
+from lookalike.images import find_pictures
+from lookalike.results import Changes
+from lookalike.text import counted
+
+
+def add(
+    gallery: options.GalleryArgument,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Labelled folders, CSV lists or pictures.")],
+    label: Annotated[str | None, typer.Option("--label", "-l", help="Give every picture this label.")] = None,
+    box: options.BoxOption = None,
+    as_json: options.JsonOption = False,
+    model: options.ModelOption = None,
+    device: options.DeviceOption = "cpu",
+) -> None:
+    """Add examples, creating the gallery if need be. New labels are recognised at once.
+
+    Without --label, a picture is labelled by its subfolder, or else by its file name.
+
+    Examples:
+      lookalike add parts.db examples/
+      lookalike add parts.db a.jpg b.jpg --label scratch
+    """
+    opened = options.open_gallery(gallery, model, device, create=True)
+    pictures = [(name, options.boxed(path, box)) for name, path in _labelled(paths, label)]
+    with progress_bar("Adding") as progress:
+        changes = opened.add_labelled(pictures, skip_errors=True, progress=progress)
+    _finish(changes, opened.labels(), as_json)
+
+
+def _labelled(paths: list[Path], label: str | None) -> list[tuple[str, Path]]:
+    if label is not None:
+        pictures = [(label, path) for path in find_pictures(*paths)]
+    else:
+        pictures = []
+        for path in paths:
+            is_many = options.is_labelled_source(str(path))
+            pictures += [(p.label, p.path) for p in read_labelled(path)] if is_many else [(label_from_name(path), path)]
+    if not pictures:
+        raise InputError(f"There are no pictures in {', '.join(map(str, paths))}. Check the path.")
+    return pictures
+
+
+def sync(
+    gallery: options.GalleryArgument,
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A labelled folder.")],
+    as_json: options.JsonOption = False,
+    model: options.ModelOption = None,
+    device: options.DeviceOption = "cpu",
+) -> None:
+    """Follow a folder's additions, changes and deletions. Examples from elsewhere stay.
+
+    Example:
+      lookalike sync products.db catalogue/
+    """
+    opened = options.open_gallery(gallery, model, device, create=True)
+    with progress_bar("Syncing") as progress:
+        changes = opened.sync(folder, skip_errors=True, progress=progress)
+    _finish(changes, opened.labels(), as_json)
+
+
+def _finish(changes: Changes, labels: dict[str, int], as_json: bool) -> None:
+    has_faults = options.report_faults(changes)
+    counts = {**vars(changes), "added": len(changes.added)}
+    if as_json:
+        Rows([], as_json=True, as_csv=False).add(counts)
+    else:
+        done = [
+            f"{counts[kind]:,} {kind}"
+            for kind in ("added", "unchanged", "relabelled", "removed")
+            if counts[kind] or kind == "added"
+        ]
+        size = f"{counted(sum(labels.values()), 'example')} of {counted(len(labels), 'label')}"
+        print(f"{', '.join(done)}. The gallery has {size}.")
+    if has_faults:
+        raise typer.Exit(PARTLY_DONE)
+
+
+def list_(
+    gallery: options.GalleryArgument,
+    examples: Annotated[bool, typer.Option("--examples", help="List each example, with its id.")] = False,
+    as_json: options.JsonOption = False,
+    as_csv: options.CsvOption = False,
+) -> None:
+    """List the labels, with their numbers of examples.
+
+    Example:
+      lookalike list parts.db --examples
+    """
+    opened = options.open_gallery(gallery)
+    if examples:
+        columns, records = ["id", "label", "path"], [asdict(example) for example in opened.examples()]
+    else:
+        columns, records = ["label", "examples"], [{"label": k, "examples": n} for k, n in opened.labels().items()]
+    with Rows(columns, as_json=as_json, as_csv=as_csv) as rows:
+        for record in records:
+            rows.add(record)
+    if not records:
+        say("The gallery is empty.")
+
+
+def rename(
+    gallery: options.GalleryArgument,
+    label: Annotated[str, typer.Argument(metavar="LABEL")],
+    new_label: Annotated[str, typer.Argument(metavar="NEW_LABEL")],
+    merge: Annotated[bool, typer.Option("--merge", help="Join it to a label that already has the new name.")] = False,
+) -> None:
+    """Rename a label.
+
+    Example:
+      lookalike rename parts.db scratch "deep scratch"
+    """
+    options.open_gallery(gallery).rename(label, new_label, merge=merge)
+    say(f'Renamed "{label}" to "{new_label}".')
+
+
+def remove(
+    gallery: options.GalleryArgument,
+    labels: Annotated[list[str] | None, typer.Argument(metavar="[LABEL]...")] = None,
+    example: Annotated[
+        list[int] | None, typer.Option(metavar="ID", help="Remove one example; `list --examples` has the ids.")
+    ] = None,
+) -> None:
+    """Remove labels, or single examples. The original files are never touched.
+
+    Examples:
+      lookalike remove parts.db scratch
+      lookalike remove parts.db --example 17
+    """
+    if not labels and not example:
+        raise InputError("Name a label to remove, or an example with --example ID.")
+    opened = options.open_gallery(gallery)
+    for example_id in example or []:
+        opened.remove_example(example_id)
+        say(f"Removed example {example_id}.")
+    for label in labels or []:
+        say(f'Removed "{label}" and its {counted(opened.remove(label), "example")}.')
+
+
+def calibrate(
+    gallery: options.GalleryArgument,
+    known: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A labelled folder or list of enrolled things.")
+    ] = None,
+    unknown: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A folder of things that are not enrolled.")
+    ] = None,
+    unlabelled: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A folder of any pictures from your camera.")
+    ] = None,
+    false_accept_rate: Annotated[
+        float | None, typer.Option(metavar="RATE", help="Make this the gallery's default.")
+    ] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Forget all earlier calibration first.")] = False,
+    as_json: options.JsonOption = False,
+    model: options.ModelOption = None,
+    device: options.DeviceOption = "cpu",
+) -> None:
+    """Learn from real pictures that are not examples. With no option, show the present threshold.
+
+    Unknown pictures make the threshold firm, known ones tune the confidence, and unlabelled ones adapt to your camera.
+
+    Examples:
+      lookalike calibrate parts.db --known checked/ --unknown other-parts/
+      lookalike calibrate products.db --unlabelled shop-photos/
+    """
+    opened = options.open_gallery(gallery, model, device)
+    with progress_bar("Calibrating") as progress:
+        threshold = opened.calibrate(
+            known=known,
+            unknown=unknown,
+            unlabelled=unlabelled,
+            false_accept_rate=false_accept_rate,
+            reset=reset,
+            progress=progress,
+        )
+    if as_json:
+        Rows([], as_json=True, as_csv=False).add(asdict(threshold))
+    else:
+        print(threshold.note)
+
+
+def reembed(
+    gallery: options.GalleryArgument, model: options.ModelOption = None, device: options.DeviceOption = "cpu"
+) -> None:
+    """Switch a gallery to another model. It needs no original files, and can be stopped and resumed.
+
+    Example:
+      lookalike reembed parts.db --model dinov2-base
+    """
+    opened, new_model = options.open_gallery(gallery), options.load_model(model, device)
+    with progress_bar("Embedding") as progress:
+        opened.reembed(new_model, progress=progress)
+    say(f'The gallery now uses the model "{new_model.reference}".')
+
+
+def backup(
+    gallery: options.GalleryArgument,
+    destination: Annotated[
+        str, typer.Argument(metavar="DESTINATION", help="A new file, or an empty PostgreSQL database.")
+    ],
+) -> None:
+    """Copy a gallery whole, even while it is in use. This also moves one between a file and PostgreSQL.
+
+    Examples:
+      lookalike backup parts.db parts-monday.db
+      lookalike backup parts.db postgresql://user@host/parts
+    """
+    options.open_gallery(gallery).backup(destination)
+    say("The gallery is copied.")

@@ -1,0 +1,100 @@
+"""Arguments and options that several commands share, and opening what they name."""
+
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+from lookalike.cli.output import progress_bar, say
+from lookalike.datasets.labelled import LIST_SUFFIXES
+from lookalike.errors import InputError
+from lookalike.gallery import Gallery
+from lookalike.images import ImageSource, Region
+from lookalike.models import Model
+from lookalike.models.runtime import Device, check_device
+from lookalike.results import Changes
+from lookalike.stores import is_database_url, model_reference_of
+
+GalleryArgument = Annotated[str, typer.Argument(metavar="GALLERY", help="A gallery file, or a postgresql:// URL.")]
+ExamplesArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="GALLERY_OR_FOLDER", help="A gallery, a labelled folder, or a CSV list of paths and labels."
+    ),
+]
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        metavar="NAME_OR_FOLDER",
+        help="dinov2-small (the default), dinov2-small-fast, dinov2-base, handwriting, or a model folder. "
+        "A gallery remembers its own.",
+    ),
+]
+DeviceOption = Annotated[str, typer.Option("--device", metavar="cpu|cuda", help="Where the model runs.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+CsvOption = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
+ReportOption = Annotated[
+    Path | None, typer.Option("--report", metavar="FILE", help="Also write a self-contained HTML page.")
+]
+RateOption = Annotated[
+    float | None,
+    typer.Option(
+        "--false-accept-rate",
+        metavar="RATE",
+        help="The share of unknown pictures that may be accepted. By default the gallery's setting, or 0.05.",
+    ),
+]
+BoxOption = Annotated[
+    str | None,
+    typer.Option(
+        "--box", metavar="L,T,R,B", help="Use only this part of each picture: left, top, right, bottom, in pixels."
+    ),
+]
+
+
+def load_model(name: str | None, device: str = "cpu") -> Model:
+    return Model.load(name, device=cast(Device, device))
+
+
+def open_gallery(
+    location: str | None, model: str | None = None, device: str = "cpu", *, create: bool = False
+) -> Gallery:
+    check_device(device)
+    if model is None and device != "cpu":
+        return Gallery(location, model=load_model(model_reference_of(location), device), create=create)
+    return Gallery(location, model=load_model(model, device) if model else None, create=create)
+
+
+def is_labelled_source(location: str) -> bool:
+    return not is_database_url(location) and (Path(location).is_dir() or Path(location).suffix.lower() in LIST_SUFFIXES)
+
+
+def open_examples(location: str, model: str | None = None, device: str = "cpu") -> tuple[Gallery, bool]:
+    """Open a gallery, or enrol a folder or list in memory. Also returns whether any example had to be left out."""
+    if not is_labelled_source(location):
+        return open_gallery(location, model, device), False
+    gallery = open_gallery(None, model, device)
+    with progress_bar("Reading the examples") as progress:
+        changes = gallery.add_folder(location, skip_errors=True, progress=progress)
+    has_faults = report_faults(changes)
+    if not changes.added:
+        raise InputError(f"{location} holds no readable pictures.")
+    return gallery, has_faults
+
+
+def report_faults(changes: Changes) -> bool:
+    """Print the errors (conflicts have been logged already), and return whether any picture was left out."""
+    for error in changes.errors:
+        say(error, kind="error")
+    return bool(changes.errors or changes.conflicts)
+
+
+def boxed(path: Path, box: str | None) -> ImageSource:
+    if box is None:
+        return path
+    try:
+        left, top, right, bottom = map(int, box.split(","))
+    except ValueError:
+        raise InputError(f'--box is "{box}". Give four whole numbers of pixels, such as 10,20,210,180.') from None
+    return Region(path, (left, top, right, bottom))

@@ -1,0 +1,115 @@
+"""Results go to standard output as a table, JSON lines or CSV. Everything else goes to standard error."""
+
+import contextlib
+import csv
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+from rich.cells import cell_len
+
+from lookalike.errors import InputError
+from lookalike.text import printable, spreadsheet_safe
+
+PARTLY_DONE, FAILED, CHECK_FAILED = 1, 2, 3
+_ROWS_PER_BLOCK = 500  # a table is aligned and printed in blocks, so that memory stays flat
+
+
+def say(message: str, *, kind: str | None = None) -> None:
+    """Print on standard error. Later lines are indented, so that a file name cannot pass for a message of its own."""
+    prefix = f"{kind}: " if kind else ""
+    print(prefix + ("\n" + " " * len(prefix)).join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+class StderrHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), kind="warning" if record.levelno >= logging.WARNING else None)
+
+
+class Rows:
+    """Prints each result in the chosen form. Use it in a `with` block."""
+
+    def __init__(self, columns: Sequence[str], *, as_json: bool, as_csv: bool) -> None:
+        if as_json and as_csv:
+            raise InputError("Choose one of --json and --csv.")
+        self._columns, self._as_json = columns, as_json
+        self._csv = csv.writer(sys.stdout, lineterminator="\n") if as_csv else None
+        self._block: list[list[str]] = []
+        self._widths = [0] * len(columns)
+        self._has_header = False
+
+    def add(
+        self,
+        record: Mapping[str, Any],
+        *,
+        flat: Mapping[str, Any] | None = None,
+        shown: Mapping[str, Any] | None = None,
+    ) -> None:
+        """JSON gets `record`. `flat` adds to it for CSV and the table, and `shown` for the table alone."""
+        if self._as_json:
+            print(json.dumps(record), flush=True)
+            return
+        cells = {**record, **(flat or {})}
+        if self._csv:
+            self._csv.writerow([_csv_cell(cells.get(column)) for column in self._columns])
+            return
+        cells |= shown or {}
+        self._block.append([_table_cell(cells.get(column)) for column in self._columns])
+        if len(self._block) >= _ROWS_PER_BLOCK:
+            self._print_block()
+
+    def __enter__(self) -> Self:
+        if self._csv:
+            self._csv.writerow(self._columns)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._print_block()
+        sys.stdout.flush()
+
+    def _print_block(self) -> None:
+        if self._block and not self._has_header:
+            # A column with nothing in it, such as "error", is not worth its heading.
+            is_used = [any(cells) for cells in zip(*self._block, strict=True)]
+            self._block.insert(
+                0, [c.replace("_", " ").upper() * used for c, used in zip(self._columns, is_used, strict=True)]
+            )
+            self._has_header = True
+        for row in self._block:
+            self._widths = [max(width, cell_len(cell)) for width, cell in zip(self._widths, row, strict=True)]
+        for row in self._block:
+            padded = (
+                cell + " " * (width - cell_len(cell)) for cell, width in zip(row, self._widths, strict=True) if width
+            )
+            print("  ".join(padded).rstrip())
+        self._block = []
+
+
+def _csv_cell(value: object) -> object:
+    return (
+        spreadsheet_safe(value) if isinstance(value, str) else json.dumps(value) if isinstance(value, bool) else value
+    )
+
+
+def _table_cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(str(value))
+
+
+@contextlib.contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function of (done, total). The bar shows only on a terminal, and leaves nothing behind."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,71 @@
+"""Fixtures for every test: the real pictures, the real model, and the real command."""
+
+import functools
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from lookalike import Model
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("LOOKALIKE_DATA", ROOT.parent / "shared" / "data"))
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Apart from the user's own cache, and kept between runs.
+os.environ.setdefault("LOOKALIKE_CACHE", str(ROOT / ".pytest_cache" / "lookalike"))
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """`data("steel")` is that set's unpacked folder. Tests must not write into it."""
+
+    @functools.cache
+    def unpack(name):
+        archive = DATA / f"{name}.zip"
+        if not archive.exists():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{archive} is absent; set LOOKALIKE_DATA")
+        folder = tmp_path_factory.mktemp(name)
+        with zipfile.ZipFile(archive) as opened:
+            opened.extractall(folder)
+        return folder / name
+
+    return unpack
+
+
+@pytest.fixture(scope="session")
+def pictures(data):
+    """`pictures("steel")` maps each label to its sorted files."""
+    return lambda name, *below: {
+        folder.name: sorted(folder.iterdir())
+        for folder in sorted(data(name).joinpath(*below).iterdir())
+        if folder.is_dir()
+    }
+
+
+@pytest.fixture(scope="session")
+def model():
+    return Model.load()
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """`cli("list", file, "--json")` runs the command in a new process, and checks its exit status."""
+
+    def run(*arguments, status=0, **options):
+        command = [sys.executable, "-m", "lookalike", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        if "--json" in arguments:
+            done.rows = [json.loads(line) for line in done.stdout.splitlines()]
+        return done
+
+    return run
