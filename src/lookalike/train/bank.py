@@ -1,0 +1,76 @@
+"""Preprocessed pictures kept in a scratch file, so that a set larger than memory is decoded once and streamed."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike.datasets.labelled import LabelledPicture
+from lookalike.datasets.splits import class_groups
+from lookalike.errors import InputError, PictureError
+from lookalike.images import load_picture
+from lookalike.models.preprocessing import Preprocessing
+
+Indices = NDArray[np.int64]
+
+
+class Bank:
+    """Pictures by index, with `members[c]` the pictures of class `c` and `families[g]` the classes of group `g`."""
+
+    def __init__(self, pictures: Sequence[LabelledPicture], preprocessing: Preprocessing, scratch: Path) -> None:
+        self.shape = (preprocessing.size, preprocessing.size, preprocessing.channels)
+        self.names = sorted({picture.label for picture in pictures})
+        ids = {name: index for index, name in enumerate(self.names)}
+        self.labels = np.array([ids[picture.label] for picture in pictures], dtype=np.int64)
+        self.members = _positions(self.labels)
+        groups = class_groups(pictures)
+        self.families = _positions(np.unique([groups[name] for name in self.names], return_inverse=True)[1])
+        self._file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 - closed by __exit__
+        try:
+            self.digest = self._fill(pictures, preprocessing)
+        except BaseException:
+            self._file.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def pixels(self, indices: Iterable[int]) -> NDArray[np.uint8]:
+        """`[N, size, size, channels]`. Plain reads, where a memory map would let the whole file become resident."""
+        indices = list(indices)
+        batch = np.empty((len(indices), *self.shape), dtype=np.uint8)
+        for row, index in zip(batch, indices, strict=True):
+            self._file.seek(int(index) * row.nbytes)
+            self._file.readinto(row.data)
+        return batch
+
+    def _fill(self, pictures: Sequence[LabelledPicture], preprocessing: Preprocessing) -> str:
+        digest = hashlib.sha256(self.labels.tobytes())
+        faults = []
+        for picture in pictures:
+            try:
+                pixels = preprocessing.apply(load_picture(picture.path, at_least=preprocessing.decode_side)).tobytes()
+            except PictureError as error:
+                faults.append(str(error))
+                continue
+            digest.update(pixels)
+            self._file.write(pixels)
+        if faults:
+            listed = "\n".join(faults[:10])
+            raise InputError(f"{len(faults)} of the pictures cannot be read. Repair or remove them:\n{listed}")
+        return digest.hexdigest()
+
+
+def _positions(ids: Indices) -> list[Indices]:
+    """For each id from 0 up, where it occurs."""
+    return np.split(np.argsort(ids, kind="stable"), np.cumsum(np.bincount(ids))[:-1]) if len(ids) else []

@@ -1,0 +1,93 @@
+"""The networks that map `[N, channels, side, side]` to features: vectors, or maps where the method compares those."""
+
+from torch import Tensor, nn
+
+from lookalike.models.dinov2 import download_weights
+from lookalike.train.dinov2 import Dinov2
+from lookalike.train.koch import Koch
+from lookalike.train.settings import Settings
+
+VECTOR = 128
+MAP_CHANNELS = 64
+TRAINED_DINOV2_BLOCKS = 4
+
+
+def conv4(channels: int, side: int, maps: bool) -> nn.Module:
+    """Four blocks of 64 filters with batch norm. For maps, as in the Relation network, only two of them pool."""
+    layers: list[nn.Module] = []
+    for block in range(4):
+        layers.append(_convolution(64 if block else channels, 64))
+        if block < 2 or not maps:
+            layers.append(nn.MaxPool2d(2))
+    return nn.Sequential(*layers) if maps else nn.Sequential(*layers, _dense(64 * (side // 16) ** 2))
+
+
+def fast(channels: int, side: int, maps: bool) -> nn.Module:
+    """Strides down to 8 × 8 at once: on a CPU, large maps cost memory traffic and teach little."""
+    stem, side = _stem(channels, side, 32, 64)
+    body = [_convolution(64, 64), _convolution(64, 96), nn.MaxPool2d(2), _convolution(96, 128)]
+    return nn.Sequential(*stem, *body, _end(128, side // 2, maps))
+
+
+def deep(channels: int, side: int, maps: bool) -> nn.Module:
+    """A wider, residual `fast`, for longer budgets."""
+    stem, side = _stem(channels, side, 48, 96)
+    body = [Residual(96), _convolution(96, 128), nn.MaxPool2d(2), _convolution(128, 160), Residual(160)]
+    return nn.Sequential(*stem, *body, _end(160, side // 2, maps))
+
+
+def dinov2(channels: int, side: int, maps: bool) -> nn.Module:
+    """The pretrained DINOv2-small, of which only the last blocks learn."""
+    backbone = Dinov2(download_weights(), side)
+    backbone.train_only_last(TRAINED_DINOV2_BLOCKS)
+    return nn.Sequential(backbone, nn.LayerNorm(backbone.width, elementwise_affine=False))
+
+
+def build_encoder(settings: Settings, channels: int, side: int) -> nn.Module:
+    maps = settings.method == "relation"
+    if settings.encoder == "koch":
+        return Koch(maps=maps, scaffolded=settings.optimiser != "sgd")
+    return {"fast": fast, "deep": deep, "conv4": conv4, "dinov2": dinov2}[settings.encoder](channels, side, maps)
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.branch = _convolution(width, width)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps + self.branch(maps)
+
+
+class FlattenChannelsLast(nn.Module):
+    """Flattens in the order that the maps lie in memory, which spares a slow copy each way."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.permute(0, 2, 3, 1).flatten(1)
+
+
+def _convolution(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def _stem(channels: int, side: int, narrow: int, wide: int) -> tuple[list[nn.Module], int]:
+    layers = [_convolution(channels, narrow, kernel=6, stride=2), _convolution(narrow, wide, stride=2)]
+    side = (side // 2 + 1) // 2
+    while side > 14:
+        layers.append(_convolution(wide, wide, stride=2))
+        side = (side + 1) // 2
+    return layers, side
+
+
+def _end(width: int, side: int, maps: bool) -> nn.Module:
+    if maps:
+        return nn.Sequential(nn.Conv2d(width, MAP_CHANNELS, 1, bias=False), nn.BatchNorm2d(MAP_CHANNELS, affine=False))
+    return _dense(width * side**2)
+
+
+def _dense(inputs: int) -> nn.Module:
+    """Standardised outputs cannot collapse to a point, and give every head the scale that it starts from."""
+    return nn.Sequential(
+        FlattenChannelsLast(), nn.Linear(inputs, VECTOR, bias=False), nn.BatchNorm1d(VECTOR, affine=False)
+    )

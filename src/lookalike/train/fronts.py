@@ -1,0 +1,98 @@
+"""The first layer of every encoder: bytes to normalised pictures. It is exported, so training and use share it."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from lookalike.train import dinov2
+from lookalike.train.augmentation import KNOTS, ORIENTATIONS, Distortion
+
+
+class Front(nn.Module):
+    """Maps `[N, size, size, channels]` bytes to `[N, channels, side, side]`, distorted if asked."""
+
+    basis: Tensor
+    identity: Tensor
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.side = side
+        x, y = torch.meshgrid(_centres(side), _centres(side), indexing="xy")
+        knots = torch.eye(KNOTS**2).view(1, -1, KNOTS, KNOTS)
+        bends = F.interpolate(knots, size=side, mode="bicubic", align_corners=True)[0]
+        basis = torch.cat([torch.stack([torch.ones_like(x), x, y]), bends]).flatten(1)
+        self.register_buffer("basis", basis, persistent=False)
+        self.register_buffer("identity", torch.eye(3)[None, 1:], persistent=False)
+
+    def sample(self, pictures: Tensor, warp: Tensor, padding: str) -> Tensor:
+        """Read the pictures at the points that `warp` `[N, 2, terms]` makes of 1, x, y and the knots' bends."""
+        points = (warp @ self.basis[: warp.shape[2]]).reshape(-1, 2, self.side, self.side).permute(0, 2, 3, 1)
+        return F.grid_sample(pictures, points, padding_mode=padding, align_corners=False)
+
+
+class DrawingFront(Front):
+    """Finds the ink, dark on light or light on dark, and brings it to one position, size and contrast."""
+
+    REACH = 2.3
+    """How many of the ink's standard deviations lie between the centre and the edge."""
+    centres: Tensor
+
+    def __init__(self, size: int, side: int) -> None:
+        super().__init__(side)
+        self.register_buffer("centres", _centres(size), persistent=False)
+
+    def forward(self, pixels: Tensor, distortion: Distortion | None = None) -> Tensor:
+        grey = pixels.float().permute(0, 3, 1, 2)
+        darkest, lightest = grey.amin((2, 3), keepdim=True), grey.amax((2, 3), keepdim=True)
+        ground = grey.mean((2, 3), keepdim=True)
+        polarity = torch.where(lightest - ground < ground - darkest, -1.0, 1.0)
+        ink = ((grey - ground) * (polarity / (lightest - darkest + 1))).relu()
+
+        profiles = torch.cat([ink.sum(2), ink.sum(3)], dim=1)  # [N, 2, size]: the ink along x, and along y
+        profiles = profiles / (profiles.sum(2, keepdim=True) + 1e-6)
+        centre = (profiles * self.centres).sum(2, keepdim=True)
+        variance = (profiles * (self.centres - centre).square()).sum(2, keepdim=True)
+        # Half way to equal width and height: proportions vary with the hand, but also tell characters apart.
+        reach = self.REACH * ((variance + variance.mean(1, keepdim=True)) / 2 + 1e-3).sqrt()
+        warp = reach * (self.identity if distortion is None else distortion.warp)
+        ink = self.sample(ink, torch.cat([warp[:, :, :1] + centre, warp[:, :, 1:]], dim=2), "zeros")
+        if distortion is not None:
+            ink = (ink * distortion.tone).clamp(max=1)
+        return ink / (ink.square().mean((2, 3), keepdim=True).sqrt() + 1e-3)
+
+
+class PhotoFront(Front):
+    """Standardises each picture's contrast or, for a pretrained network, applies the statistics that it expects."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, side: int, *, pretrained: bool) -> None:
+        super().__init__(side)
+        self.pretrained = pretrained
+        self.register_buffer("mean", torch.tensor(dinov2.MEAN).view(3, 1, 1), persistent=False)
+        self.register_buffer("deviation", torch.tensor(dinov2.DEVIATION).view(3, 1, 1), persistent=False)
+
+    def forward(self, pixels: Tensor, distortion: Distortion | None = None) -> Tensor:
+        photo = pixels.float().permute(0, 3, 1, 2) / 255
+        if distortion is not None:
+            photo = self.sample(photo, distortion.warp, "reflection")
+            photo = (photo * distortion.tone.sqrt()).clamp(max=1)
+        if self.pretrained:
+            return (photo - self.mean) / self.deviation
+        photo = photo - photo.mean((1, 2, 3), keepdim=True)
+        return photo / (photo.square().mean((1, 2, 3), keepdim=True).sqrt() + 0.02)
+
+
+def orientations(pictures: Tensor, count: int) -> Tensor:
+    """Each of `[N, C, S, S]` in its first `count` orientations: `[N × count, C, S, S]`."""
+    views = []
+    for (xx, xy), (yx, yy) in ORIENTATIONS[:count]:
+        view = pictures if xx else pictures.transpose(2, 3)
+        flipped = [axis for axis, sign in ((3, xx + xy), (2, yx + yy)) if sign < 0]
+        views.append(view.flip(flipped) if flipped else view)
+    return torch.stack(views, dim=1).flatten(0, 1)
+
+
+def _centres(count: int) -> Tensor:
+    return (torch.arange(count) + 0.5) * 2 / count - 1

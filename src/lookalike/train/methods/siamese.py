@@ -1,0 +1,51 @@
+"""Siamese network (Koch, Zemel, Salakhutdinov 2015): P(same) = sigmoid(w · |h1 - h2| + b), by cross-entropy."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from lookalike.train.koch import SIGMOID_SPREAD
+from lookalike.train.methods.base import PairMethod, mean, squared_distances
+from lookalike.train.settings import Settings
+
+DIFFERENT_WEIGHT = 16.0
+"""Among all pairs nearly every different one is easy, so together they may outweigh the same pairs."""
+
+
+class Siamese(PairMethod):
+    head = "learned"
+    pooling = "attention"  # a label's odds are the mean of its examples' odds
+
+    def __init__(self, shape: tuple[int, ...], settings: Settings) -> None:
+        super().__init__(shape, settings)
+        self.unshared = settings.unshared
+        self.distance = settings.distance
+        self.width = math.prod(shape) // (2 if settings.unshared else 1)
+        # w = -gain × weights / width and b = gain × bias, so that all three are near 1 and learn at one rate.
+        self.weights = nn.Parameter(torch.ones(self.width))
+        self.spread = SIGMOID_SPREAD if settings.encoder == "koch" else 1.0
+        self.bias = nn.Parameter(torch.tensor(0.8))
+        self.log_gain = nn.Parameter(torch.tensor(math.log(12.0)))
+
+    def scores(self, queries: Tensor, references: Tensor) -> Tensor:
+        """The logit of P(same)."""
+        if self.unshared:  # a vector holds both branches' outputs
+            queries, references = queries[:, : self.width], references[:, self.width :]
+        scale = self.weights.abs() / self.spread
+        queries, references = queries * scale, references * scale
+        if self.distance == "l2":
+            distances = (squared_distances(queries, references) / self.width + 1e-4).sqrt()
+        elif torch.jit.is_tracing():  # ONNX has no L1 distance
+            distances = (queries[:, None] - references).abs().mean(2)
+        else:
+            distances = torch.cdist(queries, references, p=1) / self.width
+        return self.log_gain.exp() * (self.bias - distances)
+
+    def loss(self, vectors: Tensor, labels: Tensor) -> Tensor:
+        same, different = self.pair_scores(vectors, labels)
+        weight = DIFFERENT_WEIGHT if self.all_pairs else 1.0
+        # The offset undoes the weight's shift of the odds: a score stays the logit for an even prior.
+        offset = math.log(weight)
+        return (mean(F.softplus(offset - same)) + weight * mean(F.softplus(different - offset))) / 2

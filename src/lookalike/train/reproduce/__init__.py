@@ -1,0 +1,1 @@
+"""Named experiments that train models and measure them beside the published figures."""

@@ -1,0 +1,50 @@
+"""The models that the experiments train. The budgets are those behind docs/reproduction.md, on one core."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+TrainingSet = Literal["background", "minimal 1", "minimal 2", "half of grocery"]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    data: TrainingSet
+    minutes: float
+    options: dict[str, Any]
+
+
+def _background(minutes: float, **options: Any) -> Recipe:
+    return Recipe("background", minutes, options)
+
+
+def _variant(**change: Any) -> Recipe:
+    """One change to a short Siamese run. A single view keeps the measuring as cheap as the training."""
+    return _background(0.75, **{"method": "siamese", "optimiser": "adam", "views": 1} | change)
+
+
+# Five alphabets leave none to spare for validation, and are learnt by heart without stronger distortions.
+_MINIMAL = {"method": "prototypical", "validation": 0, "size": 48, "augment": 1.3, "restyle": 1.0}
+
+RECIPES = {
+    "handwriting": _background(
+        22, method="prototypical", encoder="deep", size=48, augment=1.2, restyle=0.6, validation=0.06, patience=0
+    ),
+    "siamese": _background(4, method="siamese"),
+    "siamese-koch": _background(15, method="siamese", encoder="koch"),
+    "prototypical": _background(5, method="prototypical"),
+    "contrastive": _background(2, method="contrastive"),
+    "triplet": _background(2, method="triplet"),
+    "matching": _background(2, method="matching"),
+    "relation": _background(6, method="relation"),
+    "minimal-1": Recipe("minimal 1", 4, _MINIMAL),
+    "minimal-2": Recipe("minimal 2", 4, _MINIMAL),
+    "base": _variant(),
+    "l2-distance": _variant(distance="l2"),
+    "contrastive-loss": _variant(method="contrastive"),
+    "triplet-loss": _variant(method="triplet"),
+    "unshared": _variant(unshared=True),
+    "no-augmentation": _variant(augment=0, turns=1),
+    "sgd": _variant(optimiser="sgd"),
+    "muon": _variant(optimiser="muon"),
+    "grocery": Recipe("half of grocery", 3, {"method": "prototypical"}),
+}

@@ -1,0 +1,23 @@
+"""What a training run hands back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    folder: Path
+    """The model; give it to `Model.load`."""
+    accuracy: float | None
+    """One-shot accuracy on the validation classes, from one view; None when none were held out."""
+    test_accuracy: float | None
+    """The exported model's one-shot accuracy on the test classes, if there are any."""
+    steps: int
+    epochs: float
+    seconds: float
+    stopped: str
+    """Why training ended."""
+    warnings: tuple[str, ...]
+    report: Path | None
+    wrote_model: bool
+    """False in all but the first process of a distributed run."""

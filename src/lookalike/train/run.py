@@ -1,0 +1,186 @@
+"""One training run from end to end: pictures in, model folder out."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from torch import nn
+
+from lookalike.datasets.labelled import LabelledPicture, read_labelled
+from lookalike.datasets.omniglot import unpacked
+from lookalike.datasets.splits import Split, split_classes
+from lookalike.errors import InputError, ModelError
+from lookalike.models.publish import publish_model
+from lookalike.train.bank import Bank
+from lookalike.train.export import export_graphs
+from lookalike.train.hardware import Hardware, open_hardware
+from lookalike.train.history import History
+from lookalike.train.kinds import detect_kind
+from lookalike.train.loop import Loop
+from lookalike.train.network import Network
+from lookalike.train.result import TrainingResult
+from lookalike.train.settings import Settings
+from lookalike.train.validation import Validation, tie_fair_credit
+
+REPORT = "report.html"
+Data = str | os.PathLike[str] | Sequence[LabelledPicture]
+
+
+@dataclass(frozen=True)
+class Run:
+    out: Path
+    name: str
+    licence: str
+    resume: bool
+    report: bool
+    progress: bool
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.out.with_name(self.out.name + ".checkpoint")
+
+    def execute(self, data: Data, settings: Settings, own_encoder: nn.Module | None) -> TrainingResult:
+        if own_encoder is not None and not isinstance(own_encoder, nn.Module):
+            raise InputError(f"encoder must be a name or a torch.nn.Module; got {type(own_encoder).__name__}.")
+        self._check_destination()
+        with contextlib.ExitStack() as stack:
+            pictures = data
+            if isinstance(pictures, str | os.PathLike):
+                pictures = read_labelled(stack.enter_context(unpacked(Path(pictures))))
+            split = split_classes(pictures, validation=settings.validation, test=settings.test, seed=settings.seed)
+            kind = detect_kind(split.training) if settings.kind == "auto" else settings.kind
+            settings = settings.suited_to(kind, own_encoder=own_encoder is not None)
+            hardware = stack.enter_context(open_hardware(settings.precision))
+            stack.enter_context(torch.random.fork_rng([hardware.device] if hardware.device.type == "cuda" else []))
+            torch.manual_seed(settings.seed)
+            network = Network(settings, own_encoder)
+            with self._display(hardware, f"Reading {len(pictures):,} pictures") as watch:
+                training, held_out, test = (
+                    stack.enter_context(Bank(side, network.preprocessing, self.out.parent)) if side else None
+                    for side in (split.training, split.validation, split.test)
+                )
+                assert training is not None
+                validation = Validation(held_out or training, settings.seed)
+                if own_encoder is not None:  # find out before training, not after it
+                    export_graphs(network, 1, validation.pixels)
+                loop = Loop(network, training, validation, settings, hardware, self.checkpoint)
+                history = loop.run(watch)
+            test_accuracy = None
+            if hardware.leads:
+                test_accuracy = self._finish(loop, split, Validation(test, settings.seed) if test else None)
+            return TrainingResult(
+                folder=self.out,
+                accuracy=history.checks[history.best]["accuracy"] if held_out and hardware.leads else None,
+                test_accuracy=test_accuracy,
+                steps=history.step,
+                epochs=loop.epoch,
+                seconds=history.seconds,
+                stopped=history.stopped or "the budget was spent",
+                warnings=tuple(history.warnings),
+                report=self.out / REPORT if self.report and hardware.leads else None,
+                wrote_model=hardware.leads,
+            )
+
+    def _check_destination(self) -> None:
+        if self.out.is_file():
+            raise InputError(f"{self.out} is a file. Name a folder for the model.")
+        if self.checkpoint.exists() and not self.resume:
+            raise InputError(f"{self.checkpoint} holds an unfinished run. Add --resume to go on, or delete it.")
+        if self.resume and not self.checkpoint.exists():
+            raise InputError(f"There is no {self.checkpoint} to resume from. Leave out --resume to start a new run.")
+        try:
+            self.out.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{self.out.parent} cannot be made ({error.strerror}). Choose another folder.") from error
+        if not os.access(self.out.parent, os.W_OK):
+            raise InputError(f"{self.out.parent} may not be written to. Choose another folder.")
+
+    def _finish(self, loop: Loop, split: Split, test: Validation | None) -> float | None:
+        """Export the best weights, and return the exported model's accuracy on the test classes."""
+        network, history, settings = loop.network, loop.history, loop.settings
+        if history.faulted and not history.best:
+            self.checkpoint.unlink(missing_ok=True)
+            raise ModelError(f"No model was written, since nothing had been learnt yet. {history.warnings[-1]}")
+        if not history.best:
+            history.warn("No check beat the starting weights on the validation classes, so those were kept.")
+        assert settings.views
+        encoder, head = export_graphs(network, settings.views, loop.validation.pixels)
+        calibration = _spread(split.validation or split.training, 1000 if network.preprocessing.size < 64 else 300)
+        notes = _notes(loop, split)
+        model = publish_model(
+            self.out,
+            name=self.name,
+            licence=self.licence,
+            preprocessing=network.preprocessing,
+            encoder=encoder,
+            head=network.method.head,
+            pooling=network.method.pooling,
+            head_graph=head,
+            temperature=network.method.temperature,
+            pictures=[picture.path for picture in calibration],
+            labels=[picture.label for picture in calibration],
+            notes=notes,
+        )
+        (self.out / REPORT).unlink(missing_ok=True)
+        if self.report:
+            from lookalike.train.report import write_report
+
+            measurement = loop.validation.measure(network, torch.device("cpu"))
+            write_report(self.out / REPORT, self.name, notes, history, loop.validation, measurement)
+        self.checkpoint.unlink(missing_ok=True)
+        if test is None:
+            return None
+        vectors = model.embed([split.test[index].path for index in test.chosen])
+        scores = (model.head.compare(vectors[task[:, 0]], vectors[task[:, 1]]) for task in test.tasks)
+        return float(np.concatenate([tie_fair_credit(each) for each in scores]).mean())
+
+    @contextlib.contextmanager
+    def _display(self, hardware: Hardware, opening: str) -> Iterator[Callable[[float, History], None]]:
+        console = Console(stderr=True, quiet=not (self.progress and hardware.leads))
+        columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+        with Progress(*columns, console=console, refresh_per_second=2, disable=console.quiet, transient=True) as bar:
+            task = bar.add_task(opening, total=1)
+            told = 0
+
+            def watch(spent: float, history: History) -> None:
+                nonlocal told
+                recent = history.losses[-20:]
+                line = f"step {history.step:,}" + (f", loss {np.mean(recent):.3f}" if recent else "")
+                line += f", one-shot {history.checks[-1]['accuracy']:.1%}" if history.checks else ""
+                bar.update(task, completed=spent, description=line)
+                if len(history.checks) > told and not console.is_terminal:  # a log gets a line a check
+                    console.print(f"{spent:4.0%} {line}")
+                told = len(history.checks)
+
+            yield watch
+
+
+def _notes(loop: Loop, split: Split) -> dict[str, Any]:
+    """How the model was made, for its manifest."""
+    history = loop.history
+    return {
+        "settings": asdict(loop.settings),
+        "classes": {side: len({picture.label for picture in pictures}) for side, pictures in vars(split).items()},
+        "held_out_groups": sorted({p.group or "" for p in split.validation} - {p.group or "" for p in split.training}),
+        "hardware": loop.hardware.describe(),
+        "seconds": round(history.seconds, 1),
+        "steps": history.step,
+        "pictures_seen": history.pictures,
+        "validation_accuracy": round(history.checks[history.best]["accuracy"], 4) if split.validation else None,
+    }
+
+
+def _spread(pictures: list[LabelledPicture], most: int) -> list[LabelledPicture]:
+    """Up to ten pictures each of classes spread over the set, about `most` in all."""
+    members: dict[str, list[LabelledPicture]] = {}
+    for picture in pictures:
+        members.setdefault(picture.label, []).append(picture)
+    classes = [group[:: max(1, len(group) // 10)][:10] for group in members.values() if len(group) > 1]
+    return [picture for group in classes[:: max(1, round(sum(map(len, classes)) / most))] for picture in group]

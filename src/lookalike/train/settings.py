@@ -1,0 +1,132 @@
+"""Everything that can be chosen about a training run, and the defaults that suit the data. Needs no PyTorch."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self, get_args, get_origin
+
+from lookalike.errors import InputError
+
+MethodName = Literal["siamese", "contrastive", "triplet", "matching", "prototypical", "relation"]
+EncoderName = Literal["auto", "fast", "deep", "conv4", "koch", "dinov2"]
+Kind = Literal["auto", "drawings", "photos"]
+Optimiser = Literal["auto", "muon", "adam", "sgd"]
+Pairs = Literal["all", "balanced"]
+Distance = Literal["l1", "l2"]
+Mining = Literal["semi-hard", "hard", "random"]
+Precision = Literal["auto", "bf16", "fp16", "fp32"]
+
+DEFAULT_MINUTES = 10.0
+LIMITS = {
+    "minutes": (1e-3, 1e6),
+    "epochs": (1e-3, 1e6),
+    "size": (16, 1024),
+    "ways": (2, 1024),
+    "shots": (1, 64),
+    "queries": (1, 64),
+    "learning_rate": (1e-12, math.inf),
+    "weight_decay": (0, 10),
+    "margin": (1e-6, 4),
+    "augment": (0, 3),
+    "restyle": (0, 2),
+    "turns": (1, 8),
+    "views": (1, 8),
+    "validation": (0, 0.9),
+    "test": (0, 0.9),
+    "patience": (0, 1000),
+    "seed": (0, 2**32 - 1),
+}
+ONLY_FOR = {
+    "pairs": ("siamese", "contrastive"),
+    "distance": ("siamese",),
+    "unshared": ("siamese",),
+    "margin": ("contrastive", "triplet"),
+    "mining": ("triplet",),
+    "full_context": ("matching",),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The options of `train`; docs/training.md explains each. "auto" and None are filled in by `suited_to`."""
+
+    method: MethodName = "prototypical"
+    encoder: EncoderName = "auto"
+    kind: Kind = "auto"
+    size: int | None = None
+    minutes: float | None = None
+    epochs: float | None = None
+    optimiser: Optimiser = "auto"
+    learning_rate: float | None = None
+    weight_decay: float | None = None
+    ways: int | None = None
+    shots: int = 1
+    queries: int = 2
+    pairs: Pairs = "all"
+    distance: Distance = "l1"
+    unshared: bool = False
+    margin: float | None = None
+    mining: Mining = "semi-hard"
+    full_context: bool = False
+    augment: float = 1.0
+    restyle: float = 0.0
+    turns: int | None = None
+    views: int | None = None
+    validation: float = 0.1
+    test: float = 0.0
+    patience: int = 10
+    precision: Precision = "auto"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            name, value = field.name, getattr(self, field.name)
+            if get_origin(field.type) is Literal and value not in get_args(field.type):
+                raise InputError(f"{name} must be one of {', '.join(get_args(field.type))}; got {value!r}.")
+            if name in LIMITS and value is not None:
+                _check_number(name, value, whole=int in (field.type, *get_args(field.type)))
+            if name in ONLY_FOR and value != field.default and self.method not in ONLY_FOR[name]:
+                raise InputError(f"{name} is an option of {' and '.join(ONLY_FOR[name])}, not of {self.method}.")
+        if self.views and self.turns and self.views > self.turns:
+            raise InputError(f"views ({self.views}) cannot exceed the {self.turns} turns that the model trains on.")
+        if self.encoder == "koch" and self.size not in (None, 105):
+            raise InputError("The koch encoder takes 105 × 105 pictures. Leave out size, or choose another encoder.")
+
+    @classmethod
+    def from_options(cls, options: dict[str, Any]) -> Self:
+        known = [field.name for field in fields(cls)]
+        if unknown := sorted(set(options) - set(known)):
+            raise InputError(f"Unknown option {unknown[0]!r}. The options are: {', '.join(known)}.")
+        return cls(**options)
+
+    def suited_to(self, kind: Kind, *, own_encoder: bool = False) -> Self:
+        """Fill in what was left open. The user's own encoder keeps the name "auto"."""
+        drawings = kind == "drawings"
+        encoder = self.encoder if self.encoder != "auto" or own_encoder else "fast" if drawings else "dinov2"
+        small = encoder in ("fast", "deep", "conv4")
+        optimiser = self.optimiser if self.optimiser != "auto" else "muon" if small or encoder == "koch" else "adam"
+        size = self.size or {"koch": 105, "dinov2": 168, "conv4": 28 if drawings else 84}.get(encoder, 0)
+        if encoder == "dinov2" and size % 14:
+            raise InputError(f"DINOv2 needs a size that is a multiple of 14, such as 168 or 224; got {size}.")
+        rate = {"muon": 0.02, "adam": 3e-3 if small else 3e-4, "sgd": 0.03 if small else 0.01}[optimiser]
+        turns = self.turns or (8 if drawings else self.views or 1)
+        cheap_views = small and self.method != "relation" and not self.full_context
+        decay = 5e-4 if optimiser == "sgd" else 0.05
+        return replace(
+            self,
+            kind=kind,
+            encoder=encoder,
+            size=size or (40 if drawings else 64),
+            minutes=self.minutes or (None if self.epochs else DEFAULT_MINUTES),
+            optimiser=optimiser,
+            learning_rate=self.learning_rate or (rate / 10 if encoder == "dinov2" else rate),
+            weight_decay=decay if self.weight_decay is None else self.weight_decay,
+            ways=self.ways or (16 if encoder in ("koch", "dinov2") else 48),
+            turns=turns,
+            views=self.views or (turns if cheap_views else 1),
+        )
+
+
+def _check_number(name: str, value: Any, *, whole: bool) -> None:
+    low, high = LIMITS[name]
+    if not isinstance(value, int if whole else int | float) or not low <= value <= high:
+        raise InputError(f"{name} must be a {'whole ' * whole}number from {low:g} to {high:g}; got {value!r}.")
