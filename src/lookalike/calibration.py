@@ -18,6 +18,7 @@ DEFAULT_FALSE_ACCEPT_RATE = 0.05
 Source: TypeAlias = Literal["model", "gallery", "unlabelled", "calibration"]
 
 _PRIOR_EVIDENCE = 4  # the model's default spread counts as this many observations
+_MEAN_DOUBT = 2.5  # 1 for independent draws; labels that are scored against each other are not
 # Expected false accepts among the evidence that make a threshold firm. Stand-ins need more than real unknowns.
 _FIRM_AT = {"model": np.inf, "gallery": 5, "unlabelled": np.inf, "calibration": 2}
 
@@ -32,7 +33,7 @@ class Defaults:
     wrong_spread: float
     """The spread of the best level that a picture of no enrolled label reaches."""
     confidence_weights: Sequence[float]
-    """Of 1, the best level and its lead over the runner-up, in units of the wrong levels' spread."""
+    """Of the three `Calibration.features`."""
     pair_weights: Sequence[float]
     """Of 1 and a pair's level, in units of the different pairs' spread."""
 
@@ -67,9 +68,9 @@ class WrongLevels:
             return self.mean + z * self.spread
         # Widened to Student's t (Cornish-Fisher), since the mean and the spread are themselves estimates.
         t = z + (z**3 + z) / (4 * (self.evidence - 1 + _PRIOR_EVIDENCE))
-        modelled = self.mean + t * self.spread * (1 + 1 / self.evidence) ** 0.5
+        modelled = self.mean + t * self.spread * (1 + _MEAN_DOUBT / self.evidence) ** 0.5
         observed = np.quantile(self.observed, min(1, (1 - rate) * (1 + 1 / self.evidence)))
-        trust = self.evidence * rate / (self.evidence * rate + 1)
+        trust = 1 - 1 / (1 + (self.evidence * rate) ** 2)
         return float(trust * observed + (1 - trust) * modelled)
 
     def is_rough(self, rate: float) -> bool:
@@ -85,14 +86,18 @@ class Calibration:
     weights: Sequence[float]
 
     def features(self, best: Scores, runner_up: Scores | None) -> Scores:
-        """With one label there is no runner-up, and a typical wrong level stands in."""
-        standing = self.wrong.standardised(best)
-        lead = standing - (0 if runner_up is None else self.wrong.standardised(runner_up))
-        # Squashed, so that neither can make up for any lack of the other.
-        return np.stack([np.ones_like(best), 6 * np.arcsinh(standing / 6), np.log1p(np.maximum(lead, 0))], axis=1)
+        """The best level, with diminishing returns, and a penalty that only a near tie incurs."""
+        standing = 6 * np.arcsinh(self.wrong.standardised(best) / 6)
+        return np.stack([np.ones_like(best), standing, -np.exp(-4 * self._lead(best, runner_up))], axis=1)
 
     def confidence(self, best: Scores, runner_up: Scores | None) -> Scores:
-        return sigmoid(self.features(best, runner_up) @ np.asarray(self.weights))
+        # However high they score, two labels that tie are each right half the time at most.
+        return sigmoid(
+            np.minimum(self.features(best, runner_up) @ np.asarray(self.weights), 4 * self._lead(best, runner_up))
+        )
+
+    def _lead(self, best: Scores, runner_up: Scores | None) -> Scores:
+        return np.full_like(best, np.inf) if runner_up is None else (best - runner_up) / self.wrong.spread
 
     def refitted(self, best: Scores, runner_up: Scores | None, is_right: NDArray[np.bool_]) -> "Calibration":
         return replace(self, weights=fit_logistic(self.features(best, runner_up), is_right, self.weights))

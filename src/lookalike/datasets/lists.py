@@ -51,6 +51,8 @@ def read_list(file: Path) -> list[tuple[Path, str, str | None]]:
             )
         cells = row + [""] * width
         path, label = cells[layout.path], cells[layout.label]
+        if layout.separator in (path + label).partition("\n")[2]:
+            raise InputError(f"{file} is not valid CSV: row {number} opens a quote that swallows later rows. Close it.")
         if not (path and label):
             raise InputError(
                 f"{file}, row {number}, has no {'label' if path else 'path'}. Fill it in or delete the row."

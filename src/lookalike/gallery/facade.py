@@ -16,6 +16,7 @@ from lookalike.errors import GalleryError, InputError, ModelError, NotFoundError
 from lookalike.gallery import enrolment, references
 from lookalike.gallery.advice import describe_threshold, explain_rejections
 from lookalike.gallery.enrolment import Progress, stamp
+from lookalike.gallery.indexed import LARGEST_EXACT, IndexedView
 from lookalike.gallery.references import LabelledPictures, Pictures
 from lookalike.gallery.transfer import copy_gallery
 from lookalike.gallery.view import ExactView, View
@@ -236,6 +237,8 @@ class Gallery:
         `reset` first forgets all earlier calibration.
         """
         model = self._filled_view().model
+        if unlabelled is not None and model.head.kind != "adaptive":
+            raise InputError(f'The model "{model.name}" has a fixed head, which cannot learn from unlabelled pictures.')
         rate = None if false_accept_rate is None else check_rate(false_accept_rate)
         given: dict[Role, list[tuple[str, ImageSource]] | None] = {
             "known": None if known is None else references.labelled(known),
@@ -304,7 +307,11 @@ class Gallery:
             state = self._store.state()
             if self._view is None or self._view.state != state:
                 model = self._model_for(state)
-                self._view = ExactView(self._store, model) if self._store.count_examples() else None
+                count = self._store.count_examples(up_to=LARGEST_EXACT + 1)
+                if count > LARGEST_EXACT:
+                    self._view = IndexedView(self._store, model, self._view)
+                else:
+                    self._view = ExactView(self._store, model) if count else None
             return self._view
 
     def _filled_view(self) -> View:

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from lookalike.errors import MissingExtraError, PictureError, require
 from lookalike.images import formats
@@ -37,6 +37,16 @@ def load_picture(source: ImageSource, *, at_least: int | None = None) -> Image.I
         if isinstance(source, Region):
             return _crop(_decode(source.image, None), source.box)
         return _decode(source, at_least)
+
+
+def picture_size(path: str | os.PathLike[str]) -> tuple[int, int]:
+    """A file's upright width and height, from its header."""
+    with _naming(path), checked_file(os.fspath(path)).open("rb") as stream:
+        picture = _open(stream)
+        # TIFF's reader reports the upright size itself. A PNG would be decoded in search of late metadata.
+        has_exif = picture.format != "TIFF" and "exif" in picture.info
+        is_turned = has_exif and picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (picture.height, picture.width) if is_turned else picture.size
 
 
 def read_once(source: ImageSource) -> ImageSource:

@@ -112,13 +112,21 @@ class Folder:
         return self.path
 
 
-_TODO = Defaults(0.7, 0.2, 0.13, (-1.8, 0.4, 2.0), (-1.5, 1.3))
+# The calibrations are what benchmarks/default_calibration.py prints.
 PRETRAINED = {
     entry.reference: entry
     for entry in (
-        Pretrained("dinov2-small", Recipe(size=196, kept_patches=112), _TODO),
-        Pretrained("dinov2-small-fast", Recipe(size=140, kept_patches=56), _TODO),
-        Pretrained("dinov2-base", Recipe(BASE), _TODO),
+        Pretrained(
+            "dinov2-small",
+            Recipe(size=196, kept_patches=112),
+            Defaults(0.756, 0.180, 0.076, (-1.02, 0.82, 1.32), (-1.22, 1.33)),
+        ),
+        Pretrained(
+            "dinov2-small-fast",
+            Recipe(size=140, kept_patches=56),
+            Defaults(0.761, 0.176, 0.073, (-1.01, 0.79, 1.30), (-0.99, 1.17)),
+        ),
+        Pretrained("dinov2-base", Recipe(BASE), Defaults(1.153, 0.160, 0.061, (-0.92, 0.84, 1.12), (-1.13, 1.35))),
     )
 }
 

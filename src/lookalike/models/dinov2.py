@@ -21,6 +21,8 @@ class Checkpoint:
     revision: str
     sha256: str
     width: int
+    float_layers: tuple[str, ...]
+    """Layers that int8 would spoil."""
 
 
 SMALL = Checkpoint(
@@ -28,12 +30,15 @@ SMALL = Checkpoint(
     "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     384,
+    ("encoder.layer.0.mlp",),  # the source of nine tenths of the error on drawings and plain backgrounds
 )
 BASE = Checkpoint(
     "facebook/dinov2-base",
     "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
     "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
     768,
+    # A few inputs of the later two are hundreds of times the rest, which one 8-bit scale would round to zero.
+    ("encoder.layer.0.mlp", "encoder.layer.8.mlp.fc2", "encoder.layer.11.mlp.fc2"),
 )
 
 

@@ -15,8 +15,6 @@ Weights = Mapping[str, NDArray[np.float32]]
 _FUSED = "com.microsoft"
 # Full 8-bit weights overflow the 16-bit sums of AVX2 without VNNI. Seven bits give every CPU the same vectors.
 _LARGEST_WEIGHT = 63
-# Quantising this one layer causes nine tenths of the error on line drawings and plain backgrounds.
-_KEPT_IN_FLOAT = "encoder.layer.0.mlp"
 _EPSILON = 1e-6
 
 
@@ -169,7 +167,7 @@ class _Encoder(_Nodes):
         gain = self.weights[layer_scale + ".lambda1"] if layer_scale else 1
         matrix = np.vstack([self.weights[layer + ".weight"] for layer in layers]).T * gain
         bias = np.hstack([self.weights[layer + ".bias"] for layer in layers]) * gain
-        if not self.int8 or layers[0].startswith(_KEPT_IN_FLOAT):
+        if not self.int8 or layers[0].startswith(self.recipe.checkpoint.float_layers):
             return self.op("Add", self.op("MatMul", tokens, matrix), bias)
         steps = np.maximum(np.abs(matrix).max(0), 1e-12) / _LARGEST_WEIGHT
         rounded = np.round(matrix / steps).astype(np.int8)

@@ -15,7 +15,6 @@ from lookalike.arrays import Vectors
 logger = logging.getLogger(__name__)
 
 _SETUP = """
-PRAGMA page_size = 16384;
 PRAGMA synchronous = OFF;
 PRAGMA journal_mode = TRUNCATE;
 CREATE TABLE IF NOT EXISTS vectors (key BLOB NOT NULL UNIQUE, vector BLOB NOT NULL);

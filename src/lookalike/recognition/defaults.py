@@ -13,7 +13,7 @@ from lookalike.recognition.recognizer import Recognizer, top_two
 from lookalike.scoring import Examples, Head
 
 # In standard units these suit any model roughly, so a fit on few pictures starts from them.
-_USUAL_CONFIDENCE_WEIGHTS = (-1.8, 0.4, 2.0)
+_USUAL_CONFIDENCE_WEIGHTS = (-0.5, 0.8, 1.0)
 _USUAL_PAIR_WEIGHTS = (-1.5, 1.3)
 _GALLERIES = 24
 _MOST_LABELS = 40

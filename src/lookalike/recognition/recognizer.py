@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.arrays import Indices, Scores, Vectors, best_first
-from lookalike.calibration import DEFAULT_FALSE_ACCEPT_RATE, Calibration, Defaults, WrongLevels
-from lookalike.recognition.rehearsal import best_of_others, best_wrong_scores, evidence_in
-from lookalike.scoring import Examples, Head, Scorer
+from lookalike.calibration import DEFAULT_FALSE_ACCEPT_RATE, Calibration, Defaults, Source, WrongLevels
+from lookalike.recognition.rehearsal import best_of_others, best_wrong_scores, best_wrong_scores_in_pool, evidence_in
+from lookalike.scoring import Examples, Head, Pool, Scorer
+from lookalike.scoring.pool import FEWEST_PICTURES
 
 _ENOUGH_UNKNOWNS = 10
 
@@ -47,7 +48,10 @@ class Recognizer:
     ) -> None:
         self.head, self.defaults, self.examples = head, defaults, examples
         self.references = references or References()
-        self.scorer: Scorer = head.fit(examples)
+        unlabelled = self.references.unlabelled
+        can_adapt = head.kind == "adaptive" and len(unlabelled) >= FEWEST_PICTURES and len(examples.counts) > 1
+        self.pool = Pool.beside(examples, unlabelled) if can_adapt else None
+        self.scorer: Scorer = head.fit(examples, pool=self.pool)
 
     def decide(
         self, queries: Vectors, *, top: int = 3, false_accept_rate: float | None = DEFAULT_FALSE_ACCEPT_RATE
@@ -83,13 +87,16 @@ class Recognizer:
             return WrongLevels.estimate(levels, len(real), spread, "calibration")
         if is_lone:  # there is no other label to rehearse with
             return WrongLevels.assumed(max(self.defaults.pair_mean, levels.mean() if len(real) else -np.inf), spread)
+        source: Source = "gallery"
         if len(references.known) >= _ENOUGH_UNKNOWNS:
             known = Examples.group(references.known, references.known_labels)
             scores, evidence = self._best_of_others(known), evidence_in(known.counts)
+        elif self.pool and self.pool.is_other_camera:
+            (scores, evidence), source = best_wrong_scores_in_pool(self.head, self.scorer, self.pool), "unlabelled"
         else:
             scores, evidence = self._rehearse()
         return WrongLevels.estimate(
-            np.hstack([self.head.unbounded(scores), levels]), evidence + len(real), spread, "gallery"
+            np.hstack([self.head.unbounded(scores), levels]), evidence + len(real), spread, source
         )
 
     def _leaders(self, queries: Vectors) -> tuple[NDArray[Any], Scores]:
@@ -102,7 +109,7 @@ class Recognizer:
         return best_of_others(self.scorer, probes)
 
     def _rehearse(self) -> tuple[Scores, float]:
-        return best_wrong_scores(self.head, self.scorer)
+        return best_wrong_scores(self.head, self.scorer, self.pool)
 
 
 def top_two(head: Head, scores: Scores) -> tuple[Scores, Scores | None]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lookalike.arrays import Indices, Scores
-from lookalike.scoring import Examples, Head, Scorer
+from lookalike.scoring import Examples, Head, Pool, Scorer
 
 MOST_PROBES = 1024
 _MOST_FOLDS = 10
@@ -19,7 +19,7 @@ def label_folds(examples: Examples) -> list[Indices]:
     return [np.arange(fold, labels, folds) for fold in range(min(folds, affordable))]
 
 
-def best_wrong_scores(head: Head, scorer: Scorer) -> tuple[Scores, float]:
+def best_wrong_scores(head: Head, scorer: Scorer, pool: Pool | None) -> tuple[Scores, float]:
     """Return each probe's best score among the other labels, and how many independent observations that is worth."""
     examples = scorer.examples
     scores, counts = [], []
@@ -29,11 +29,26 @@ def best_wrong_scores(head: Head, scorer: Scorer) -> tuple[Scores, float]:
         is_left_out = np.isin(examples.labels, fold)
         probes = examples.where(is_left_out).sample(MOST_PROBES // len(folds))
         if head.kind == "adaptive":
-            scores.append(head.fit(examples.where(~is_left_out), like=scorer).scores(probes.vectors).max(1))
+            scores.append(head.fit(examples.where(~is_left_out), scorer, pool).scores(probes.vectors).max(1))
         else:
             scores.append(best_of_others(scorer, probes))
         counts.append(probes.counts)
     return np.hstack(scores), evidence_in(np.hstack(counts))
+
+
+def best_wrong_scores_in_pool(head: Head, scorer: Scorer, pool: Pool) -> tuple[Scores, float]:
+    """The same with probes from the pool, under their guessed labels, for when examples are from another camera."""
+    examples, guesses = scorer.examples, scorer.scores(pool.vectors).argmax(1)
+    scores, counts = [], []
+    for fold in label_folds(examples):
+        # Half stay in the pool, as other pictures of a real unknown thing would.
+        is_probe = np.isin(guesses, fold)
+        is_probe[np.flatnonzero(is_probe)[1::2]] = False
+        if is_probe.any():
+            refitted = head.fit(examples.where(~np.isin(examples.labels, fold)), scorer, pool.where(~is_probe))
+            scores.append(refitted.scores(pool.vectors[is_probe]).max(1))
+            counts.append(np.unique(guesses[is_probe], return_counts=True)[1])
+    return (np.hstack(scores), evidence_in(np.hstack(counts))) if scores else best_wrong_scores(head, scorer, pool)
 
 
 def best_of_others(scorer: Scorer, probes: Examples) -> Scores:

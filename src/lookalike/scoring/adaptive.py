@@ -8,16 +8,21 @@ import numpy as np
 from lookalike.arrays import Scores, Vectors
 from lookalike.scoring.examples import Examples
 from lookalike.scoring.metric import Metric
+from lookalike.scoring.pool import Pool
 
 _CENTRE_DOUBT = 3.0
+_CAMERA_SHIFT = 0.75  # of the offset between cameras; the rest may be a difference in what they show
+_REFINEMENTS = 2
+_EXAMPLE_WEIGHT = 2.0  # against a pool picture that surely belongs to the label
 
 
 @dataclass(frozen=True)
 class AdaptiveScorer:
-    """Everything but `examples` is fixed by the fit, so that any labels can be scored under it."""
-
     examples: Examples
+    prototypes: Vectors
     metric: Metric
+    shift: Vectors
+    """Carries examples over to the pool's camera."""
     anchor: float
     """The squared length of an imagined dimension that all vectors share.
 
@@ -29,20 +34,28 @@ class AdaptiveScorer:
     fewest_examples: int
 
     @classmethod
-    def fit(cls, examples: Examples, like: "AdaptiveScorer | None" = None) -> "AdaptiveScorer":
+    def fit(cls, examples: Examples, pool: Pool | None, like: "AdaptiveScorer | None") -> "AdaptiveScorer":
         """`like` lends its anchor, so that a fit on some of its labels gives scores on its scale."""
-        metric = Metric.fit(examples)
+        centre = examples.means.mean(0)
+        offset = pool.offset_from(examples) if pool else np.zeros_like(centre)
+        shift = offset * (_CAMERA_SHIFT if pool and pool.is_other_camera else 0)
+        metric = Metric.fit(examples, centre + offset, pool)
         if like is not None:
-            return replace(like, examples=examples, metric=metric)
-        sample = examples.sample(512)
-        between = float(metric.squared_lengths(sample.means - metric.centre).mean())
-        anchor = _CENTRE_DOUBT * between / (len(examples.counts) - 1) + 1e-6
-        within = examples.within_variance
-        noise_share = within / (((sample.means - metric.centre) ** 2).sum(1).mean() + within + anchor)
-        return cls(examples, metric, anchor, float(noise_share), int(examples.counts.min()))
+            scorer = replace(like, examples=examples, prototypes=examples.means + shift, metric=metric, shift=shift)
+        else:
+            spread = examples.sample(512).means - centre
+            anchor = _CENTRE_DOUBT * float(metric.squared_lengths(spread).mean()) / (len(examples.counts) - 1) + 1e-6
+            within, apart = examples.within_variance, float((spread**2).sum(1).mean())
+            between = max(apart - within * float(np.mean(1 / examples.counts)), apart / 4)  # less the means' own noise
+            noise_share = within / (between + within + anchor)
+            scorer = cls(examples, examples.means + shift, metric, shift, anchor, noise_share, examples.counts.min())
+        if pool:
+            for _ in range(_REFINEMENTS):
+                scorer = scorer._refined_by(pool)
+        return scorer
 
     def for_examples(self, examples: Examples) -> "AdaptiveScorer":
-        return replace(self, examples=examples)
+        return replace(self, examples=examples, prototypes=examples.means + self.shift)
 
     def scores(self, queries: Vectors) -> Scores:
         centred = queries - self.metric.centre
@@ -50,9 +63,16 @@ class AdaptiveScorer:
         query_lengths = np.sqrt(self.metric.squared_lengths(centred) + self.anchor)[:, None]
         return (centred @ keys.T + self.anchor) * label_scales / query_lengths
 
+    def _refined_by(self, pool: Pool) -> "AdaptiveScorer":
+        """Move each prototype towards the pool's pictures of its label, as far as they can be guessed."""
+        memberships = pool.memberships(self.scores((2 * pool.vectors + pool.neighbour_means) / 3))
+        own = (_EXAMPLE_WEIGHT * self.examples.counts).astype(np.float32)[:, None]
+        totals = own * (self.examples.means + self.shift) + memberships.T @ pool.vectors
+        return replace(self, prototypes=totals / (own + memberships.sum(0)[:, None]))
+
     @cached_property
     def _keys(self) -> tuple[Vectors, Vectors]:
-        centred = self.examples.means - self.metric.centre
+        centred = self.prototypes - self.metric.centre
         keys = self.metric.damped(centred)
         lengths = np.sqrt(np.maximum(np.einsum("ij,ij->i", keys, centred), 0) + self.anchor)
         return keys, (self._size_handicaps() / lengths).astype(np.float32)

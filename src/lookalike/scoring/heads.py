@@ -8,6 +8,7 @@ import numpy as np
 from lookalike.arrays import Scores, Vectors
 from lookalike.scoring.adaptive import AdaptiveScorer
 from lookalike.scoring.examples import Examples
+from lookalike.scoring.pool import Pool
 from lookalike.scoring.pooled import Comparison, PooledScorer, Pooling, cosine, minus_squared_distance
 
 HeadKind: TypeAlias = Literal["adaptive", "cosine", "euclidean", "learned", "contextual"]
@@ -41,12 +42,15 @@ class Head:
         # A contextual head has no score for a lone pair.
         return (cosine if self.kind == "contextual" else self._comparison)(queries, references)
 
-    def fit(self, examples: Examples, like: Scorer | None = None) -> Scorer:
-        """`like` is a fit on a superset of the labels, whose scale the scores should share."""
+    def fit(self, examples: Examples, like: Scorer | None = None, pool: Pool | None = None) -> Scorer:
+        """`like` is a fit on a superset of the labels, whose scale the scores should share.
+
+        Only the adaptive head learns from a `pool`, and only with two labels or more.
+        """
         if self.kind == "adaptive" and isinstance(like, AdaptiveScorer):
-            return AdaptiveScorer.fit(examples, like)
+            return AdaptiveScorer.fit(examples, pool, like)
         if self.kind == "adaptive" and len(examples.counts) > 1:
-            return AdaptiveScorer.fit(examples)
+            return AdaptiveScorer.fit(examples, pool, None)
         return PooledScorer(self._comparison, self.pooling, self.temperature, examples, examples.within_variance)
 
     def unbounded(self, scores: Scores) -> Scores:

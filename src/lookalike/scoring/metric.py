@@ -6,6 +6,7 @@ import numpy as np
 
 from lookalike.arrays import Vectors
 from lookalike.scoring.examples import Examples
+from lookalike.scoring.pool import Pool
 
 MOST_ROWS = 2048  # more changes little, and would make each refit slow
 _FULL_WEIGHT_EXAMPLES = 32  # a larger label counts as this many
@@ -13,6 +14,9 @@ _FULL_WEIGHT_EXAMPLES = 32  # a larger label counts as this many
 _BETWEEN_WEIGHT = 0.05
 _WITHIN_SHRINKAGE = 0.2
 _BETWEEN_SHRINKAGE = 1.5
+# Variation that is guessed from unlabelled pictures is trusted less.
+_POOL_WEIGHT = 0.3
+_POOL_SHRINKAGE = 1.0
 
 
 @dataclass(frozen=True)
@@ -24,18 +28,23 @@ class Metric:
     """B: `[R, D]`, with R no larger than the number of examples or D."""
 
     @classmethod
-    def fit(cls, examples: Examples) -> "Metric":
-        centre = examples.means.mean(0)
+    def fit(cls, examples: Examples, centre: Vectors, pool: Pool | None) -> "Metric":
         sample = examples.sample(MOST_ROWS)
         counts = sample.counts[sample.labels]
         weights = np.sqrt(np.minimum(1, _FULL_WEIGHT_EXAMPLES / counts), dtype=np.float32)[:, None]
         means = sample.means[sample.labels]
         within = (sample.vectors - means) * weights
-        between = (means - centre) * weights * _BETWEEN_WEIGHT**0.5
+        between = (means - examples.means.mean(0)) * weights * _BETWEEN_WEIGHT**0.5
         # Labels with one example say nothing about variation, so they must not dilute the first term.
         shrinkage = _WITHIN_SHRINKAGE * (within**2).sum() / max(1, (weights[counts > 1] ** 2).sum())
         shrinkage += _BETWEEN_SHRINKAGE * (between**2).sum() / (weights**2).sum()
-        return cls(centre, _damping(within + between, float(shrinkage) + 1e-7))
+        scatter = within + between
+        if pool:
+            guessed = pool.variation + (pool.vectors - pool.vectors.mean(0)) * _BETWEEN_WEIGHT**0.5
+            guessed *= _POOL_WEIGHT**0.5
+            shrinkage += _POOL_SHRINKAGE * (guessed**2).sum(1).mean()
+            scatter = np.vstack([scatter, guessed])
+        return cls(centre, _damping(scatter, float(shrinkage) + 1e-7))
 
     def damped(self, centred: Vectors) -> Vectors:
         return centred - (centred @ self.damping.T) @ self.damping

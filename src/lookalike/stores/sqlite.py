@@ -75,7 +75,7 @@ class SqliteStore(Store):
         # The default rollback journal is kept: WAL fails on network drives.
         connection = sqlite3.connect(file, timeout=_SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False)
         try:
-            connection.executescript("PRAGMA page_size = 32768; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+            connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
             if _is_blank(connection):
                 connection.execute("BEGIN IMMEDIATE")
                 with connection:

@@ -16,6 +16,8 @@ from lookalike.stores.records import ModelStamp, NewPicture, Role, State, Stored
 
 FORMAT_VERSION = 1
 _COLUMNS = "id, role, label, digest, path, is_file"
+# Hides the column from SQLite's planner, which would scan the label index rather than look up a few ids or digests.
+_ROLE = "role || ''"
 _PAGE = 4096
 
 
@@ -102,20 +104,32 @@ class Store(ABC):
     def label_counts(self) -> dict[str, int]:
         return dict(sorted(self._read("SELECT label, count(*) FROM pictures WHERE role = 'example' GROUP BY label")))
 
-    def count_examples(self) -> int:
-        return self._read("SELECT count(*) FROM pictures WHERE role = 'example'")[0][0]
+    def count_examples(self, up_to: int) -> int:
+        return self._read("SELECT count(*) FROM (SELECT 1 FROM pictures WHERE role = 'example' LIMIT ?) AS t", up_to)[
+            0
+        ][0]
 
-    def pictures(self, role: Role, *, label: str | None = None, after: int = 0) -> list[StoredPicture]:
-        if label is not None:
-            return self._select("role = ? AND label = ?", role, label)
-        # The concatenation keeps SQLite off the label index, which would scan every example to find the new ones.
-        return self._select("role || '' = ? AND id > ?" if after else "role = ? AND id > ?", role, after)
+    def first_labels(self, count: int) -> list[str]:
+        """Steps from label to label, where DISTINCT might read every example."""
+        query, labels = "SELECT min(label) FROM pictures WHERE role = 'example' AND label > ?", [""]
+        while len(labels) <= count and (label := self._read(query, labels[-1])[0][0]) is not None:
+            labels.append(label)
+        return labels[1:]
+
+    def pictures(self, role: Role, *, label: str | None = None) -> list[StoredPicture]:
+        return self._select("role = ?", role) if label is None else self._select("role = ? AND label = ?", role, label)
+
+    def example_stamps(self, after: int) -> list[tuple[int, str]]:
+        """The id and the first 16 digits of the digest, for each example with a higher id."""
+        return self._read(
+            f"SELECT id, substr(digest, 1, 16) FROM pictures WHERE id > ? AND {_ROLE} = 'example' ORDER BY id", after
+        )
 
     def with_ids(self, ids: Sequence[int]) -> list[StoredPicture]:
-        return self._select("id IN ? AND role || '' = 'example'", [int(id_) for id_ in ids if abs(id_) < 2**63])
+        return self._select(f"id IN ? AND {_ROLE} = 'example'", [int(id_) for id_ in ids if abs(id_) < 2**63])
 
     def with_digests(self, digests: Sequence[str], role: Role = "example") -> dict[str, StoredPicture]:
-        return {found.digest: found for found in self._select("digest IN ? AND role || '' = ?", list(digests), role)}
+        return {found.digest: found for found in self._select(f"digest IN ? AND {_ROLE} = ?", list(digests), role)}
 
     def newest(self, labels: Sequence[str], per_label: int) -> list[StoredPicture]:
         query = f"SELECT {_COLUMNS} FROM pictures WHERE role = 'example' AND label = ? ORDER BY id DESC LIMIT ?"
@@ -124,13 +138,15 @@ class Store(ABC):
 
     def vectors(self, pictures: Sequence[StoredPicture]) -> Vectors:
         """Call it in the transaction that found the pictures, or one of them may be gone."""
+        return self.vectors_by_id([picture.id for picture in pictures])
+
+    def vectors_by_id(self, ids: list[int]) -> Vectors:
         vectors = np.empty((0, 0), np.float32)
-        for start in range(0, len(pictures), _PAGE):
-            ids = [picture.id for picture in pictures[start : start + _PAGE]]
-            found = dict(self._read("SELECT id, vector FROM vectors WHERE id IN ?", ids))
-            page = np.array([self._from_column(found[id_]) for id_ in ids], np.float32)
+        for start in range(0, len(ids), _PAGE):
+            found = dict(self._read("SELECT id, vector FROM vectors WHERE id IN ?", ids[start : start + _PAGE]))
+            page = np.array([self._from_column(found[id_]) for id_ in ids[start : start + _PAGE]], np.float32)
             if not start:
-                vectors = np.empty((len(pictures), page.shape[1]), np.float32)
+                vectors = np.empty((len(ids), page.shape[1]), np.float32)
             vectors[start : start + _PAGE] = page
         return vectors
 

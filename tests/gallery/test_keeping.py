@@ -1,0 +1,235 @@
+import shutil
+import sqlite3
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lookalike import Gallery, Region
+from lookalike.errors import GalleryError, InputError, NotFoundError, PictureError
+from lookalike.images import load_picture
+
+AWKWARD = [
+    "007",
+    "7",
+    "1.0",
+    "{0, 2, 5}",
+    "a/b",
+    "../x",
+    "CON",
+    "긁힘",
+    "=1+1",
+    "<script>",
+    "'; --",
+    "100%?",
+    "unknown",
+]
+
+
+@pytest.fixture
+def gallery(location, model, folder):
+    with Gallery(location, model=model) as opened:
+        opened.add_folder(folder)
+        yield opened
+
+
+def test_it_reopens_with_the_same_answers_and_learns_at_once(gallery, location, steel):
+    query = steel["inclusion"][0]
+    assert Gallery(location).recognize(query) == gallery.recognize(query)
+    assert gallery.recognize(query).label != "inclusion"
+    Gallery(location).add("inclusion", query)
+    result = gallery.recognize(query)
+    assert (result.label, result.candidates[0].example.path) == ("inclusion", str(query))
+
+
+def test_labels_are_text(location, model, steel, tmp_path):
+    gallery = Gallery(location, model=model)
+    for label, file in zip(AWKWARD, steel["crazing"], strict=False):
+        gallery.add(label, file)
+    gallery.add(unicodedata.normalize("NFD", "긁힘"), steel["patches"][0])
+    assert gallery.labels() == dict.fromkeys(AWKWARD, 1) | {"긁힘": 2}
+    assert gallery.recognize(steel["crazing"][0]).candidates[0].label == "007"
+    assert gallery.remove("'; --") == 1
+    assert {file.name for file in tmp_path.iterdir()} <= {"parts.db"}
+
+
+@pytest.mark.parametrize("label", ["", "  ", 7, None, "x" * 501])
+def test_what_is_not_a_label_is_refused(model, steel, label):
+    with pytest.raises(InputError, match="label"):
+        Gallery(model=model).add(label, steel["crazing"][0])
+
+
+def test_removed_is_gone_everywhere_and_ids_are_never_reused(gallery, steel):
+    old = gallery.examples("scratches")
+    gallery.recognize(steel["scratches"][0])
+    assert gallery.remove("scratches") == 2
+    answers = [*gallery.recognize(steel["scratches"][0], top=99).candidates, *gallery.search(steel["scratches"][0])]
+    assert {answer.label for answer in answers} == {"crazing", "patches"} == set(gallery.labels())
+    with pytest.raises(NotFoundError):
+        gallery.picture(old[0].id)
+    assert gallery.add("scratches", steel["scratches"][0]).added[0].id > old[-1].id
+
+
+def test_the_same_picture_is_stored_once_and_a_conflict_is_reported(gallery, steel, caplog):
+    file = steel["crazing"][0]
+    assert gallery.add("crazing", file, file.read_bytes()).unchanged == 2
+    (conflict,) = gallery.add("other", file).conflicts
+    assert '"other"' in conflict and '"crazing"' in conflict and conflict in caplog.text
+    assert gallery.labels() == {"crazing": 2, "patches": 2, "scratches": 2}
+
+
+def test_two_boxes_of_one_picture_are_two_examples(model, steel):
+    gallery, file = Gallery(model=model), steel["patches"][0]
+    gallery.add("left", Region(file, (0, 0, 100, 200)))
+    (right,) = gallery.add("right", Region(file, (100, 0, 200, 200))).added
+    assert load_picture(gallery.picture(right.id)).size == (100, 200)
+    assert gallery.recognize(Region(file, (100, 0, 200, 200))).label == "right"
+
+
+def test_good_pictures_are_kept_beside_a_bad_one(gallery, steel, tmp_path):
+    (tmp_path / "empty.jpg").touch()
+    with pytest.raises(PictureError, match=r"empty\.jpg"):
+        gallery.add("inclusion", tmp_path / "empty.jpg", steel["inclusion"][0])
+    assert gallery.labels()["inclusion"] == 1
+
+
+def test_rename_merges_only_when_asked(gallery, steel):
+    gallery.rename("crazing", "cracks")
+    assert gallery.recognize(steel["crazing"][0]).label == "cracks"
+    with pytest.raises(InputError, match="merge"):
+        gallery.rename("cracks", "patches")
+    gallery.rename("cracks", "patches", merge=True)
+    gallery.relabel_example(gallery.examples("scratches")[0].id, "lines")
+    assert gallery.labels() == {"lines": 1, "patches": 4, "scratches": 1}
+
+
+def test_sync_follows_additions_changes_moves_and_deletions(gallery, folder, steel):
+    gallery.add("elsewhere", steel["inclusion"][0])
+    shutil.copy(steel["crazing"][5], folder / "crazing/0.jpg")
+    shutil.copy(steel["crazing"][6], folder / "crazing/new.jpg")
+    (folder / "patches/0.jpg").unlink()
+    (folder / "scratches").rename(folder / "lines")
+    changes = gallery.sync(folder)
+    assert (len(changes.added), changes.removed, changes.relabelled, changes.unchanged) == (2, 2, 2, 2)
+    assert gallery.labels() == {"crazing": 3, "elsewhere": 1, "lines": 2, "patches": 1}
+    match = gallery.search(steel["crazing"][5])[0]
+    assert (match.example.path, match.score) == (str(folder / "crazing/0.jpg"), pytest.approx(1, abs=1e-5))
+    again = gallery.sync(folder)
+    assert (again.added, again.removed, again.unchanged) == ((), 0, 6)
+
+
+def test_sync_loses_nothing_to_a_half_copied_file_or_an_unmounted_drive(gallery, folder):
+    before = gallery.examples()
+    (folder / "crazing/0.jpg").write_bytes((folder / "crazing/0.jpg").read_bytes()[:900])
+    assert len(gallery.sync(folder, skip_errors=True).errors) == 1
+    for label in folder.iterdir():
+        shutil.rmtree(label)
+    with pytest.raises(InputError, match="no pictures"):
+        gallery.sync(folder)
+    assert gallery.examples() == before
+
+
+def test_it_outlives_its_files_and_changes_model(gallery, location, folder, steel):
+    gallery.calibrate(unknown=steel["inclusion"][:10])
+    follower = Gallery(location)
+    follower.recognize(steel["patches"][0])
+    shutil.rmtree(folder)
+    assert load_picture(gallery.picture(gallery.examples()[0].id)).size == (200, 200)
+    with pytest.raises(GalleryError, match=r"lookalike reembed .* --model dinov2-small-fast"):
+        Gallery(location, model="dinov2-small-fast")  # of the same dimension
+    Gallery(location).reembed("dinov2-small-fast")
+    match = follower.search(steel["patches"][0])[0]
+    assert (follower.model.name, match.label, follower.threshold().source) == (
+        "dinov2-small-fast",
+        "patches",
+        "calibration",
+    )
+    assert match.score > 0.97
+    with pytest.raises(GalleryError, match="reembed"):
+        gallery.add("stale", steel["patches"][9])
+
+
+def test_an_interrupted_reembedding_leaves_the_old_model_working(gallery, steel):
+    before = gallery.recognize(steel["patches"][7])
+
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        gallery.reembed("dinov2-small-fast", progress=interrupt)
+    assert gallery.recognize(steel["patches"][7]) == before
+    gallery.reembed("dinov2-small-fast", progress=interrupt)  # nothing is left to embed
+    assert gallery.model.name == "dinov2-small-fast"
+
+
+def test_vectors_are_checked_and_block_a_change_of_model(location, model, steel):
+    gallery, vectors = Gallery(location, model=model), model.embed(steel["crazing"][:2])
+    for bad in (vectors[:, :384], vectors[:1], vectors * np.nan, "text"):
+        with pytest.raises(InputError):
+            gallery.add_vectors(["a", "b"], bad)
+    gallery.add_vectors(["a", "b"], vectors)
+    assert (gallery.vectors(gallery.examples()) == vectors).all()
+    assert gallery.recognize(steel["crazing"][1]).label == "b"
+    with pytest.raises(GalleryError, match="added as vectors"):
+        gallery.reembed("dinov2-small-fast")
+
+
+def test_a_backup_is_whole_and_replaces_nothing(gallery, steel, tmp_path):
+    last = gallery.calibrate(unknown=steel["inclusion"][:10], false_accept_rate=0.2) and gallery.add(
+        "x", steel["patches"][9]
+    )
+    gallery.remove("x")
+    gallery.backup(tmp_path / "copy.db")
+    copy = Gallery(tmp_path / "copy.db")
+    assert (copy.examples(), copy.threshold(), copy.picture(1)) == (
+        gallery.examples(),
+        gallery.threshold(),
+        gallery.picture(1),
+    )
+    assert copy.recognize(steel["patches"][8]) == gallery.recognize(steel["patches"][8])
+    assert copy.add("y", steel["patches"][9]).added[0].id > last.added[0].id
+    with pytest.raises(GalleryError, match="already exists"):
+        gallery.backup(tmp_path / "copy.db")
+
+
+def test_a_mistyped_path_leaves_no_file(tmp_path, steel):
+    gallery = Gallery(tmp_path / "typo.db")
+    assert gallery.labels() == {}
+    with pytest.raises(GalleryError, match="is empty"):
+        gallery.recognize(steel["crazing"][0])
+    with pytest.raises(NotFoundError):
+        gallery.remove("a")
+    assert not list(tmp_path.iterdir())
+
+
+def test_other_files_are_refused_and_left_alone(tmp_path, steel):
+    with sqlite3.connect(tmp_path / "theirs.db") as connection:
+        connection.execute("CREATE TABLE orders (id)")
+    for file in (tmp_path / "theirs.db", shutil.copy(steel["crazing"][0], tmp_path / "photo.jpg")):
+        before = file.read_bytes()
+        with pytest.raises(GalleryError, match=r"not a (lookalike )?gallery"):
+            Gallery(file)
+        assert file.read_bytes() == before
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["add", "add", "remove", "merge"]), st.sampled_from("abc"), st.integers(0, 5)))
+)
+def test_any_sequence_of_changes_matches_a_plain_dictionary(model, steel, steps):
+    gallery, expected, vectors = Gallery(model=model), {}, model.embed(steel["patches"][:6])
+    for action, label, number in steps:
+        if action == "add":
+            expected |= {example.id: label for example in gallery.add_vectors([label], vectors[[number]]).added}
+        elif label in expected.values() and action == "remove":
+            gallery.remove(label)
+            expected = {id_: other for id_, other in expected.items() if other != label}
+        elif label in expected.values():
+            gallery.rename(label, "a", merge=True)
+            expected = {id_: "a" if other == label else other for id_, other in expected.items()}
+    assert {example.id: example.label for example in gallery.examples()} == expected
+    if expected:
+        result = gallery.recognize(steel["patches"][0])
+        assert {candidate.label for candidate in result.candidates} == set(expected.values())
+        assert 0 <= result.confidence <= 1

@@ -1,0 +1,114 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from lookalike import Model
+from lookalike.arrays import unit
+from lookalike.errors import InputError, ModelError
+from lookalike.images import load_picture
+from lookalike.models import dinov2
+from lookalike.models.catalogue import PRETRAINED
+from lookalike.models.dinov2_graph import build_encoder
+from lookalike.models.preprocessing import Preprocessing
+from lookalike.models.runtime import open_session
+
+
+@pytest.fixture(scope="module")
+def files(pictures):
+    sets = [pictures("steel"), pictures("objects"), pictures("omniglot", "images_background", "Greek")]
+    return [next(iter(labelled.values()))[0] for labelled in sets]
+
+
+def run_in_float(recipe, files, folder):
+    (folder / "float.onnx").write_bytes(
+        build_encoder(load_file(dinov2.download_weights(recipe.checkpoint)), recipe, int8=False)
+    )
+    pixels = np.stack([Preprocessing(recipe.size).apply(load_picture(file)) for file in files])
+    return pixels, *open_session(folder / "float.onnx").run(["vector", "patches"], {"pixels": pixels})
+
+
+def test_the_graph_agrees_with_transformers(files, tmp_path):
+    import torch
+    from transformers import AutoModel
+
+    pixels, vectors, patches = run_in_float(dinov2.Recipe(size=196, centre_spread=1e6), files, tmp_path)
+    reference = AutoModel.from_pretrained(dinov2.SMALL.repository, revision=dinov2.SMALL.revision).eval()
+    normalised = torch.tensor((pixels / 255 - dinov2.PIXEL_MEAN) / dinov2.PIXEL_STD).float().permute(0, 3, 1, 2)
+    with torch.inference_mode():
+        output = reference(pixel_values=normalised, output_hidden_states=True)
+        middle = reference.layernorm(output.hidden_states[8])[:, 1:].numpy()
+    np.testing.assert_allclose(unit(vectors[:, :384]), unit(output.pooler_output.numpy()), atol=2e-4)
+    np.testing.assert_allclose(patches.reshape(middle.shape), middle, atol=2e-2)
+
+
+@pytest.mark.parametrize("name", PRETRAINED)
+def test_int8_stays_close_to_float_on_textures_photos_and_drawings(name, files, tmp_path):
+    _, vectors, _ = run_in_float(PRETRAINED[name].recipe, files, tmp_path)
+    assert (Model.load(name).embed(files) * vectors).sum(1).min() > 0.98
+
+
+def test_a_vector_depends_on_neither_batch_mates_nor_threads(files):
+    together = Model.load(cache=False, threads=2).embed(files)
+    assert (together.shape, together.dtype) == ((3, 1152), np.float32)
+    alone = Model.load(cache=False, threads=1)
+    assert all((alone.embed([file]) == vector).all() for file, vector in zip(files, together, strict=True))
+
+
+def test_released_fingerprints_never_change():
+    """Galleries hold these. A different recipe needs a new name."""
+    assert {name: entry.fingerprint[:16] for name, entry in PRETRAINED.items()} == {
+        "dinov2-small": "ee73f52cc0b26d7b",
+        "dinov2-small-fast": "9f5553f2d6487309",
+        "dinov2-base": "500d4d75f8413e4c",
+    }
+
+
+def test_misuse_is_explained(model, files):
+    assert model.embed([]).shape == (0, 1152)
+    with pytest.raises(InputError, match="put it in a list"):
+        model.embed(files[0])
+    with pytest.raises(ModelError, match="dinov2-small, "):
+        Model.load("dinov2-smal")
+
+
+def test_cuda_is_never_silently_replaced_by_the_cpu():
+    import onnxruntime
+
+    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        pytest.skip("this ONNX Runtime has CUDA")
+    with pytest.raises(ModelError, match="onnxruntime-gpu"):
+        Model.load(device="cuda")
+
+
+def test_a_first_run_offline_says_what_to_do_and_caches_nothing(cli, files, tmp_path):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub"), "LOOKALIKE_CACHE": str(tmp_path / "cache")}
+    assert "Check the connection" in cli("verify", *files[:2], status=2, env=os.environ | offline).stderr
+    assert not (tmp_path / "cache/models").exists()
+
+
+def test_a_cached_model_needs_neither_the_network_nor_heavy_imports(model, files):
+    model.patches(files[0])
+    script = (
+        "import sys, lookalike.cli; g = lookalike.Gallery(model=lookalike.Model.load(cache=False));"
+        "g.add('a', sys.argv[1]); g.add('b', sys.argv[2]); g.recognize(sys.argv[3]);"
+        "print(*set('torch huggingface_hub onnx sklearn matplotlib faiss fastapi cv2'.split()) & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, *files], text=True).strip() == ""
+
+
+def test_a_broken_download_is_fetched_again_and_then_refused(monkeypatch, tmp_path):
+    (tmp_path / "half").write_bytes(b"half a file")
+    forced = []
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download",
+        lambda *_, force_download, **__: forced.append(force_download) or tmp_path / "half",
+    )
+    monkeypatch.setenv("LOOKALIKE_CACHE", str(tmp_path / "cache"))
+    with pytest.raises(ModelError, match="damaged"):
+        Model.load().embed([np.zeros((8, 8, 3), np.uint8)])
+    assert forced == [False, True]
+    assert not (tmp_path / "cache/models").exists()
