@@ -1,0 +1,62 @@
+"""Put the routes, the guards and the page together."""
+
+import mimetypes
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from lookalike.gallery import Gallery
+from lookalike.server import failures
+from lookalike.server.admission import Admission, Queue
+from lookalike.server.guard import Guard
+from lookalike.server.metrics import Measuring, Metrics
+from lookalike.server.routes import calibration, examples, monitoring, questions
+from lookalike.server.service import Service
+from lookalike.server.settings import MAX_FILES, Settings
+
+_STATIC = Path(__file__).parent / "static"
+
+mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain, which browsers will not run
+
+
+def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
+    app = FastAPI(
+        title="lookalike",
+        summary='Recognise a new kind of thing from one picture, and say "unknown" when it has not been seen.',
+        version=version("lookalike"),
+        docs_url=None,  # these two pages load from a CDN
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        form_limits={"max_files": MAX_FILES, "max_fields": 2 * MAX_FILES, "max_part_size": 2**14},
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+        exception_handlers=failures.HANDLERS,
+    )
+    queue = Queue(settings.max_queue)
+    app.state.service, app.state.metrics = Service(gallery), Metrics(queue)
+    for router in (examples.router, questions.router, calibration.router):
+        app.include_router(router, prefix="/v1", responses=failures.DOCUMENTED)
+    app.include_router(monitoring.router)
+    app.add_route("/", _page, name="page", include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=_STATIC), name="static")
+    # The last one added is the first to see a request.
+    app.add_middleware(Admission, settings=settings, queue=queue)
+    app.add_middleware(Guard, settings=settings)
+    app.add_middleware(Measuring, metrics=app.state.metrics)
+    _describe_token(app, settings)
+    return app
+
+
+async def _page(request: Request) -> FileResponse:
+    return FileResponse(_STATIC / "index.html")
+
+
+def _describe_token(app: FastAPI, settings: Settings) -> None:
+    """The guard checks it before any upload is read, which FastAPI's own security schemes cannot do."""
+    if settings.token:
+        description = app.openapi()
+        description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        description["security"] = [{"token": []}]

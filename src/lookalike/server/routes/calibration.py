@@ -1,0 +1,64 @@
+"""How far a gallery can be trusted, and making its threshold firmer."""
+
+from collections import defaultdict
+from typing import Annotated
+
+from fastapi import APIRouter, File, Form, Query, UploadFile
+
+from lookalike.errors import InputError
+from lookalike.images import ImageSource, load_picture
+from lookalike.results import Threshold
+from lookalike.server import uploads
+from lookalike.server.service import Served
+from lookalike.text import counted
+
+router = APIRouter(tags=["calibration"])
+
+
+@router.get("/threshold")
+def threshold(service: Served, false_accept_rate: Annotated[float | None, Query(gt=0, lt=1)] = None) -> Threshold:
+    """The threshold that a false-accept rate would give, and how firm it is. By default, the gallery's own rate."""
+    return service.gallery.threshold(false_accept_rate)
+
+
+@router.post("/calibrate")
+async def calibrate(
+    service: Served,
+    known: Annotated[list[UploadFile] | None, File(description="Pictures of enrolled things")] = None,
+    known_label: Annotated[list[str] | None, Form(description="The label of each known picture, in order")] = None,
+    unknown: Annotated[list[UploadFile] | None, File(description="Pictures of things that are not enrolled")] = None,
+    unlabelled: Annotated[list[UploadFile] | None, File(description="Any pictures from your camera")] = None,
+    false_accept_rate: uploads.Rate = None,
+    reset: Annotated[bool, Form(description="Forget all earlier calibration first")] = False,
+) -> Threshold:
+    """Learn from real pictures that are not examples. Each kind given replaces the earlier ones of that kind.
+
+    `false_accept_rate` becomes the gallery's default. If any picture is unreadable, nothing changes.
+    """
+    return await service.work(
+        lambda: service.gallery.calibrate(
+            known=_by_label(_readable(known), known_label or []) or None,
+            unknown=_readable(unknown) or None,
+            unlabelled=_readable(unlabelled) or None,
+            false_accept_rate=false_accept_rate,
+            reset=reset,
+        )
+    )
+
+
+def _readable(files: list[UploadFile] | None) -> list[ImageSource]:
+    """The gallery would pass over a damaged picture with a warning, which the client would never see."""
+    pictures = [uploads.read(upload) for upload in files or []]
+    for picture in pictures:
+        load_picture(picture, at_least=1)
+    return pictures
+
+
+def _by_label(pictures: list[ImageSource], labels: list[str]) -> dict[str, list[ImageSource]]:
+    if len(pictures) != len(labels):
+        given = f"{counted(len(pictures), 'known picture')} came with {counted(len(labels), 'label')}"
+        raise InputError(f'{given}. Give one "known_label" for each.')
+    grouped = defaultdict(list)
+    for label, picture in zip(labels, pictures, strict=True):
+        grouped[label].append(picture)
+    return grouped

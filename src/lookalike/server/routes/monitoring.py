@@ -1,0 +1,19 @@
+"""For load balancers and Prometheus. Neither route waits for the queue or the database."""
+
+from fastapi import APIRouter, Request
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+router = APIRouter(tags=["monitoring"])
+
+
+@router.get("/healthz", openapi_extra={"security": []})
+async def health() -> dict[str, str]:
+    """Answers once the model is loaded, however busy the server is."""
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(request: Request) -> PlainTextResponse:
+    """Metrics in Prometheus's text format."""
+    return PlainTextResponse(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

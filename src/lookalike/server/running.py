@@ -1,0 +1,62 @@
+"""Listen on a port, and run the application there until it is stopped."""
+
+import socket
+from collections.abc import Callable
+
+import numpy as np
+
+from lookalike.errors import InputError, require
+from lookalike.gallery import Gallery
+from lookalike.server.settings import Settings
+from lookalike.text import counted
+
+_SECONDS_TO_FINISH = 30
+
+
+def serve(gallery: Gallery, settings: Settings, port: int, announce: Callable[[str], None]) -> None:
+    for module in ("fastapi", "uvicorn", "python_multipart", "prometheus_client"):
+        require(module, "server", "Serving")
+    import uvicorn
+
+    from lookalike.server.app import create_app
+
+    with _listen(settings.host, port) as listener:
+        labels = gallery.labels()
+        _warm_up(gallery, has_examples=bool(labels))
+        config = uvicorn.Config(
+            create_app(gallery, settings),
+            ws="none",
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            timeout_keep_alive=75,  # longer than proxies keep theirs, so that they never reuse a closing connection
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        address, port = listener.getsockname()[:2]
+        url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
+        holding = counted(len(labels), "label") if labels else "an empty gallery"
+        announce(f"Serving {holding} at {url} (Ctrl-C stops it)")
+        if not settings.is_on_loopback:
+            announce("The token and the pictures travel unencrypted. Outside a trusted network, use a TLS proxy.")
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
+        ) from None
+    # Connections inherit it. Without it, each answer's body waits 40 ms for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _warm_up(gallery: Gallery, has_examples: bool) -> None:
+    """A model that cannot be fetched or run fails now, and the first request is as quick as the others."""
+    noise = np.random.default_rng().integers(0, 256, (32, 32, 3), np.uint8)  # never in the vector cache
+    gallery.model.embed([noise])
+    if has_examples:
+        gallery.threshold()
