@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from lookalike.cli import ask, demo, manage, train
+from lookalike.cli import ask, demo, evaluate, explain, manage, serve, train
 from lookalike.cli.output import FAILED, StderrHandler, say
 from lookalike.errors import LookalikeError
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Recognise": [demo.demo, ask.recognize, ask.verify, ask.search],
+    "Recognise": [demo.demo, ask.recognize, ask.verify, ask.search, explain.explain, serve.serve],
     "Keep a gallery": [
         manage.add,
         manage.sync,
@@ -24,6 +24,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         manage.reembed,
         manage.backup,
     ],
+    "Measure": [evaluate.evaluate],
     "Train": [train.train, train.reproduce, train.download],
 }
 

@@ -64,6 +64,11 @@ class Pool:
         return not (self.may_teach & self.may_ask).any()
 
     @cached_property
+    def strangers(self) -> Indices:
+        """The rows of labels that have no examples."""
+        return np.flatnonzero(~np.isin(self.labels, self.labels[self.may_teach]))
+
+    @cached_property
     def families(self) -> list[list[Indices]]:
         """The sets of labels that an episode can be drawn from, as each label's rows."""
         rows = np.arange(len(self.labels))
@@ -72,13 +77,18 @@ class Pool:
 
     def usable(self, ways: int | None, shots: Shots) -> list[list[Indices]]:
         """The families that can fill an episode. An all-labels task also enrols labels that it cannot ask about."""
-        needed, usable = 1 if shots == "all" else shots, []
+        needed, usable = _needed(shots), []
         for family in self.families:
             taught = [rows for rows in family if self.may_teach[rows].sum() >= needed]
             asked = [rows for rows in taught if self._most_shots(rows) >= needed]
             if len(members := asked if ways else taught) >= (ways or 2) and asked:
                 usable.append(members)
         return usable
+
+    def askable(self, ways: int | None, shots: Shots) -> set[int]:
+        """The labels that such episodes can ask about."""
+        members = (rows for family in self.usable(ways, shots) for rows in family)
+        return {int(self.labels[rows[0]]) for rows in members if self._most_shots(rows) >= _needed(shots)}
 
     def episodes(
         self, *, ways: int | None = None, shots: Shots = 1, count: int | None = None, seed: int = 0
@@ -147,15 +157,14 @@ class Pool:
         return len(taught) - int(sizes[np.isin(groups, self.groups[asked])].min())
 
     def _shortage(self, ways: int | None, shots: Shots) -> str:
-        needed = 1 if shots == "all" else shots
+        needed = _needed(shots)
         most = max(sum(self._most_shots(rows) >= needed for rows in family) for family in self.families)
         return (
             f"Too few labels: the task needs {ways or 2} that each have {counted(needed, 'example')} and a picture "
             f"{'from another group ' if self.grouping == 'apart' else ''}to ask about. "
             f"Of {counted(self.labels.max() + 1, 'label')} ({counted(len(self.labels), 'picture')}), {most} can give "
             f"that{' within one group' if self.grouping == 'within' else ''}.\n"
-            "Use fewer --ways or --shots, add pictures, or give --queries. To check one picture a label, add them to "
-            "a gallery and evaluate that."
+            "Use fewer --ways or --shots, add pictures, or give --queries. --check-up works with one picture a label."
         )
 
 
@@ -170,6 +179,10 @@ def ranks_within(keys: Indices) -> Indices:
 def at_most(count: int, values: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
     """A random choice, in the order given."""
     return values if len(values) <= count else values[np.sort(rng.choice(len(values), count, replace=False))]
+
+
+def _needed(shots: Shots) -> int:
+    return 1 if shots == "all" else shots
 
 
 def _numbered(keys: Sequence[Any]) -> Indices:

@@ -14,6 +14,7 @@ class ConfusablePair:
     """Examples of either label that were taken for the other. With 0, a label's only example looks like the other's."""
     score: float
     """How alike the two examples are."""
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class LabelNeed:
     examples: int
     accuracy: float | None
     """None with one example."""
-    rival: str | None
+    rival: str
     """The label that comes closest."""
     reason: str
 

@@ -17,6 +17,7 @@ from lookalike.arrays import Scores, Vectors
 
 COLOURS = ("#1f6fb5", "#e08214", "#2a9258", "#c5373a", "#8a63b8", "#8c564b", "#dc6fb8", "#a3a31c", "#17b0c4", "#30343b")
 GREY = "#9aa3af"
+_HEAPS = ("#2a9258", "#8a63b8", "#a3a31c")  # unlike the first colours, which stand for models on the same page
 
 
 def panels(count: int = 1, *, width: float = 4.6, height: float = 3.3) -> tuple[Figure, list[Axes]]:
@@ -59,7 +60,7 @@ def draw_histograms(axes: Axes, samples: Mapping[str, ArrayLike], xlabel: str) -
     margin = 1e-6 * max(1, abs(high))  # a collapsed model gives one value
     edges = np.linspace(low - margin, high + margin, 51).tolist()
     for index, (name, sample) in enumerate(values.items()):
-        axes.hist(sample, edges, density=True, alpha=0.6, label=name, color=colour(index))
+        axes.hist(sample, edges, density=True, alpha=0.6, label=name, color=_HEAPS[index % len(_HEAPS)])
     axes.set(xlabel=xlabel, ylabel="share of pairs", yticks=[])
     axes.legend(frameon=False)
 
@@ -67,10 +68,11 @@ def draw_histograms(axes: Axes, samples: Mapping[str, ArrayLike], xlabel: str) -
 def draw_curve(
     axes: Axes, x: ArrayLike, y: ArrayLike, *, colour: str, margin: ArrayLike | None = None, **style: Any
 ) -> None:
-    """A share from 0 to 1 against `x`, in a band of ± `margin`."""
-    axes.plot(x, y, color=colour, **style)
+    """A share from 0 to 1 against `x`, with bars of ± `margin`."""
+    # Earlier curves stay on top of later ones.
+    axes.plot(x, y, color=colour, zorder=3 - len(axes.lines) / 100, **style)
     if margin is not None:
-        axes.fill_between(x, np.subtract(y, margin), np.add(y, margin), color=colour, alpha=0.13, linewidth=0)
+        axes.errorbar(x, y, margin, fmt="none", ecolor=colour, alpha=0.6, capsize=3)
     axes.set_ylim(0, 1.02)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(True, color="#eceff3")

@@ -1,0 +1,170 @@
+"""`check_up`: what a gallery's own examples say about it, and what would improve it."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+
+import numpy as np
+
+from lookalike.arrays import Indices, Scores
+from lookalike.calibration import DEFAULT_FALSE_ACCEPT_RATE
+from lookalike.errors import GalleryError, InputError
+from lookalike.evaluation.dataset import thinned
+from lookalike.evaluation.episodes import Pool
+from lookalike.evaluation.findings import CheckUp, ConfusablePair, LabelNeed, Suspect
+from lookalike.evaluation.leave_out import answers_left_out
+from lookalike.evaluation.metrics import Estimate
+from lookalike.evaluation.naming import Answers
+from lookalike.evaluation.wording import likely_range, share
+from lookalike.gallery import Gallery
+from lookalike.models import Model
+from lookalike.recognition import Verifier
+from lookalike.reports import check_writable, thumbnail_uri, write_page
+from lookalike.results import Example
+from lookalike.scoring import Examples
+from lookalike.text import counted
+
+MOST_EXAMPLES = 100_000
+_ALIKE = "Their examples would pass for the same thing."
+
+
+def check_up(gallery: Gallery, *, top: int = 10, report: str | os.PathLike[str] | None = None) -> CheckUp:
+    """Leave each example out in turn. Name the `top` confusable labels, suspect examples, and labels in need.
+
+    It never changes the gallery. `report` names an HTML page to write.
+    """
+    if not isinstance(gallery, Gallery):
+        raise InputError("check_up takes a Gallery. Open one with Gallery(location, create=False).")
+    if not isinstance(top, Integral) or top < 1:
+        raise InputError(f"top is {top!r}; it must be a whole number, at least 1.")
+    if report is not None:
+        check_writable(report)
+    if not (records := gallery.examples()):
+        raise GalleryError("The gallery is empty. Add examples first: lookalike add GALLERY FOLDER")
+    pool = Pool.of([record.label for record in records])
+    if pool.labels.max() == 0:
+        verdict = "With one label there is nothing to confuse. Add another label, and check again."
+        result = CheckUp(verdict, None, None, 1, len(records), 0, (), (), (), ())
+    else:
+        kept = thinned(pool, MOST_EXAMPLES, 2, np.random.default_rng(0))
+        chosen = [records[row] for row in kept]
+        examples = Examples.group(gallery.vectors(chosen), pool.labels[kept])
+        sizes = np.bincount(pool.labels)
+        inspection = _Inspection(gallery.model, examples, [chosen[row] for row in examples.origins], sizes)
+        result = inspection.findings(top)
+    if report is not None:
+        write_page(report, "check_up.html", found=result, uri=lambda shown: thumbnail_uri(gallery.picture(shown.id)))
+    return result
+
+
+@dataclass(frozen=True)
+class _Inspection:
+    model: Model
+    examples: Examples
+    records: list[Example]
+    """By row of `examples`."""
+    sizes: Indices
+    """Of the whole gallery's labels, by the numbers in `examples.names`."""
+
+    @cached_property
+    def answers(self) -> Answers:
+        return answers_left_out(self.model.head, self.examples)
+
+    @cached_property
+    def labels(self) -> Indices:
+        """Like the next two, by answer."""
+        return self.examples.labels[self.answers.rows]
+
+    @cached_property
+    def is_tested(self) -> np.ndarray:
+        return self.examples.counts[self.labels] > 1
+
+    @cached_property
+    def wrongness(self) -> Scores:
+        """How far the rival leads. For a label's only example, how much closer its rival is than is usual."""
+        answers = self.answers
+        return answers.rival_levels - np.where(self.is_tested, answers.own, np.median(answers.rival_levels))
+
+    def findings(self, top: int) -> CheckUp:
+        credit, total = self.answers.credit[self.is_tested], int(self.sizes.sum())
+        accuracy = Estimate.over([credit], [np.arange(len(credit))]) if len(credit) else None
+        lone, notes = int((self.sizes == 1).sum()), []
+        if accuracy:
+            verdict = (
+                f"Left out in turn, {share(accuracy.mean)} of {counted(len(credit), 'example')} were still given the "
+                f"right one of {len(self.sizes):,} labels ({likely_range(accuracy.mean, accuracy.ci95)})."
+            )
+            notes.append("Examples taken in one sitting flatter this figure. Test on new pictures too.")
+            if lone:
+                notes.append(f"Accuracy leaves out {counted(lone, 'label')} with only one example.")
+        else:
+            verdict = "Every label has one example, so accuracy cannot be measured. Add a second picture of each."
+        if len(self.labels) < total:
+            notes.append(f"The gallery is large, so {len(self.labels):,} of its {total:,} examples were checked.")
+        return CheckUp(
+            verdict=verdict,
+            accuracy=accuracy.mean if accuracy else None,
+            ci95=accuracy.ci95 if accuracy else None,
+            labels=len(self.sizes),
+            examples=total,
+            tested=len(credit),
+            confusable=tuple(self._confusable(top)),
+            suspects=tuple(self._suspects(top)),
+            needs=tuple(self._needs(top)),
+            notes=tuple(notes),
+        )
+
+    def _confusable(self, top: int) -> Iterator[ConfusablePair]:
+        answers, mistakes, worst = self.answers, Counter[frozenset[int]](), dict[frozenset[int], int]()
+        for index in np.argsort(-self.wrongness, kind="stable"):
+            is_mistake = bool(self.is_tested[index] and answers.credit[index] < 1)
+            if is_mistake or not self.is_tested[index]:
+                pair = frozenset((self.labels[index], answers.rivals[index]))
+                mistakes[pair] += is_mistake
+                worst.setdefault(pair, int(index))
+        verifier = Verifier(self.model.head, self.model.manifest.calibration, self.examples)
+        for pair, count in mistakes.most_common(top):
+            row, (other, score) = answers.rows[worst[pair]], self._closest_rival(worst[pair])
+            if count or verifier.accepts(np.array([score]), DEFAULT_FALSE_ACCEPT_RATE)[0]:
+                reason = f"{counted(count, 'example')} of one went to the other." if count else _ALIKE
+                yield ConfusablePair(self.records[row], other, count, round(score, 6), reason)
+
+    def _suspects(self, top: int) -> Iterator[Suspect]:
+        answers = self.answers
+        # A stray picture may resemble nothing, yet score less for its label than most do for a wrong one.
+        doubt = np.maximum(answers.rival_levels, np.median(answers.rival_levels)) - answers.own
+        doubted = np.flatnonzero(self.is_tested & (doubt > 0))
+        for index in doubted[np.argsort(-doubt[doubted], kind="stable")[:top]]:
+            example = self.records[answers.rows[index]]
+            if answers.credit[index] < 1:
+                other = self._closest_rival(index)[0]
+                yield Suspect(example, other, f'It looks more like "{other.label}" than like its own label.')
+            else:
+                yield Suspect(example, None, "It is unlike the other examples of its label.")
+
+    def _needs(self, top: int) -> Iterator[LabelNeed]:
+        """By the share of mistakes expected, which starts at a half and moves with each example tested."""
+        count = len(self.examples.counts)
+        tested = np.bincount(self.labels, self.is_tested, count)
+        wrong = np.bincount(self.labels, self.is_tested * (1 - self.answers.credit), count)
+        # One more picture is a smaller share of a larger label, and helps it less.
+        need = (wrong + 0.5) / (tested + 1) / np.sqrt(self.examples.counts)
+        order = np.lexsort((-self.wrongness, -need[self.labels]))
+        order = order[(wrong[self.labels[order]] > 0) | ~self.is_tested[order]]
+        for index in order[np.sort(np.unique(self.labels[order], return_index=True)[1])][:top]:
+            label = self.labels[index]
+            rival = self.records[self.examples.starts[self.answers.rivals[index]]].label
+            accuracy, reason = None, f'It has one example. The closest other label is "{rival}".'
+            if tested[label]:
+                accuracy = float(1 - wrong[label] / tested[label])
+                reason = f'{wrong[label]:,.0f} of {tested[label]:,.0f} went to another label, such as "{rival}".'
+            name, size = self.records[self.answers.rows[index]].label, int(self.sizes[self.examples.names[label]])
+            yield LabelNeed(name, size, accuracy, rival, reason)
+
+    def _closest_rival(self, index: int) -> tuple[Example, float]:
+        rows = self.examples.rows_of(self.answers.rivals[index])
+        scores = self.model.head.compare(self.examples.vectors[self.answers.rows[[index]]], self.examples.vectors[rows])
+        return self.records[rows.start + scores.argmax()], float(scores.max())

@@ -1,0 +1,83 @@
+"""What an evaluation gives. Shares are fractions, and `dataclasses.asdict` of each record is its JSON form."""
+
+from dataclasses import dataclass
+
+from lookalike.evaluation.episodes import Shots
+
+
+@dataclass(frozen=True)
+class OpenSetFigures:
+    """`recognize`, when some queries are of labels that are not enrolled."""
+
+    auroc: float
+    """How well the confidence separates known pictures from unknown ones."""
+    false_accept_rate: float
+    """The rate asked for."""
+    found: float
+    """Known pictures accepted under the right label."""
+    false_accepts: float
+    """Unknown pictures given a label."""
+    ece: float
+    """The confidence's expected calibration error."""
+    ece_known: float
+    """The same on the known pictures alone."""
+
+
+@dataclass(frozen=True)
+class VerificationFigures:
+    """`verify`, on pairs of a query and an example."""
+
+    auc: float
+    equal_error_rate: float
+    true_accepts_at: dict[str, float]
+    """By false-accept rate, at the best threshold in hindsight."""
+    true_accepts: float
+    false_accepts: float
+    """These two are at the threshold that `verify` takes from the examples."""
+
+
+@dataclass(frozen=True)
+class RetrievalFigures:
+    """`search`, among an episode's examples."""
+
+    recall_at: dict[str, float]
+    """By k: the share of queries with an example of their label among the first k."""
+    mean_average_precision: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """One model and head on one task."""
+
+    model: str
+    head: str
+    ways: int
+    shots: Shots
+    accuracy: float
+    ci95: float
+    """Half the width of the 95% interval, for new pictures of the same labels."""
+    ci95_episodes: float
+    """The narrower one that papers report, for more episodes on the same pictures."""
+    chance: float
+    episodes: int
+    queries: int
+    """Different pictures asked about."""
+    difference: float | None
+    difference_ci95: float | None
+    """Accuracy minus that of the task's first result, query by query. None for the first itself."""
+    open_set: OpenSetFigures | None
+    """None where only one label can be asked about."""
+    verification: VerificationFigures
+    retrieval: RetrievalFigures
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    verdict: str
+    results: tuple[Result, ...]
+    """Task by task. Within a task, the models and heads in the order given, and raw pixels last."""
+    labels: int
+    pictures: int
+    notes: tuple[str, ...]
+    errors: tuple[str, ...]
+    """Pictures left out because they could not be read."""

@@ -1,0 +1,56 @@
+"""Naming a label when the right one is enrolled."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from lookalike.arrays import Indices, Scores, Vectors
+from lookalike.evaluation.episodes import Episode, Pool
+from lookalike.evaluation.metrics import Estimate, tie_fair_credit
+from lookalike.evaluation.systems import System, scores_in_blocks
+from lookalike.scoring import Head, Scorer
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One entry a query."""
+
+    rows: Indices
+    credit: Scores
+    own: Scores
+    """The level of the right label."""
+    rivals: Indices
+    """The best of the wrong labels."""
+    rival_levels: Scores
+
+    @classmethod
+    def of(cls, head: Head, scorer: Scorer, vectors: Vectors, labels: Indices, rows: Indices) -> "Answers":
+        """Ask a scorer, which holds their labels and at least one more, about these rows."""
+        names, parts = scorer.examples.names, []
+        for block, scores in scores_in_blocks(scorer, vectors, rows):
+            each, columns = np.arange(len(block)), np.searchsorted(names, labels[block])
+            others = scores.copy()
+            others[each, columns] = -np.inf
+            own, rival_levels = head.unbounded(scores[each, columns]), head.unbounded(others.max(1))
+            parts.append(cls(block, tie_fair_credit(scores, columns), own, names[others.argmax(1)], rival_levels))
+        return cls.joined(parts)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Answers"]) -> "Answers":
+        columns = zip(*([getattr(part, field.name) for field in fields(cls)] for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+
+def answer(system: System, episodes: Sequence[Episode]) -> list[Answers]:
+    return [
+        Answers.of(system.head, system.recognizer(e.examples).scorer, system.vectors, system.labels, e.queries)
+        for e in episodes
+    ]
+
+
+def estimate(pool: Pool, episodes: Sequence[Episode], credits: Sequence[Scores]) -> Estimate:
+    used = np.mean([len(np.unique(pool.sources[episode.examples])) for episode in episodes])
+    teaching = pool.may_teach & np.isin(pool.labels, pool.labels[np.concatenate([e.examples for e in episodes])])
+    share = float(used) / len(np.unique(pool.sources[teaching]))
+    return Estimate.over(credits, [pool.sources[episode.queries] for episode in episodes], share)

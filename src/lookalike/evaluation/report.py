@@ -1,0 +1,158 @@
+"""The evaluation as one HTML page. Its detail is that of the first model on the first task."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lookalike.arrays import Indices, Scores
+from lookalike.evaluation import charts, wording
+from lookalike.evaluation.dataset import Dataset
+from lookalike.evaluation.episodes import ranks_within
+from lookalike.evaluation.figures import Evaluation
+from lookalike.evaluation.metrics import Estimate
+from lookalike.evaluation.naming import Answers, answer, estimate
+from lookalike.evaluation.systems import System
+from lookalike.evaluation.tasks import Measured, Protocol, Task
+from lookalike.reports import thumbnail_uri, write_page
+from lookalike.reports.plots import COLOURS
+
+SHOTS_PLOTTED = (1, 2, 3, 5, 10)
+_LABELS_IN_MATRIX = 12
+_CONFUSIONS = 8
+_MISTAKES = 12
+_POINTS_MAPPED = 400
+_ERRORS_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Report:
+    evaluation: Evaluation
+    dataset: Dataset
+    protocol: Protocol
+    systems: Sequence[System]
+    tasks: Sequence[Task]
+    measured: Sequence[Sequence[Measured]]
+    """By task, then by system."""
+
+    def write(self, file: Path, source: Path) -> None:
+        first = self.measured[0]
+        open_sets = [each.open_set for each in first if each.open_set]
+        mapped = np.sort(self._hardest(len(COLOURS)))
+        write_page(
+            file,
+            "evaluation.html",
+            source=source.absolute().name,
+            evaluation=self.evaluation,
+            errors=self.evaluation.errors[:_ERRORS_SHOWN],
+            first=first[0].result,
+            seed=self.protocol.seed,
+            share=wording.share,
+            examples_given=wording.examples_given,
+            systems=[f"{system.model} ({system.head_name})" for system in self.systems],
+            system_colours=charts.system_colours(len(self.systems)),
+            accuracy_chart=charts.accuracy_chart(self._accuracy_by_shots(), first[0].result.chance),
+            open_set_chart=charts.open_set_chart(open_sets) if open_sets else None,
+            pairs_chart=charts.pairs_chart([each.pairs for each in first]),
+            map_chart=self._map(mapped),
+            mapped=[self.dataset.names[label] for label in mapped],
+            label_colours=COLOURS,
+            matrix=self._matrix(),
+            confusions=list(self._confusions()),
+            mistakes=list(self._worst_mistakes()),
+        )
+
+    @cached_property
+    def _answers(self) -> Answers:
+        return Answers.joined(self.measured[0][0].answers)
+
+    @cached_property
+    def _truth(self) -> Indices:
+        return self.dataset.pool.labels[self._answers.rows]
+
+    @cached_property
+    def _times_asked(self) -> Indices:
+        return np.bincount(self._truth, minlength=len(self.dataset.names))
+
+    @cached_property
+    def _mix_ups(self) -> tuple[Indices, Scores]:
+        """Pairs of a right label and the one named, with the share of the right one's queries, largest first."""
+        is_wrong = self._answers.credit < 1
+        pairs = np.stack([self._truth, self._answers.rivals], axis=1)[is_wrong]
+        pairs, numbers = np.unique(pairs, axis=0, return_inverse=True)
+        shares = np.bincount(numbers.ravel(), 1 - self._answers.credit[is_wrong]) / self._times_asked[pairs[:, 0]]
+        order = np.argsort(-shares, kind="stable")
+        return pairs[order], shares[order]
+
+    def _hardest(self, count: int) -> Indices:
+        """The labels of the largest mix-ups, then any others."""
+        labels = np.hstack([self._mix_ups[0].ravel(), np.flatnonzero(self._times_asked)])
+        return labels[ranks_within(labels) == 0][:count]
+
+    def _accuracy_by_shots(self) -> dict[float, Sequence[Estimate]]:
+        points: dict[float, Sequence[Estimate]] = {}
+        for task, row in zip(self.tasks, self.measured, strict=True):
+            shots = len(task.episodes[0].examples) / row[0].result.ways if task.shots == "all" else task.shots
+            points[shots] = [Estimate(m.result.accuracy, m.result.ci95, m.result.ci95_episodes) for m in row]
+        for shots in SHOTS_PLOTTED:
+            if shots not in points and self.protocol.allows(shots):
+                episodes = self.protocol.task(shots).episodes
+                credits = ([each.credit for each in answer(system, episodes)] for system in self.systems)
+                points[shots] = [estimate(self.dataset.pool, episodes, each) for each in credits]
+        return points
+
+    def _confusions(self) -> Iterator[tuple[str, str, float]]:
+        for (right, named), share in zip(*(column[:_CONFUSIONS] for column in self._mix_ups), strict=True):
+            yield self.dataset.names[right], self.dataset.names[named], share
+
+    def _matrix(self) -> list[tuple[str, list[float] | None]]:
+        """Each label's name, and the shares of its queries that went to each label shown."""
+        labels = np.sort(self._hardest(_LABELS_IN_MATRIX))
+        answers, rows = self._answers, list[tuple[str, list[float] | None]]()
+        for label in labels:
+            credit, rivals = answers.credit[self._truth == label], answers.rivals[self._truth == label]
+            went = (credit if other == label else (1 - credit) * (rivals == other) for other in labels)
+            rows.append((self.dataset.names[label], [float(each.mean()) for each in went] if len(credit) else None))
+        return rows
+
+    def _map(self, labels: Indices) -> str:
+        every = self.dataset.pool.labels
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isin(every, labels)))
+        rows = rows[ranks_within(every[rows]) < _POINTS_MAPPED // len(labels)]
+        return charts.map_chart(self.systems[0].vectors[rows], every[rows])
+
+    def _worst_mistakes(self) -> Iterator[dict[str, Any]]:
+        """The pictures that go wrong by the most on average, each shown in its worst episode."""
+        answers, episodes = self._answers, self.tasks[0].episodes
+        episode_of = np.repeat(np.arange(len(episodes)), [len(episode.queries) for episode in episodes])
+        lead, asked = answers.rival_levels - answers.own, np.bincount(answers.rows)
+        mean_lead = np.bincount(answers.rows, lead) / (asked + 1)  # one unlucky episode should not top the list
+        wrong = np.flatnonzero(answers.credit < 1)
+        wrong = wrong[np.lexsort((-lead[wrong], -mean_lead[answers.rows[wrong]]))]
+        wrong = wrong[ranks_within(answers.rows[wrong]) == 0]
+        # The worst two of each label come first, so that one bad label does not fill the page.
+        for index in wrong[np.argsort(ranks_within(self._truth[wrong]) // 2, kind="stable")][:_MISTAKES]:
+            row, examples = answers.rows[index], episodes[episode_of[index]].examples
+            yield {
+                "query": self._shown(row),
+                "taken_for": self._shown(self._closest(row, examples, answers.rivals[index])),
+                "own": self._shown(self._closest(row, examples, self._truth[index])),
+                "wrong": int((answers.credit[answers.rows == row] < 1).sum()),
+                "asked": int(asked[row]),
+            }
+
+    def _closest(self, row: int, examples: Indices, label: int) -> int:
+        system = self.systems[0]
+        rows = examples[system.labels[examples] == label]
+        return rows[system.head.compare(system.vectors[[row]], system.vectors[rows]).argmax()]
+
+    def _shown(self, row: int) -> dict[str, str | None]:
+        path = self.dataset.paths[row]
+        return {
+            "uri": thumbnail_uri(path),
+            "label": self.dataset.names[self.dataset.pool.labels[row]],
+            "file": path.name,
+        }

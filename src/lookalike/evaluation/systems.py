@@ -1,0 +1,75 @@
+"""What is compared: a model's vectors under a head, and raw pixels as the floor."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lookalike.arrays import Indices, Scores, Vectors
+from lookalike.calibration import Defaults
+from lookalike.errors import PictureError
+from lookalike.evaluation.dataset import Dataset
+from lookalike.gallery.enrolment import Progress
+from lookalike.models import Model
+from lookalike.recognition import Recognizer, measure_defaults
+from lookalike.scoring import Examples, Head, Scorer
+
+OWN_HEAD, FLOOR = "own", "raw pixels"
+_SHARP = 1e-4  # attention at this temperature sees only the nearest example
+HEADS = {
+    "adaptive": Head("adaptive"),
+    "cosine": Head("cosine"),
+    "euclidean": Head("euclidean"),
+    "nearest": Head("cosine", "attention", _SHARP),
+}
+_SCORES_AT_ONCE = 2**22
+_ROWS_FOR_DEFAULTS = 2000
+
+
+@dataclass(frozen=True)
+class System:
+    model: str
+    head_name: str
+    head: Head
+    defaults: Defaults
+    vectors: Vectors
+    labels: Indices
+    """Both have one row a picture."""
+
+    def examples(self, rows: Indices) -> Examples:
+        return Examples.group(self.vectors[rows], self.labels[rows])
+
+    def recognizer(self, rows: Indices) -> Recognizer:
+        return Recognizer(self.head, self.defaults, self.examples(rows))
+
+
+def build_systems(dataset: Dataset, models: Sequence[Model], heads: Sequence[str], progress: Progress) -> list[System]:
+    labels, systems = dataset.pool.labels, []
+    for number, model in enumerate(models):
+        vectors = np.empty((len(labels), model.dimension), np.float32)
+        for row, outcome in enumerate(model.embed_each(dataset.paths)):
+            if isinstance(outcome, PictureError):
+                raise outcome
+            vectors[row] = outcome.vector
+            progress(number * len(labels) + row + 1, len(models) * len(labels))
+        name = model.reference if [other.name for other in models].count(model.name) > 1 else model.name
+        for head in dict.fromkeys(OWN_HEAD if HEADS.get(head) == model.head else head for head in heads):
+            if head == OWN_HEAD:
+                systems.append(System(name, model.head.kind, model.head, model.manifest.calibration, vectors, labels))
+            else:
+                systems.append(_calibrated_here(name, head, HEADS[head], vectors, labels))
+    pixels = np.divide(dataset.pixels, 255, dtype=np.float32)
+    return [*systems, _calibrated_here(FLOOR, "nearest", Head("euclidean", "attention", _SHARP), pixels, labels)]
+
+
+def _calibrated_here(model: str, head_name: str, head: Head, vectors: Vectors, labels: Indices) -> System:
+    """Only a model's own head comes with a default calibration. Its rivals get one from the very pictures."""
+    sample = Examples.group(vectors, labels).sample(_ROWS_FOR_DEFAULTS)
+    return System(model, head_name, head, measure_defaults(head, [sample]), vectors, labels)
+
+
+def scores_in_blocks(scorer: Scorer, vectors: Vectors, rows: Indices) -> Iterator[tuple[Indices, Scores]]:
+    """Yield some of the rows at a time, with their label scores, so that memory does not grow with both sides."""
+    step = max(1, _SCORES_AT_ONCE // len(scorer.examples.vectors))
+    for block in np.split(rows, range(step, len(rows), step)):
+        yield block, scorer.scores(vectors[block])
