@@ -1,4 +1,4 @@
-"""Time to 92% on Omniglot: `lookalike train --method siamese` against a plain PyTorch loop over independent pairs.
+"""Time to 92% on Omniglot's official runs: `lookalike train --method siamese` against a plain loop over pairs.
 
 Both train the same encoder, behind the same ink normalisation and distortions, with the weighted-L1 head, and look at
 a test picture in one orientation. Only training time counts. Also measures the peak memory of streaming.
@@ -19,7 +19,7 @@ from common import LOOKALIKE, machine, run_measured, target, unpacked
 from torch import nn
 
 from lookalike import Model
-from lookalike.datasets.omniglot import open_omniglot, seeded_runs
+from lookalike.datasets.omniglot import open_omniglot
 from lookalike.images import load_picture
 from lookalike.train import train
 from lookalike.train.augmentation import draw_distortion
@@ -29,7 +29,7 @@ from lookalike.train.reproduce.systems import Exported
 from lookalike.train.settings import Settings
 
 GOAL, RATIO = 0.92, 3
-BUDGETS = (30, 45, 68, 100, 150, 225)  # seconds; each is a fresh run, since the rate's schedule spans the budget
+BUDGETS = (15, 22, 33, 50, 75, 110, 170)  # seconds; each is a fresh run, since the rate's schedule spans the budget
 PLAIN_CHECKS = 6
 
 
@@ -100,7 +100,7 @@ def plain_seconds(omniglot, tasks, limit):
 
 def speed(scratch):
     with open_omniglot(unpacked("omniglot")) as omniglot:
-        tasks = as_tasks(seeded_runs(omniglot.evaluation, 100))
+        tasks = as_tasks(omniglot.runs)
         ours = our_seconds(omniglot, tasks, scratch / "model")
         plain = plain_seconds(omniglot, tasks, RATIO * ours)
     return target("Time to 92%, plain loop over ours (cut off at 3)", plain / ours, at_least=RATIO)

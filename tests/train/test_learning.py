@@ -24,3 +24,8 @@ def test_a_brief_run_learns(method, omniglot, tmp_path):
     result = train(omniglot.minimal(1)[::2], tmp_path / method, method=method, epochs=6, **options)
     assert not result.warnings
     assert official(Exported(Model.load(result.folder, cache=False)), omniglot) > 0.68
+
+
+def test_the_built_in_model_passes_people(omniglot):
+    model = Model.load("handwriting", cache=False)
+    assert official(Exported(model), omniglot) >= 0.98

@@ -16,7 +16,6 @@ from lookalike.datasets.labelled import read_labelled
 from lookalike.errors import InputError, ModelError
 from lookalike.models import Model
 from lookalike.train import loop, train
-from lookalike.train.validation import tie_fair_credit
 
 QUICK = {"size": 16, "ways": 8, "views": 1, "report": False}
 
@@ -144,9 +143,11 @@ def test_training_stops_when_validation_stops_improving(letters, tmp_path, monke
     assert "starting weights" in result.warnings[0]
 
 
-def test_one_score_for_every_pair_earns_chance():
-    assert tie_fair_credit(np.zeros((20, 20))).mean() == pytest.approx(0.05)
-    assert tie_fair_credit(np.full((20, 20), np.nan)).mean() == 0
+def test_a_model_with_one_score_for_every_pair_validates_at_chance(letters, tmp_path):
+    blind = linear().requires_grad_(False)
+    blind[1].weight.zero_()
+    result = train(letters, tmp_path / "m", method="siamese", encoder=blind, epochs=1, validation=0.2, **QUICK)
+    assert result.accuracy == pytest.approx(1 / 5)
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
-from sklearn.manifold import TSNE
 
-from lookalike.reports import figure_uri, write_page
+from lookalike.reports import figure_uri, plots, write_page
 from lookalike.train.history import History
 from lookalike.train.validation import Measurement, Validation
 
@@ -27,6 +25,7 @@ def write_report(
         chance=validation.chance,
         kept=history.checks[history.best],
         plotted=sorted(set(validation.plotted_names)),
+        colours=plots.COLOURS,
         curves=figure_uri(_curves(history, validation.chance)),
         maps=figure_uri(_maps(history, validation.plotted_names)),
         histograms=figure_uri(_histograms(final)),
@@ -34,46 +33,32 @@ def write_report(
 
 
 def _curves(history: History, chance: float) -> Figure:
-    figure = Figure(figsize=(10, 3.2), layout="constrained")
-    loss, accuracy = figure.subplots(1, 2)
+    figure, (loss, accuracy) = plots.panels(2)
     stretches = np.array_split(np.arange(history.step), min(history.step, 200))
     losses = np.array(history.losses)
-    loss.plot([steps.mean() + 1 for steps in stretches], [losses[steps].mean() for steps in stretches])
+    loss.plot([s.mean() + 1 for s in stretches], [losses[s].mean() for s in stretches], color=plots.colour(0))
     loss.set(title="Training loss", xlabel="step", ylim=(0, None))
-    accuracy.plot(*([check[key] for check in history.checks] for key in ("epoch", "accuracy")), marker=".")
-    kept = history.checks[history.best]
-    accuracy.plot(kept["epoch"], kept["accuracy"], "o", color="tab:orange", label="kept")
-    accuracy.axhline(chance, color="grey", linestyle=":", label="chance")
-    accuracy.set(title="One-shot accuracy", xlabel="epoch", ylim=(0, 1.02))
-    accuracy.yaxis.set_major_formatter(PercentFormatter(1))
-    accuracy.legend(loc="center right")
+    epochs, shares = ([check[key] for check in history.checks] for key in ("epoch", "accuracy"))
+    plots.draw_curve(accuracy, epochs, shares, colour=plots.colour(0), marker=".")
+    accuracy.plot(epochs[history.best], shares[history.best], "o", color=plots.colour(1), label="kept")
+    accuracy.axhline(chance, color=plots.GREY, linestyle=":", label="chance")
+    accuracy.set(title="One-shot accuracy", xlabel="epoch")
+    accuracy.legend(loc="center right", frameon=False)
     return figure
 
 
 def _maps(history: History, names: list[str]) -> Figure:
     """Spaced geometrically, since most of the change comes early."""
     shown = np.unique(np.geomspace(1, history.best + 1, MAPS).round().astype(int) - 1)
-    figure = Figure(figsize=(2.5 * len(shown), 2.8), layout="constrained")
-    colours = np.unique(names, return_inverse=True)[1]
-    for axes, index in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
-        check = history.checks[index]
-        vectors = check["vectors"].numpy()
-        points = np.zeros((len(vectors), 2))
-        if np.ptp(vectors, axis=0).max() > 0:  # t-SNE cannot lay out identical points
-            layout = TSNE(perplexity=min(20, len(vectors) / 3), max_iter=500, init="random", random_state=0)
-            points = layout.fit_transform(vectors / vectors.std(axis=0).max())
-        axes.scatter(*points.T, c=colours, cmap="tab10", vmin=0, vmax=9, s=12)
-        axes.set(title=f"epoch {check['epoch']:.3g}: {check['accuracy']:.0%}", xticks=[], yticks=[])
+    figure, row = plots.panels(len(shown), width=2.4, height=2.6)
+    for axes, check in zip(row, (history.checks[index] for index in shown), strict=True):
+        plots.draw_map(axes, check["vectors"].numpy(), names)
+        axes.set_title(f"epoch {check['epoch']:.3g}: {check['accuracy']:.0%}")
     return figure
 
 
 def _histograms(final: Measurement) -> Figure:
-    figure = Figure(figsize=(10, 2.8), layout="constrained")
-    axes = figure.subplots()
-    sides = {"same class": -final.same.double().numpy(), "different classes": -final.different.double().numpy()}
-    edges = np.histogram_bin_edges(np.concatenate(list(sides.values())), 60).tolist()
-    for label, distances in sides.items():
-        axes.hist(distances, edges, density=True, alpha=0.6, label=label)
-    axes.set(xlabel="distance (minus the score)", ylabel="share of pairs", yticks=[])
-    axes.legend()
+    figure, (axes,) = plots.panels(width=9.2, height=2.6)
+    distances = {"same class": -final.same.numpy(), "different classes": -final.different.numpy()}
+    plots.draw_histograms(axes, distances, "distance (minus the score)")
     return figure

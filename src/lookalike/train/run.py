@@ -17,6 +17,7 @@ from lookalike.datasets.labelled import LabelledPicture, read_labelled
 from lookalike.datasets.omniglot import unpacked
 from lookalike.datasets.splits import Split, split_classes
 from lookalike.errors import InputError, ModelError
+from lookalike.evaluation.metrics import tie_fair_credit
 from lookalike.models.publish import publish_model
 from lookalike.train.bank import Bank
 from lookalike.train.export import export_graphs
@@ -27,7 +28,7 @@ from lookalike.train.loop import Loop
 from lookalike.train.network import Network
 from lookalike.train.result import TrainingResult
 from lookalike.train.settings import Settings
-from lookalike.train.validation import Validation, tie_fair_credit
+from lookalike.train.validation import Validation
 
 REPORT = "report.html"
 Data = str | os.PathLike[str] | Sequence[LabelledPicture]
@@ -139,7 +140,7 @@ class Run:
             return None
         vectors = model.embed([split.test[index].path for index in test.chosen])
         scores = (model.head.compare(vectors[task[:, 0]], vectors[task[:, 1]]) for task in test.tasks)
-        return float(np.concatenate([tie_fair_credit(each) for each in scores]).mean())
+        return float(np.concatenate([tie_fair_credit(each, np.arange(len(each))) for each in scores]).mean())
 
     @contextlib.contextmanager
     def _display(self, hardware: Hardware, opening: str) -> Iterator[Callable[[float, History], None]]:

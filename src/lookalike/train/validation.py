@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lookalike.evaluation.metrics import tie_fair_credit
 from lookalike.train.bank import Bank
 from lookalike.train.network import Network
 
@@ -56,15 +57,8 @@ class Validation:
         credits, same, different = [], [], []
         for task in self.tasks:
             scores = network.scores(vectors[task[:, 0]], vectors[task[:, 1]]).cpu()
-            credits.append(tie_fair_credit(scores.numpy()))
+            credits.append(tie_fair_credit(scores.numpy(), np.arange(len(task))))
             same.append(scores.diagonal())
             different.append(scores[~torch.eye(len(task), dtype=torch.bool)])
         accuracy = float(np.concatenate(credits).mean())
         return Measurement(accuracy, vectors[self.plotted].cpu(), torch.cat(same), torch.cat(different))
-
-
-def tie_fair_credit(scores: np.ndarray, answers: np.ndarray | None = None) -> np.ndarray:
-    """Each query's credit, by default where the diagonal is right. A tie earns its chance, no more."""
-    best = scores == scores.max(axis=1, keepdims=True)
-    rows = np.arange(len(scores))
-    return best[rows, rows if answers is None else answers] / best.sum(axis=1).clip(min=1)

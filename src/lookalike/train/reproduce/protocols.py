@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from lookalike.datasets.omniglot import OneShotRun
+from lookalike.evaluation.metrics import Estimate, tie_fair_credit
 from lookalike.train.reproduce.systems import System
-from lookalike.train.validation import tie_fair_credit
 
 
 @dataclass(frozen=True)
@@ -31,9 +30,8 @@ class Accuracy:
 
     @classmethod
     def over(cls, credits: Sequence[np.ndarray]) -> "Accuracy":
-        means = [credit.mean() for credit in credits]
-        half_width = stats.t.ppf(0.975, len(means) - 1) * stats.sem(means)
-        return cls(float(np.mean(means)), float(half_width), sum(map(len, credits)))
+        estimate = Estimate.over(credits, [np.arange(len(credit)) for credit in credits])
+        return cls(estimate.mean, estimate.ci95_episodes, sum(map(len, credits)))
 
 
 class Examiner:

@@ -19,7 +19,7 @@ def _background(minutes: float, **options: Any) -> Recipe:
 
 def _variant(**change: Any) -> Recipe:
     """One change to a short Siamese run. A single view keeps the measuring as cheap as the training."""
-    return _background(0.75, **{"method": "siamese", "optimiser": "adam", "views": 1} | change)
+    return _background(0.7, **{"method": "siamese", "optimiser": "adam", "views": 1} | change)
 
 
 # Five alphabets leave none to spare for validation, and are learnt by heart without stronger distortions.
@@ -29,13 +29,13 @@ RECIPES = {
     "handwriting": _background(
         22, method="prototypical", encoder="deep", size=48, augment=1.2, restyle=0.6, validation=0.06, patience=0
     ),
-    "siamese": _background(4, method="siamese"),
-    "siamese-koch": _background(15, method="siamese", encoder="koch"),
-    "prototypical": _background(5, method="prototypical"),
-    "contrastive": _background(2, method="contrastive"),
-    "triplet": _background(2, method="triplet"),
-    "matching": _background(2, method="matching"),
-    "relation": _background(6, method="relation"),
+    "siamese": _background(3, method="siamese"),
+    "siamese-koch": _background(12, method="siamese", encoder="koch"),
+    "prototypical": _background(3, method="prototypical"),
+    "contrastive": _background(1.5, method="contrastive"),
+    "triplet": _background(1.5, method="triplet"),
+    "matching": _background(1.5, method="matching"),
+    "relation": _background(5, method="relation"),
     "minimal-1": Recipe("minimal 1", 4, _MINIMAL),
     "minimal-2": Recipe("minimal 2", 4, _MINIMAL),
     "base": _variant(),
