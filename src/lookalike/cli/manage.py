@@ -23,6 +23,7 @@ def add(
     as_json: options.JsonOption = False,
     model: options.ModelOption = None,
     device: options.DeviceOption = "cpu",
+    scheduler: options.SchedulerOption = None,
 ) -> None:
     """Add examples, creating the gallery if need be. New labels are recognised at once.
 
@@ -32,9 +33,8 @@ def add(
       lookalike add parts.db examples/
       lookalike add parts.db a.jpg b.jpg --label scratch
     """
-    opened = options.open_gallery(gallery, model, device, create=True)
     pictures = [(name, options.boxed(path, box)) for name, path in _labelled(paths, label)]
-    with progress_bar("Adding") as progress:
+    with options.gallery_to_fill(gallery, model, device, scheduler) as opened, progress_bar("Adding") as progress:
         changes = opened.add_labelled(pictures, skip_errors=True, progress=progress)
     _finish(changes, opened.labels(), as_json)
 

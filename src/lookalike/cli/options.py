@@ -1,11 +1,14 @@
 """Arguments and options that several commands share, and opening what they name."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 
 from lookalike.cli.output import progress_bar, say
+from lookalike.cluster import ClusterModel
 from lookalike.datasets.labelled import LIST_SUFFIXES
 from lookalike.errors import InputError
 from lookalike.gallery import Gallery
@@ -32,6 +35,10 @@ ModelOption = Annotated[
     ),
 ]
 DeviceOption = Annotated[str, typer.Option("--device", metavar="cpu|cuda", help="Where the model runs.")]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address: tcp://host:8786."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 CsvOption = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 ReportOption = Annotated[
@@ -57,6 +64,12 @@ def load_model(name: str | None, device: str = "cpu") -> Model:
     return Model.load(name, device=cast(Device, device))
 
 
+def running_model(name: str | None, device: str, scheduler: str | None) -> contextlib.AbstractContextManager[Model]:
+    if scheduler is None:
+        return contextlib.nullcontext(load_model(name, device))
+    return ClusterModel(scheduler, name, device=cast(Device, device))
+
+
 def open_gallery(
     location: str | None, model: str | None = None, device: str = "cpu", *, create: bool = False
 ) -> Gallery:
@@ -64,6 +77,15 @@ def open_gallery(
     if model is None and device != "cpu":
         return Gallery(location, model=load_model(model_reference_of(location), device), create=create)
     return Gallery(location, model=load_model(model, device) if model else None, create=create)
+
+
+@contextlib.contextmanager
+def gallery_to_fill(location: str, model: str | None, device: str, scheduler: str | None) -> Iterator[Gallery]:
+    if scheduler is None:
+        yield open_gallery(location, model, device, create=True)
+    else:
+        with running_model(model or model_reference_of(location), device, scheduler) as on_cluster:
+            yield Gallery(location, model=on_cluster)
 
 
 def is_labelled_source(location: str) -> bool:

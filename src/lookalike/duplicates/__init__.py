@@ -1,0 +1,6 @@
+"""Find exact and near copies: vectors propose pairs, keypoints align them, and their pixels decide."""
+
+from lookalike.duplicates.finder import find_duplicates
+from lookalike.duplicates.records import Duplicates, Group, Member
+
+__all__ = ["Duplicates", "Group", "Member", "find_duplicates"]

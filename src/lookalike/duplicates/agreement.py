@@ -1,0 +1,71 @@
+"""Whether two aligned pictures hold the same pixels, or are two photos of the same thing.
+
+Compression and recolouring change how strong a detail is, but never where it is. A second photo, however alike, has
+parts that sit a fraction of a pixel away from where the rest puts them. So the test is mainly of that drift.
+"""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike.duplicates.sketches import Grey, blurred
+
+# Energies are in squared grey levels of the band between two blurs, which spares noise and lighting alike.
+_BAND = (1.0, 3.0)
+_FAINTEST, _CLEAR, _COMPRESSION = 0.1, 4.0, 12.0
+_TILES_A_SIDE, _SMALLEST_TILE, _FEWEST_TILES = 8, 6, 6
+_MOST_GAIN_SPREAD = 1.6
+_MOST_COVERED, _MOST_DETAIL_COVERED = 0.4, 0.6
+_LEAST_CORRELATION, _LEAST_FORGIVING_CORRELATION = 0.75, 0.9
+_MOST_DRIFT = {75: 0.21, 90: 0.36}  # pixels, by percentile of the tiles
+
+
+def agree(first: Grey, second: Grey, is_shared: NDArray[np.bool_]) -> bool:
+    tiles = _tile_products(first, second, is_shared)
+    ours, theirs, common = tiles[0, 0], tiles[1, 1], tiles[0, 1]
+    has_detail = np.minimum(ours, theirs) > _FAINTEST
+    if has_detail.sum() < _FEWEST_TILES:
+        return False
+    # A tile with much more or less detail than its twin is under a watermark, padding or a burnt-out highlight.
+    gain = np.median(ours[has_detail] / theirs[has_detail])
+    is_usable = has_detail & (np.abs(np.log((ours + 0.3) / (gain * theirs + 0.3))) < np.log(_MOST_GAIN_SPREAD))
+    is_clear = np.maximum(ours, theirs) > _CLEAR
+    most_covered = min(_MOST_COVERED * len(ours), _MOST_DETAIL_COVERED * is_clear.sum())
+    if is_usable.sum() < _FEWEST_TILES or (is_clear & ~is_usable).sum() > max(most_covered, 0.25 * is_usable.sum()):
+        return False
+    common, energy = common[is_usable], np.sqrt(ours * theirs)[is_usable]
+    leeway = np.sqrt(min(1, is_usable.sum() / _TILES_A_SIDE**2))  # a few strokes agree by chance more easily
+    drifts = _drifts(tiles[..., is_usable])
+    return bool(
+        np.median(common / energy) >= _LEAST_CORRELATION
+        and np.percentile((common + _COMPRESSION) / (energy + _COMPRESSION), 25) >= _LEAST_FORGIVING_CORRELATION
+        and all(np.percentile(drifts, percentile) <= leeway * most for percentile, most in _MOST_DRIFT.items())
+    )
+
+
+def _tile_products(first: Grey, second: Grey, is_shared: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """`[4, 4, tiles]`: the mean products of the first's detail, the second's, and their slopes across and down."""
+    inner = cv2.erode(is_shared.astype(np.uint8), np.ones((3, 3), np.uint8))
+    left, top, width, height = cv2.boundingRect(inner)
+    if min(width, height) < 3:
+        return np.empty((4, 4, 0), np.float32)
+    box = np.s_[top : top + height, left : left + width]
+    first, second, mask = (grey[box].astype(np.float32) for grey in (first, second, inner))
+    layers = [blurred(grey, _BAND[0]) - blurred(grey, _BAND[1]) for grey in (first, second)]
+    layers += [cv2.Sobel(layers[0] + layers[1], -1, *order, scale=1 / 16) for order in ((1, 0), (0, 1))]
+    side = max(_SMALLEST_TILE, np.sqrt(mask.sum()) / _TILES_A_SIDE)
+    grid = max(1, round(width / side)), max(1, round(height / side))
+    shares = cv2.resize(mask, grid, interpolation=cv2.INTER_AREA).ravel()
+    sums = np.empty((4, 4, len(shares)), np.float32)
+    for i, j in zip(*np.triu_indices(4), strict=True):
+        sums[i, j] = sums[j, i] = cv2.resize(layers[i] * layers[j] * mask, grid, interpolation=cv2.INTER_AREA).ravel()
+    return sums[..., shares > 0.5] / shares[shares > 0.5]
+
+
+def _drifts(tiles: NDArray[np.float32]) -> NDArray[np.float32]:
+    """How far each tile lies from its twin. Damped, so that noise on a faint tile or along an edge is no shift."""
+    balance = (tiles[1, 1] / tiles[0, 0]) ** 0.25
+    mismatch = tiles[2:, 0] * balance - tiles[2:, 1] / balance
+    damping = 2 + 0.05 * (tiles[2, 2] + tiles[3, 3])
+    stiffness = tiles[2:, 2:] + np.eye(2)[..., None] * damping
+    return np.linalg.norm(np.linalg.solve(stiffness.T, mismatch.T[..., None])[..., 0], axis=1)

@@ -1,0 +1,91 @@
+"""Guess, from two sketches, the affine map that lays one picture on the other."""
+
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike.duplicates.sketches import Sketch, orientations
+
+Affine: TypeAlias = NDArray[np.float64]  # [3, 3], from one picture's (x, y, 1) to another's
+
+_LEAST_LAYOUT_COSINE = 0.6
+_BEST_MATCHES = 48
+_FEWEST_INLIERS = 5
+_MOST_STRETCH, _MOST_SKEW, _MOST_ZOOM = 2.0, 0.06, 12
+# A descriptor is 4 rows by 4 columns by 8 directions; a mirror reverses its rows and its directions.
+_MIRRORED_BITS = np.arange(128).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
+
+
+def guess_alignments(first: Sketch, second: Sketch) -> list[Affine]:
+    """Most pairs get none, which spares reading their files."""
+    guesses = [guess for guess in (_by_layout(first, second), *_by_keypoints(first, second)) if guess is not None]
+    corners = np.array([[0, first.size[0], 0], [0, 0, first.size[1]], [1, 1, 1]])
+    return [
+        guess
+        for number, guess in enumerate(guesses)
+        if all(np.abs((guess - earlier) @ corners).max() > 0.01 * max(second.size) for earlier in guesses[:number])
+    ]
+
+
+def resizing(old: tuple[int, ...], new: tuple[int, ...]) -> Affine:
+    """From a picture of one (width, height) to the same picture at another. Pixels' centres are whole numbers."""
+    x, y = np.divide(new, old)
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+
+
+def is_plausible(affine: Affine) -> bool:
+    """Editors turn, mirror, zoom and stretch. They do not shear, as a moved camera does."""
+    linear = affine[:2, :2]
+    most, least = np.linalg.svd(linear, compute_uv=False)
+    if not (1 / _MOST_ZOOM < least <= most < min(_MOST_ZOOM, _MOST_STRETCH * least)):
+        return False
+    # Stretching before a turn keeps the columns at right angles, and stretching after it the rows.
+    return min(abs(a @ b) / np.hypot(*a) / np.hypot(*b) for a, b in (linear, linear.T)) < _MOST_SKEW
+
+
+def _by_layout(first: Sketch, second: Sketch) -> Affine | None:
+    """Frame on frame, which also serves pictures too smooth or too small for keypoints."""
+    cosines = np.tensordot(orientations(first.layout), second.layout)
+    if cosines.max() < _LEAST_LAYOUT_COSINE:
+        return None
+    is_transposed, is_upside_down, is_mirrored = np.unravel_index(cosines.argmax(), cosines.shape)
+    turn = (
+        np.diag([1 - 2 * is_mirrored, 1 - 2 * is_upside_down, 1]) @ np.eye(3)[[1, 0, 2] if is_transposed else [0, 1, 2]]
+    )
+    return resizing((1, 1), second.size) @ turn @ resizing(first.size, (1, 1))
+
+
+def _by_keypoints(first: Sketch, second: Sketch) -> list[Affine | None]:
+    if min(len(first.points), len(second.points)) < _FEWEST_INLIERS:
+        return []
+    ours, theirs = (np.unpackbits(s.descriptors, axis=1).astype(np.float32) - 0.5 for s in (first, second))
+    points, targets = first.points.astype(np.float32), second.points.astype(np.float32)
+    mirrored = _consensus(points * np.float32([1, -1, 1, -1]), targets, ours[:, _MIRRORED_BITS] @ theirs.T)
+    return [_consensus(points, targets, ours @ theirs.T), None if mirrored is None else mirrored @ np.diag([1, -1, 1])]
+
+
+def _consensus(
+    points: NDArray[np.float32], targets: NDArray[np.float32], likeness: NDArray[np.float32]
+) -> Affine | None:
+    """Each match of two keypoints implies a turn, a zoom and a shift. Fit to those that back the most popular one."""
+    nearest, best = likeness.argmax(1), likeness.max(1)
+    mutual = np.flatnonzero(best >= likeness.max(0)[nearest])
+    chosen = mutual[np.argsort(-best[mutual], kind="stable")[:_BEST_MATCHES]]
+    points, targets = points[chosen], targets[nearest[chosen]]
+    ours, theirs = points[:, 0] + 1j * points[:, 1], targets[:, 0] + 1j * targets[:, 1]
+    turns = targets[:, 2] / points[:, 2] * np.exp(1j * (targets[:, 3] - points[:, 3]))
+    expected = turns[:, None] * (ours - ours[:, None])
+    backs = np.abs(theirs - theirs[:, None] - expected) < 0.3 * np.abs(expected) + 2
+    backs &= np.abs(turns - turns[:, None]) < 0.4 * np.abs(turns)
+    backers = backs[backs.sum(1).argmax()]
+    if backers.sum() < _FEWEST_INLIERS:
+        return None
+    for estimate in (cv2.estimateAffine2D, cv2.estimateAffinePartial2D):  # few or bunched points suit the second
+        fitted, inliers = estimate(points[backers, :2], targets[backers, :2], ransacReprojThreshold=2, maxIters=100)
+        if fitted is not None and inliers.sum() >= _FEWEST_INLIERS and np.isfinite(fitted).all():
+            affine = np.vstack([fitted, [0, 0, 1]])
+            if is_plausible(affine):
+                return affine
+    return None

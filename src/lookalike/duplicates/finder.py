@@ -1,0 +1,164 @@
+"""From folders to groups of copies, each with the file to keep."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from lookalike.arrays import Indices
+from lookalike.cluster import ClusterModel
+from lookalike.duplicates.comparing import Candidate, compare
+from lookalike.duplicates.files import list_files
+from lookalike.duplicates.framing import Framing
+from lookalike.duplicates.grouping import Grouping, group, group_across
+from lookalike.duplicates.records import Duplicates, Group, Member
+from lookalike.duplicates.sketches import Sketch, sketch, unoriented
+from lookalike.errors import InputError, PictureError
+from lookalike.images import picture_size
+from lookalike.models import Model
+from lookalike.settings import usable_cores
+
+T = TypeVar("T")
+Progress: TypeAlias = Callable[[str, int, int], None]  # the step's name, how many are done, and of how many
+
+_TASKS_AHEAD = 64  # for each thread
+_TILT_PENALTY = 0.9  # turning blurs, so a tilted copy loses to an original of the same content
+
+
+def find_duplicates(
+    *folders: str | os.PathLike[str],
+    against: str | os.PathLike[str] | None = None,
+    model: Model | str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+) -> Duplicates:
+    """Find groups of exact and near copies among the pictures in `folders`. Nothing is changed or deleted.
+
+    With `against`, find only those that have a copy in that folder. With a `ClusterModel`, its workers do the work.
+    `progress` is called with a step's name, how much of it is done, and its total.
+    """
+    if not folders or not all(isinstance(folder, str | os.PathLike) for folder in folders):
+        raise InputError('Give one or more folders, each as an argument: find_duplicates("photos", "backup").')
+    ours, theirs = list_files(folders, against)
+    search = _Search(model if isinstance(model, Model) else Model.load(model), progress, frozenset(theirs))
+    vectors = search.read([*ours, *theirs])
+    groups = search.describe(search.group(vectors)) if len(vectors) else []
+    return Duplicates(tuple(groups), sum(map(len, search.paths)), tuple(search.errors))
+
+
+@dataclass
+class _Search:
+    """Works on rows, each a distinct content: files with the same bytes are copies without further ado."""
+
+    model: Model
+    progress: Progress | None
+    references: frozenset[str]
+    paths: list[list[str]] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    def read(self, files: list[str]) -> NDArray[np.float16]:
+        """Fill the rows, and return their vectors."""
+        vectors = np.empty((len(files), self.model.dimension), np.float16)
+        by_digest: dict[str, list[str]] = defaultdict(list)
+        outcomes = self._counting("Embedding", self.model.embed_each(files), len(files))
+        for file, outcome in zip(files, outcomes, strict=True):
+            if isinstance(outcome, PictureError):
+                self.errors.append(str(outcome))
+                continue
+            if outcome.digest not in by_digest:
+                vectors[len(by_digest)] = outcome.vector
+            by_digest[outcome.digest].append(file)
+        firsts = [_absolute(paths[0]) for paths in by_digest.values()]
+        sketches = self._map("Finding keypoints", _sketch_or_error, firsts, len(firsts))
+        for row, ((digest, paths), made) in enumerate(zip(by_digest.items(), sketches, strict=True)):
+            if isinstance(made, str):
+                self.errors.append(made)
+                continue
+            vectors[len(self.paths)] = vectors[row]
+            self.paths.append(paths)
+            self.candidates.append(Candidate(firsts[row], digest, made))
+        return vectors[: len(self.paths)]
+
+    def group(self, vectors: NDArray[np.float16]) -> Grouping:
+        layouts = np.array([unoriented(candidate.sketch.layout) for candidate in self.candidates])
+        if not self.references:
+            return group(vectors, layouts, self._compare)
+        ours = np.flatnonzero([not self.references.issuperset(paths) for paths in self.paths])
+        theirs = np.flatnonzero([not self.references.isdisjoint(paths) for paths in self.paths])
+        return group_across(vectors, layouts, self._compare, ours, theirs)
+
+    def describe(self, grouping: Grouping) -> list[Group]:
+        by_label: dict[int, dict[str, int]] = defaultdict(dict)
+        for row, label in enumerate(grouping.labels.tolist()):
+            by_label[label] |= dict.fromkeys(self.paths[row], row)
+        found = [rows for rows in by_label.values() if len(rows) > 1]
+        files = [path for rows in found for path in rows]
+        facts = dict(zip(files, self._map("Measuring", _facts, map(_absolute, files), len(files)), strict=True))
+        self.errors += [fact for fact in facts.values() if isinstance(fact, str)]
+        readable = {path: fact for path, fact in facts.items() if not isinstance(fact, str)}
+        groups = (self._ranked(rows, readable, grouping.padding) for rows in found)
+        return sorted((group for group in groups if group), key=lambda group: group.keep)
+
+    def _ranked(self, rows: dict[str, int], facts: dict[str, "_Facts"], padding: NDArray[Any]) -> Group | None:
+        def merit(path: str) -> tuple[Any, ...]:
+            (width, height, size, modified), empty = facts[path], padding[rows[path]]
+            pixels = width * height * ((1 - empty) * _TILT_PENALTY if empty else 1)
+            return path not in self.references, -pixels, -size, modified, len(path), path
+
+        ranked = sorted((path for path in rows if path in facts), key=merit)
+        copies = tuple(path for path in ranked[1:] if path not in self.references)
+        if not copies or (self.references and ranked[0] not in self.references):
+            return None
+        members = (Member(path, *facts[path][:3], exact=rows[path] == rows[ranked[0]]) for path in ranked)
+        return Group(ranked[0], copies, tuple(members))
+
+    def _compare(self, pairs: Indices) -> Iterator[tuple[Framing, Framing] | None]:
+        candidates = ((self.candidates[first], self.candidates[second]) for first, second in pairs)
+        return self._map("Comparing", compare, candidates, len(pairs))
+
+    def _map(self, step: str, function: Callable[[Any], T], items: Iterable[Any], total: int) -> Iterator[T]:
+        run = self.model.map if isinstance(self.model, ClusterModel) else _map_on_threads
+        return self._counting(step, run(function, items), total)
+
+    def _counting(self, step: str, results: Iterable[T], total: int) -> Iterator[T]:
+        for done, result in enumerate(results, 1):
+            if self.progress:
+                self.progress(step, done, total)
+            yield result
+
+
+_Facts: TypeAlias = tuple[int, int, int, int]  # width, height, bytes, time modified
+
+
+def _facts(path: str) -> _Facts | str:
+    try:
+        return *picture_size(path), Path(path).stat().st_size, Path(path).stat().st_mtime_ns
+    except (PictureError, OSError) as error:
+        return str(error)
+
+
+def _sketch_or_error(path: str) -> Sketch | str:
+    try:
+        return sketch(path)
+    except PictureError as error:
+        return str(error)
+
+
+def _absolute(path: str) -> str:
+    """A cluster's workers have their own working folders."""
+    return str(Path(path).absolute())
+
+
+def _map_on_threads(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+    waiting, threads = iter(items), usable_cores()
+    with ThreadPoolExecutor(threads, thread_name_prefix="lookalike") as pool, threadpool_limits(1):
+        while batch := list(islice(waiting, _TASKS_AHEAD * threads)):
+            yield from pool.map(function, batch)

@@ -1,0 +1,95 @@
+"""Propose pairs of near neighbours, have them compared, and join the copies into groups."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import DisjointSet
+
+from lookalike.arrays import Indices, Vectors
+from lookalike.duplicates.framing import Framing
+from lookalike.duplicates.neighbours import condense, nearest
+
+Compare: TypeAlias = Callable[[Indices], Iterable[tuple[Framing, Framing] | None]]  # takes [pairs, 2]
+
+_VECTOR_NEIGHBOURS, _LAYOUT_NEIGHBOURS = 12, 3
+_WAVES = (slice(0, 1), slice(1, 3), slice(3, None))  # nearest first, so that later waves skip pairs already joined
+
+
+@dataclass(frozen=True)
+class Grouping:
+    labels: Indices
+    """Equal for the rows of one group."""
+    padding: NDArray[np.float64]
+    """The share of each picture that is known to be empty corners."""
+
+
+def group(vectors: NDArray[Any], layouts: NDArray[Any], compare: Compare) -> Grouping:
+    """Group all rows. The model's vectors find crops and tilts; the layouts find turns and heavy compression."""
+    joiner = _Joiner(condense(vectors), condense(layouts), compare, is_strict=True)
+    queries = leaders = np.arange(len(vectors))
+    while len(queries):
+        joiner.search(queries, leaders)
+        # Many copies crowd each other's neighbours out, so groups that grew ask again, each as its fullest picture.
+        labels = joiner.labels()
+        has_grown = np.bincount(labels[leaders], minlength=len(labels)) > 1
+        fullest_first = np.lexsort((joiner.padding, joiner.are_parts()))
+        leaders = fullest_first[np.unique(labels[fullest_first], return_index=True)[1]]
+        queries = leaders[has_grown[labels[leaders]]]
+    return Grouping(joiner.labels(), joiner.padding)
+
+
+def group_across(
+    vectors: NDArray[Any], layouts: NDArray[Any], compare: Compare, queries: Indices, references: Indices
+) -> Grouping:
+    """Group the rows `queries` with their copies among the rows `references`."""
+    joiner = _Joiner(condense(vectors), condense(layouts), compare, is_strict=False)
+    joiner.search(queries, references)
+    return Grouping(joiner.labels(), joiner.padding)
+
+
+class _Joiner:
+    """When strict, a crop joins only one picture that holds it: two that merely overlap must not meet through it."""
+
+    def __init__(self, vectors: Vectors, layouts: Vectors, compare: Compare, *, is_strict: bool) -> None:
+        self._channels: Sequence[tuple[Vectors, int]] = ((vectors, _VECTOR_NEIGHBOURS), (layouts, _LAYOUT_NEIGHBOURS))
+        self._compare, self._is_strict, self._count = compare, is_strict, len(vectors)
+        self._groups, self._views = DisjointSet(range(self._count)), DisjointSet(range(self._count))
+        self._parts: set[int] = set()  # the views that have joined a wider one
+        self._compared = np.empty(0, np.int64)
+        self.padding = np.zeros(self._count)
+
+    def labels(self) -> Indices:
+        return np.fromiter((self._groups[row] for row in range(self._count)), np.int64)
+
+    def are_parts(self) -> NDArray[np.bool_]:
+        return np.fromiter((self._views[row] in self._parts for row in range(self._count)), bool)
+
+    def search(self, queries: Indices, among: Indices) -> None:
+        found = [nearest(vectors, queries, among, count) for vectors, count in self._channels]
+        for wave in _WAVES:
+            pairs = self._untried(queries, np.hstack([neighbours[:, wave] for neighbours in found]))
+            for pair, framings in zip(pairs, self._compare(pairs), strict=True):
+                if framings:
+                    self._join(pair.tolist(), framings)
+
+    def _untried(self, queries: Indices, neighbours: Indices) -> Indices:
+        labels, ours = self.labels(), queries[:, None]
+        codes = np.minimum(ours, neighbours) * self._count + np.maximum(ours, neighbours)
+        codes = np.sort(codes[(neighbours >= 0) & (labels[ours] != labels[neighbours])])
+        codes = np.setdiff1d(codes[np.diff(codes, prepend=-1) > 0], self._compared, assume_unique=True)
+        self._compared = np.concatenate([self._compared, codes])
+        return np.column_stack(np.divmod(codes, self._count))
+
+    def _join(self, pair: list[int], framings: tuple[Framing, Framing]) -> None:
+        self.padding[pair] = np.maximum(self.padding[pair], [framing.padding for framing in framings])
+        views = [self._views[row] for row in pair]
+        free = [view for view, f in zip(views, framings, strict=True) if f.is_within and view not in self._parts]
+        if (self._is_strict and not free) or not self._groups.merge(*pair):
+            return
+        if len(free) == 2:
+            self._views.merge(*pair)
+        else:
+            self._parts.update(free)

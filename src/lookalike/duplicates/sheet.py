@@ -1,0 +1,43 @@
+"""A search's result in words, and as a page with each group in a row."""
+
+import os
+
+from lookalike.duplicates.records import Duplicates, Group
+from lookalike.reports import thumbnail_uri, write_page
+from lookalike.text import counted
+
+_MOST_GROUPS, _MOST_PER_GROUP = 1000, 12
+
+
+def roles(group: Group) -> list[str]:
+    """What each member is. A "reference" is another file of the folder that the search was against."""
+    copies = set(group.copies)
+    others = group.members[1:]
+    return [
+        "keep",
+        *("reference" if m.path not in copies else "exact copy" if m.exact else "near copy" for m in others),
+    ]
+
+
+def summary(found: Duplicates) -> str:
+    copies = {path for group in found.groups for path in group.copies}
+    if not copies:
+        return f"No copies among {counted(found.pictures, 'picture')}."
+    size = sum(member.bytes for group in found.groups for member in group.members if member.path in copies)
+    return (
+        f"{len(copies):,} of {counted(found.pictures, 'picture')} {'is a copy' if len(copies) == 1 else 'are copies'}, "
+        f"in {counted(len(found.groups), 'group')}, taking {size / 1e6:,.1f} MB. Nothing was deleted."
+    )
+
+
+def write_sheet(file: str | os.PathLike[str], found: Duplicates) -> None:
+    write_page(
+        file,
+        "duplicates.html",
+        summary=summary(found),
+        groups=[list(zip(group.members, roles(group), strict=True)) for group in found.groups[:_MOST_GROUPS]],
+        is_cut=len(found.groups) > _MOST_GROUPS,
+        most_per_group=_MOST_PER_GROUP,
+        errors=found.errors[:_MOST_GROUPS],
+        thumbnail_uri=thumbnail_uri,
+    )
