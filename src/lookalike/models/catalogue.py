@@ -119,14 +119,14 @@ PRETRAINED = {
         Pretrained(
             "dinov2-small",
             Recipe(size=196, kept_patches=112),
-            Defaults(0.756, 0.180, 0.076, (-1.02, 0.82, 1.32), (-1.22, 1.33)),
+            Defaults(0.756, 0.180, 0.076, (-1.22, 0.88, 0), (-1.22, 1.33)),
         ),
         Pretrained(
             "dinov2-small-fast",
             Recipe(size=140, kept_patches=56),
-            Defaults(0.761, 0.176, 0.073, (-1.01, 0.79, 1.30), (-0.99, 1.17)),
+            Defaults(0.761, 0.176, 0.072, (-1.21, 0.86, 0), (-0.99, 1.17)),
         ),
-        Pretrained("dinov2-base", Recipe(BASE), Defaults(1.153, 0.160, 0.061, (-0.92, 0.84, 1.12), (-1.13, 1.35))),
+        Pretrained("dinov2-base", Recipe(BASE), Defaults(0.798, 0.158, 0.073, (-1.14, 0.93, 0), (-1.05, 1.18))),
     )
 }
 

@@ -13,7 +13,7 @@ from lookalike.recognition.recognizer import Recognizer, top_two
 from lookalike.scoring import Examples, Head
 
 # In standard units these suit any model roughly, so a fit on few pictures starts from them.
-_USUAL_CONFIDENCE_WEIGHTS = (-0.5, 0.8, 1.0)
+_USUAL_CONFIDENCE_WEIGHTS = (-0.8, 0.8)
 _USUAL_PAIR_WEIGHTS = (-1.5, 1.3)
 _GALLERIES = 24
 _MOST_LABELS = 40
@@ -33,7 +33,7 @@ def measure_defaults(head: Head, sets: Sequence[Examples]) -> Defaults:
         pair_mean=float(np.mean([levels.mean() for levels in different])),
         pair_spread=pair_spread,
         wrong_spread=pair_spread,
-        confidence_weights=_USUAL_CONFIDENCE_WEIGHTS,
+        confidence_weights=(*_USUAL_CONFIDENCE_WEIGHTS, 0.0),
         pair_weights=_fit_pair_weights(pairs, pair_spread, rng),
     )
     trials = [trial for examples in sets for trial in _trials(examples, rng)]
@@ -50,8 +50,9 @@ def measure_defaults(head: Head, sets: Sequence[Examples]) -> Defaults:
         scores = recognizer.scorer.scores(queries)
         features.append(recognizer.calibration.features(*top_two(head, scores)))
         outcomes.append(gallery.names[scores.argmax(1)] == truth)
-    weights = fit_logistic(np.vstack(features), np.hstack(outcomes), _USUAL_CONFIDENCE_WEIGHTS)
-    return replace(defaults, confidence_weights=weights)
+    # The penalty for near ties is left to `calibrate`: fitted here, it blurs the line between known and unknown.
+    weights = fit_logistic(np.vstack(features)[:, :2], np.hstack(outcomes), _USUAL_CONFIDENCE_WEIGHTS)
+    return replace(defaults, confidence_weights=[*weights, 0.0])
 
 
 def _fit_pair_weights(

@@ -10,6 +10,7 @@ from lookalike.scoring.examples import Examples
 from lookalike.scoring.metric import Metric
 from lookalike.scoring.pool import Pool
 
+_LEAST_ANCHOR = 0.5
 _CENTRE_DOUBT = 3.0
 _CAMERA_SHIFT = 0.75  # of the offset between cameras; the rest may be a difference in what they show
 _REFINEMENTS = 2
@@ -27,7 +28,7 @@ class AdaptiveScorer:
     """The squared length of an imagined dimension that all vectors share.
 
     The mean of a few labels is a poor centre, and angles about it forget distance. The anchor brings distance back,
-    and fades as labels are added.
+    and shrinks as labels are added.
     """
     noise_share: float
     """The part of an example's squared length that is variation within its label."""
@@ -44,7 +45,8 @@ class AdaptiveScorer:
             scorer = replace(like, examples=examples, prototypes=examples.means + shift, metric=metric, shift=shift)
         else:
             spread = examples.sample(512).means - centre
-            anchor = _CENTRE_DOUBT * float(metric.squared_lengths(spread).mean()) / (len(examples.counts) - 1) + 1e-6
+            doubt = _LEAST_ANCHOR + _CENTRE_DOUBT / (len(examples.counts) - 1)
+            anchor = doubt * float(metric.squared_lengths(spread).mean()) + 1e-6
             within, apart = examples.within_variance, float((spread**2).sum(1).mean())
             between = max(apart - within * float(np.mean(1 / examples.counts)), apart / 4)  # less the means' own noise
             noise_share = within / (between + within + anchor)

@@ -13,7 +13,7 @@ _FULL_WEIGHT_EXAMPLES = 32  # a larger label counts as this many
 # Differences between labels are damped a little too: the few strongest are mostly lighting and background.
 _BETWEEN_WEIGHT = 0.05
 _WITHIN_SHRINKAGE = 0.2
-_BETWEEN_SHRINKAGE = 1.5
+_BETWEEN_SHRINKAGE = 1.0
 # Variation that is guessed from unlabelled pictures is trusted less.
 _POOL_WEIGHT = 0.3
 _POOL_SHRINKAGE = 1.0
