@@ -29,7 +29,17 @@ from lookalike.train.reproduce.systems import Exported
 from lookalike.train.settings import Settings
 
 GOAL, RATIO = 0.92, 3
-BUDGETS = (15, 22, 33, 50, 75, 110, 170)  # seconds; each is a fresh run, since the rate's schedule spans the budget
+BUDGETS = (
+    7,
+    10,
+    15,
+    22,
+    33,
+    50,
+    75,
+    110,
+    170,
+)  # seconds; each is a fresh run, since the rate's schedule spans the budget
 PLAIN_CHECKS = 6
 
 

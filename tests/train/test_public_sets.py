@@ -15,6 +15,8 @@ from lookalike.datasets import download as downloads
 from lookalike.datasets.mnist import IMAGES, LABELS, read_mnist
 from lookalike.datasets.omniglot import open_omniglot, seeded_runs
 from lookalike.errors import InputError
+from lookalike.models.manifest import Manifest
+from lookalike.train import train
 
 
 @pytest.fixture
@@ -67,6 +69,11 @@ def test_the_official_zips_are_read_as_they_are(served):
     with open_omniglot(served) as zipped:
         assert {picture.label for picture in zipped.background} == {"Greek/character01", "Greek/character02"}
         assert zipped.runs[1].queries[0].is_file()
+
+
+def test_training_on_the_whole_download_takes_only_the_background(served, tmp_path):
+    result = train(served, tmp_path / "m", epochs=1, size=16, validation=0, report=False)
+    assert Manifest.read(result.folder).notes["classes"]["training"] == 2
 
 
 def test_missing_and_damaged_sets_say_what_to_do(tmp_path):

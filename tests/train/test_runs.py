@@ -161,6 +161,7 @@ def test_a_model_with_one_score_for_every_pair_validates_at_chance(letters, tmp_
         ({"encoder": "dinov2", "size": 100}, "multiple of 14"),
         ({"encoder": linear(9)}, r"must map \[N, 1, 40, 40\]"),
         ({"encoder": print}, "a name or a torch.nn.Module"),
+        ({"ways": 1000, "queries": 9}, "limit of 4096 pictures"),
         ({"resume": True}, "no .*checkpoint to resume"),
         ({"validation": 0.5, "test": 0.5}, "Too few classes: there are 24"),
     ],
@@ -168,6 +169,11 @@ def test_a_model_with_one_score_for_every_pair_validates_at_chance(letters, tmp_
 def test_bad_options_say_what_is_wrong(options, message, letters, tmp_path):
     with pytest.raises(InputError, match=message):
         train(letters, tmp_path / "m", **options)
+
+
+def test_classes_of_one_picture_are_not_enough(letters, tmp_path):
+    with pytest.raises(InputError, match="there are 23, of which 1 have two or more"):
+        train([*letters[:5], *letters[10::5]], tmp_path / "m", validation=0)
 
 
 def test_a_damaged_picture_is_named_before_training(letters, tmp_path):

@@ -74,7 +74,8 @@ def train(
     try:
         result = run_training(**arguments, progress=True)
     except KeyboardInterrupt:
-        say("Stopped. To go on from the last checkpoint, repeat the command with --resume.")
+        if Path(f"{out.resolve()}.checkpoint").exists():
+            say("Stopped. To go on from the last checkpoint, repeat the command with --resume.")
         raise
     if not result.wrote_model:
         return

@@ -1,6 +1,7 @@
 """Omniglot (Lake, Salakhutdinov, Tenenbaum 2015): its two halves, its minimal splits and its one-shot runs."""
 
 import contextlib
+import logging
 import tempfile
 import zipfile
 import zlib
@@ -12,6 +13,8 @@ import numpy as np
 
 from lookalike.datasets.labelled import LabelledPicture, read_labelled
 from lookalike.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 BACKGROUND, EVALUATION, RUNS = "images_background", "images_evaluation", "all_runs"
 MINIMAL_SPLITS = {
@@ -48,6 +51,14 @@ def open_omniglot(root: Path) -> Iterator[Omniglot]:
             stack.enter_context(unpacked(_find(root, *names))) for names in ([BACKGROUND], [EVALUATION], [RUNS, "runs"])
         )
         yield Omniglot(read_labelled(background), read_labelled(evaluation), read_runs(runs))
+
+
+def without_test_parts(source: Path) -> Path:
+    """Given the whole of Omniglot, its background half: training on the rest would spoil every figure."""
+    with contextlib.suppress(InputError):
+        source = _find(source, BACKGROUND)
+        logger.info("Using only %s, which is Omniglot's training half.", source)
+    return source
 
 
 @contextlib.contextmanager

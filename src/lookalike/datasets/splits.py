@@ -37,7 +37,7 @@ def split_classes(pictures: Sequence[LabelledPicture], *, validation: float, tes
             unit = queue.pop()
             side_of |= dict.fromkeys(unit, side)
             taken += len(unit)
-    if not queue or len(counts) - len(side_of) < FEWEST_CLASSES or (side_of and len(askable) - len(side_of) < 2):
+    if len(askable) - len(side_of) < FEWEST_CLASSES:
         needed = FEWEST_CLASSES * (1 + bool(validation) + bool(test))
         raise InputError(
             f"Too few classes: there are {len(counts)}, of which {len(askable)} have two or more pictures, and "

@@ -14,7 +14,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from torch import nn
 
 from lookalike.datasets.labelled import LabelledPicture, read_labelled
-from lookalike.datasets.omniglot import unpacked
+from lookalike.datasets.omniglot import unpacked, without_test_parts
 from lookalike.datasets.splits import Split, split_classes
 from lookalike.errors import InputError, ModelError
 from lookalike.evaluation.metrics import tie_fair_credit
@@ -54,7 +54,7 @@ class Run:
         with contextlib.ExitStack() as stack:
             pictures = data
             if isinstance(pictures, str | os.PathLike):
-                pictures = read_labelled(stack.enter_context(unpacked(Path(pictures))))
+                pictures = read_labelled(stack.enter_context(unpacked(without_test_parts(Path(pictures)))))
             split = split_classes(pictures, validation=settings.validation, test=settings.test, seed=settings.seed)
             kind = detect_kind(split.training) if settings.kind == "auto" else settings.kind
             settings = settings.suited_to(kind, own_encoder=own_encoder is not None)

@@ -16,6 +16,7 @@ Mining = Literal["semi-hard", "hard", "random"]
 Precision = Literal["auto", "bf16", "fp16", "fp32"]
 
 DEFAULT_MINUTES = 10.0
+MOST_PICTURES_IN_A_BATCH = 4096
 LIMITS = {
     "minutes": (1e-3, 1e6),
     "epochs": (1e-3, 1e6),
@@ -86,6 +87,10 @@ class Settings:
                 _check_number(name, value, whole=int in (field.type, *get_args(field.type)))
             if name in ONLY_FOR and value != field.default and self.method not in ONLY_FOR[name]:
                 raise InputError(f"{name} is an option of {' and '.join(ONLY_FOR[name])}, not of {self.method}.")
+        if (self.ways or 0) * (self.shots + self.queries) > MOST_PICTURES_IN_A_BATCH:
+            raise InputError(
+                f"ways × (shots + queries) is past the limit of {MOST_PICTURES_IN_A_BATCH} pictures a batch."
+            )
         if self.views and self.turns and self.views > self.turns:
             raise InputError(f"views ({self.views}) cannot exceed the {self.turns} turns that the model trains on.")
         if self.encoder == "koch" and self.size not in (None, 105):
