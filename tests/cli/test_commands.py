@@ -69,7 +69,7 @@ def test_a_gallery_from_start_to_finish(cli, workspace, pictures):
         "Conflict" in run("add", "parts.db", "new/crazing.jpg", "new/stranger.jpg", "--label", "toy", status=1).stderr
     )
     run("rename", "parts.db", "=1+1", "007")
-    run("remove", "parts.db", LABELS["scratches"], "--example", "2")
+    run("remove", "parts.db", LABELS["scratches"], "--example", "1")
     assert run("list", "parts.db", "--json").rows == [{"label": "007", "examples": 1}, {"label": "toy", "examples": 1}]
     assert [row["label"] for row in run("search", "parts.db", "new/stranger.jpg", "--json").rows] == ["toy", "007"]
     assert not run("verify", "new/crazing.jpg", "new/stranger.jpg", "--json", "--check", status=3).rows[0]["same"]

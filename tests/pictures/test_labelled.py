@@ -47,6 +47,7 @@ def test_labels_come_from_folders_or_else_file_names(tmp_path):
         ("sep=;\nLabel;File Name\n007;a.png\ncafé;sub/b.png\n", "cp1252"),
         ('Defects, week 3\n\n PATH , LABEL ,note\n"a.png", 007 ,"x, y"\n,,\n\nsub/b.png,café\n', "utf-8"),
         ("a.png,007\rsub/b.png,café\r", "utf-8"),
+        ("```csv\npath,label\na.png,007\0\nsub/b.png,café\n```\n", "utf-8"),
         ("Our list\n007|a.png\ncafé|sub/b.png\n", "utf-8"),
         (",path,label\n0,a.png,007\n,path,label\n1,sub/b.png,café\n# end\n", "utf-8"),
     ],

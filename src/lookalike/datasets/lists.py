@@ -75,11 +75,11 @@ def _read_text(file: Path) -> str:
 
 def _rows(text: str, separator: str) -> list[list[str]]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    return [[cell.strip() for cell in row] for row in reader]
+    return [[cell.strip("\0").strip() for cell in row] for row in reader]
 
 
 def _is_remark(row: list[str]) -> bool:
-    return row[0].startswith("#") and not any(row[1:]) and not SUFFIX.search(row[0])
+    return row[0].startswith(("#", "```")) and not any(row[1:]) and not SUFFIX.search(row[0])
 
 
 def _find_layout(text: str, file: Path) -> _Layout:

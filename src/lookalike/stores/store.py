@@ -91,12 +91,13 @@ class Store(ABC):
                     self._is_in_transaction = False
 
     def state(self) -> State:
-        settings = {name: json.loads(value) for name, value in self._read("SELECT name, value FROM settings")}
-        if settings["format_version"] > FORMAT_VERSION:
+        stored = dict(self._read("SELECT name, value FROM settings"))
+        if int(version := stored["format_version"]) > FORMAT_VERSION:
             raise GalleryError(
-                f"{self.name} has gallery format {settings['format_version']}; this lookalike reads up to "
-                f"{FORMAT_VERSION}. Upgrade lookalike."
+                f"{self.name} has gallery format {version}; this lookalike reads up to {FORMAT_VERSION}. "
+                "Upgrade lookalike."
             )
+        settings = {name: json.loads(value) for name, value in stored.items()}
         model = ModelStamp(**settings["model"]) if "model" in settings else None
         tokens = (settings.get(name, "") for name in ("revision", "removals", "references"))
         return State(model, settings.get("false_accept_rate"), *tokens)

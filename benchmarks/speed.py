@@ -1,0 +1,136 @@
+"""Speed and memory beside transformers' float32 DINOv2-small, on every core, with no cached vectors.
+
+python benchmarks/speed.py
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import LOOKALIKE, by_label, machine, run_measured, seconds, spaced, target
+from PIL import Image
+
+from lookalike import Model
+from lookalike.models.catalogue import PRETRAINED
+from lookalike.models.dinov2 import PATCH, Recipe
+from lookalike.settings import usable_cores
+
+# What a user would write. The preprocessing is the model card's, done with Pillow.
+PEER = """
+import sys, numpy as np, torch
+from PIL import Image
+from transformers import AutoModel
+
+model = AutoModel.from_pretrained("facebook/dinov2-small", revision="ed25f3a31f01632728cabb09d1542f84ab7b0056").eval()
+
+def crop(file):
+    image = Image.open(file).convert("RGB")
+    width, height = (int(side * 256 / min(image.size)) for side in image.size)
+    left, top = (width - 224) // 2, (height - 224) // 2
+    return np.asarray(image.resize((width, height), Image.BICUBIC).crop((left, top, left + 224, top + 224)))
+
+@torch.inference_mode()
+def embed(files):
+    batches = (np.stack([crop(file) for file in files[start : start + 8]]) for start in range(0, len(files), 8))
+    pixels = (torch.tensor((batch / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float() for batch in batches)
+    return torch.nn.functional.normalize(torch.cat([model(p.permute(0, 3, 1, 2)).pooler_output for p in pixels]))
+
+if __name__ == "__main__":
+    vectors = embed(sys.argv[1:])
+    print((vectors[1:] @ vectors[0]).argmax())
+"""
+
+
+def large_photos(sources: list[Path], folder: Path) -> list[Path]:
+    """12 megapixels, with sensor-like noise so that the files are as heavy as a phone's."""
+    noise = np.random.default_rng(0).integers(-6, 7, (3000, 4000, 1), np.int16)
+    for source in sources:
+        smooth = np.asarray(Image.open(source).resize((4000, 3000), Image.Resampling.BILINEAR))
+        Image.fromarray((smooth + noise).clip(0, 255).astype(np.uint8)).save(folder / source.name, quality=90)
+    return [folder / source.name for source in sources]
+
+
+def operations(recipe: Recipe) -> float:
+    """Multiplications and additions in one picture's matrix products."""
+    width, whole = recipe.checkpoint.width, recipe.grid**2 + 1
+    kept = (recipe.kept_patches or recipe.grid**2) + 1
+    # Each block's tokens before and after its attention.
+    blocks = [(whole, whole)] * recipe.middle_block + [(whole, kept)] + [(kept, kept)] * (11 - recipe.middle_block)
+    total = sum(3 * before * width**2 + 2 * before * after * width + 9 * after * width**2 for before, after in blocks)
+    return 2.0 * (total + recipe.grid**2 * 3 * PATCH**2 * width)
+
+
+def int8_peak(folder: Path) -> float:
+    """Operations a second of one core on one large int8 product, in the same runtime."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    from lookalike.models.runtime import open_session
+
+    side, value = 1024, helper.make_tensor_value_info
+    weights = numpy_helper.from_array(np.random.default_rng(0).integers(-63, 64, (side, side), np.int8), "b")
+    ends = [value("a", TensorProto.UINT8, [side, side])], [value("c", TensorProto.INT32, [side, side])]
+    graph = helper.make_graph([helper.make_node("MatMulInteger", ["a", "b"], ["c"])], "peak", *ends, [weights])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
+    (folder / "peak.onnx").write_bytes(model.SerializeToString())
+    session, feed = open_session(folder / "peak.onnx"), {"a": np.ones((side, side), np.uint8)}
+    return 2 * side**3 / min(seconds(lambda: session.run(None, feed)) for _ in range(50))
+
+
+def embedding(files: list[Path], folder: Path) -> None:
+    peer: dict = {"__name__": "peer"}
+    exec(PEER, peer)
+    models = {name: Model.load(name, cache=False) for name in PRETRAINED}
+    systems = {"transformers": peer["embed"], **{name: model.embed for name, model in models.items()}}
+    for embed in systems.values():
+        embed(files[:8])
+    rounds = [[seconds(lambda e=embed: e(files)) for embed in systems.values()] for _ in range(3)]
+    rates = dict(zip(systems, len(files) / np.median(rounds, 0), strict=True))
+    for name, rate in rates.items():
+        print(f"{name:20} {rate:6.1f} pictures a second, {rate / rates['transformers']:.2f} times transformers")
+    target("Embedding from files / transformers", rates["dinov2-small"] / rates["transformers"], at_least=2.5)
+    achieved, peak = (
+        rates["dinov2-small"] * operations(PRETRAINED["dinov2-small"].recipe) / usable_cores(),
+        int8_peak(folder),
+    )
+    print(f"A core does {achieved / 1e9:.0f} GOP/s: {achieved / peak:.0%} of its int8 peak of {peak / 1e9:.0f}")
+    photos = large_photos(files[:16], folder)
+    ours, theirs = (seconds(lambda s=system: systems[s](photos), 3) for system in ("dinov2-small", "transformers"))
+    print(f"12 megapixels, {photos[0].stat().st_size / 1e6:.1f} MB: {16 / ours:.1f} and {16 / theirs:.1f} a second")
+    target("Embedding 12-megapixel JPEGs / transformers", theirs / ours, at_least=2.5)
+
+
+def whole_commands(files: list[Path], folder: Path) -> None:
+    examples, query = folder / "examples", files[0]
+    examples.mkdir()
+    for file in files[1:7]:
+        (examples / file.name).symlink_to(file)
+    command = [*LOOKALIKE, "recognize", examples]
+    ours = np.median([run_measured([*command, query], LOOKALIKE_CACHE_MB="0")[0] for _ in range(3)])
+    # Offline, so that the peer is not charged for the network.
+    theirs = np.median(
+        [run_measured([sys.executable, "-c", PEER, query, *files[1:7]], HF_HUB_OFFLINE="1")[0] for _ in range(3)]
+    )
+    print(f"One picture against six examples, start to finish: {ours:.2f} s and {theirs:.2f} s")
+    target("A whole command / the transformers script", ours / theirs, at_most=0.25)
+    photos = [file for file in folder.iterdir() if file.suffix == ".jpg"]
+    for count in (100, 1000):
+        (folder / str(count)).mkdir()
+        for number in range(count):
+            (folder / f"{count}/{number}.jpg").symlink_to(
+                photos[number % 16] if number % 10 == 0 else files[number % len(files)]
+            )
+        peak = run_measured([*command, folder / str(count)], LOOKALIKE_CACHE_MB="0")[1]
+        target(f"Peak MB for {count:,} pictures, a tenth of them 12 megapixels", peak, at_most=1000)
+
+
+def main() -> None:
+    print(machine())
+    files = spaced([file for files in by_label("grocery/train").values() for file in files], 48)
+    with tempfile.TemporaryDirectory() as folder:
+        embedding(files, Path(folder))
+        whole_commands(files, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
