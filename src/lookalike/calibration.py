@@ -17,6 +17,7 @@ from lookalike.errors import InputError
 DEFAULT_FALSE_ACCEPT_RATE = 0.05
 Source: TypeAlias = Literal["model", "gallery", "unlabelled", "calibration"]
 
+_LOWEST_RATE = 1e-9
 _PRIOR_EVIDENCE = 4  # the model's default spread counts as this many observations
 _MEAN_DOUBT = 2.5  # 1 for independent draws; labels that are scored against each other are not
 # Expected false accepts among the evidence that make a threshold firm. Stand-ins need more than real unknowns.
@@ -104,8 +105,10 @@ class Calibration:
 
 
 def check_rate(rate: float) -> float:
-    if not isinstance(rate, float | np.floating) or not 0 < rate < 1:
-        raise InputError(f"The false-accept rate is {rate!r}; it must lie between 0 and 1. For 5%, give 0.05.")
+    if not isinstance(rate, float | np.floating) or not _LOWEST_RATE <= rate < 1:
+        raise InputError(
+            f"The false-accept rate is {rate!r}; it must lie between {_LOWEST_RATE:g} and 1. For 5%, give 0.05."
+        )
     return float(rate)
 
 

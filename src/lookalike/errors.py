@@ -24,6 +24,10 @@ class GalleryError(LookalikeError):
     """A gallery that cannot be opened, written or asked as it stands."""
 
 
+class EmptyGalleryError(GalleryError):
+    """A gallery that has no examples to answer with."""
+
+
 class ConnectionLostError(GalleryError):
     """A database that went away. The write may or may not have happened, and is safe to repeat."""
 

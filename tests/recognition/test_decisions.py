@@ -78,7 +78,7 @@ def test_limits_and_bad_arguments(model, steel):
     for options in (
         {"top": 0},
         {"false_accept_rate": 5},
-        {"false_accept_rate": 0.0},
+        {"false_accept_rate": 5e-324},
         {"false_accept_rate": float("nan")},
     ):
         with pytest.raises(InputError):

@@ -12,7 +12,7 @@ from typing import Self
 
 from lookalike.arrays import Vectors
 from lookalike.calibration import DEFAULT_FALSE_ACCEPT_RATE, check_rate
-from lookalike.errors import GalleryError, InputError, ModelError, NotFoundError, PictureError
+from lookalike.errors import EmptyGalleryError, GalleryError, InputError, ModelError, NotFoundError, PictureError
 from lookalike.gallery import enrolment, references
 from lookalike.gallery.advice import describe_threshold, explain_rejections
 from lookalike.gallery.enrolment import Progress, stamp
@@ -317,7 +317,7 @@ class Gallery:
     def _filled_view(self) -> View:
         if view := self._current_view():
             return view
-        raise GalleryError(f"{self._store.name} is empty. Add examples first: lookalike add GALLERY FOLDER")
+        raise EmptyGalleryError(f"{self._store.name} is empty. Add examples first: lookalike add GALLERY FOLDER")
 
 
 def _rate(asked: float | None, state: State) -> float:
