@@ -115,7 +115,7 @@ class ClusterModel(Model):
         seconds_alone = 0
         while True:
             with self._explaining(), contextlib.suppress(TimeoutError):
-                self._dask.wait(future, timeout=_SECONDS_BETWEEN_LOOKS)
+                future.exception(timeout=_SECONDS_BETWEEN_LOOKS)  # waits; a limit on `result` would cut transfers
                 return future.result()
             seconds_alone = 0 if self._threads() else seconds_alone + _SECONDS_BETWEEN_LOOKS
             if seconds_alone == _SECONDS_BETWEEN_LOOKS:

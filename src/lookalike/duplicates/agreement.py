@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from lookalike.duplicates.restoring import restorations
 from lookalike.duplicates.sketches import Grey, blurred
 
 # Energies are in squared grey levels of the band between two blurs, which spares noise and lighting alike.
@@ -21,7 +22,10 @@ _MOST_DRIFT = {75: 0.21, 90: 0.36}  # pixels, by percentile of the tiles
 
 
 def agree(first: Grey, second: Grey, is_shared: NDArray[np.bool_]) -> bool:
-    tiles = _tile_products(first, second, is_shared)
+    return any(_tiles_agree(_tile_products(*pair, is_shared)) for pair in restorations(first, second, is_shared))
+
+
+def _tiles_agree(tiles: NDArray[np.float32]) -> bool:
     ours, theirs, common = tiles[0, 0], tiles[1, 1], tiles[0, 1]
     has_detail = np.minimum(ours, theirs) > _FAINTEST
     if has_detail.sum() < _FEWEST_TILES:

@@ -10,9 +10,9 @@ from lookalike.duplicates.sketches import Sketch, orientations
 
 Affine: TypeAlias = NDArray[np.float64]  # [3, 3], from one picture's (x, y, 1) to another's
 
-_LEAST_LAYOUT_COSINE = 0.6
+_LEAST_LAYOUT_COSINE = 0.7
 _BEST_MATCHES = 48
-_FEWEST_INLIERS = 5
+_FEWEST_INLIERS, _LEAST_INLIER_SHARE = 4, 0.04
 _MOST_STRETCH, _MOST_SKEW, _MOST_ZOOM = 2.0, 0.06, 12
 # A descriptor is 4 rows by 4 columns by 8 directions; a mirror reverses its rows and its directions.
 _MIRRORED_BITS = np.arange(128).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
@@ -70,6 +70,7 @@ def _consensus(
     points: NDArray[np.float32], targets: NDArray[np.float32], likeness: NDArray[np.float32]
 ) -> Affine | None:
     """Each match of two keypoints implies a turn, a zoom and a shift. Fit to those that back the most popular one."""
+    fewest = max(_FEWEST_INLIERS, _LEAST_INLIER_SHARE * min(likeness.shape))
     nearest, best = likeness.argmax(1), likeness.max(1)
     mutual = np.flatnonzero(best >= likeness.max(0)[nearest])
     chosen = mutual[np.argsort(-best[mutual], kind="stable")[:_BEST_MATCHES]]
@@ -80,11 +81,11 @@ def _consensus(
     backs = np.abs(theirs - theirs[:, None] - expected) < 0.3 * np.abs(expected) + 2
     backs &= np.abs(turns - turns[:, None]) < 0.4 * np.abs(turns)
     backers = backs[backs.sum(1).argmax()]
-    if backers.sum() < _FEWEST_INLIERS:
+    if backers.sum() < fewest:
         return None
     for estimate in (cv2.estimateAffine2D, cv2.estimateAffinePartial2D):  # few or bunched points suit the second
         fitted, inliers = estimate(points[backers, :2], targets[backers, :2], ransacReprojThreshold=2, maxIters=100)
-        if fitted is not None and inliers.sum() >= _FEWEST_INLIERS and np.isfinite(fitted).all():
+        if fitted is not None and inliers.sum() >= fewest and np.isfinite(fitted).all():
             affine = np.vstack([fitted, [0, 0, 1]])
             if is_plausible(affine):
                 return affine

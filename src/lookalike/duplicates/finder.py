@@ -15,14 +15,14 @@ from threadpoolctl import threadpool_limits
 
 from lookalike.arrays import Indices
 from lookalike.cluster import ClusterModel
+from lookalike.duplicates.choosing import Copy, choose, measure
 from lookalike.duplicates.comparing import Candidate, compare
 from lookalike.duplicates.files import list_files
 from lookalike.duplicates.framing import Framing
 from lookalike.duplicates.grouping import Grouping, group, group_across
-from lookalike.duplicates.records import Duplicates, Group, Member
+from lookalike.duplicates.records import Duplicates, Group
 from lookalike.duplicates.sketches import Sketch, sketch, unoriented
 from lookalike.errors import InputError, PictureError
-from lookalike.images import picture_size
 from lookalike.models import Model
 from lookalike.settings import usable_cores
 
@@ -30,7 +30,6 @@ T = TypeVar("T")
 Progress: TypeAlias = Callable[[str, int, int], None]  # the step's name, how many are done, and of how many
 
 _TASKS_AHEAD = 64  # for each thread
-_TILT_PENALTY = 0.9  # turning blurs, so a tilted copy loses to an original of the same content
 
 
 def find_duplicates(
@@ -101,24 +100,18 @@ class _Search:
             by_label[label] |= dict.fromkeys(self.paths[row], row)
         found = [rows for rows in by_label.values() if len(rows) > 1]
         files = [path for rows in found for path in rows]
-        facts = dict(zip(files, self._map("Measuring", _facts, map(_absolute, files), len(files)), strict=True))
-        self.errors += [fact for fact in facts.values() if isinstance(fact, str)]
-        readable = {path: fact for path, fact in facts.items() if not isinstance(fact, str)}
-        groups = (self._ranked(rows, readable, grouping.padding) for rows in found)
+        facts = {}
+        for path, fact in zip(files, self._map("Measuring", measure, map(_absolute, files), len(files)), strict=True):
+            if isinstance(fact, str):
+                self.errors.append(fact)
+            else:
+                facts[path] = fact
+        copies = (
+            [Copy(path, row, facts[path], grouping.padding[row]) for path, row in rows.items() if path in facts]
+            for rows in found
+        )
+        groups = (choose(members, self.references) for members in copies)
         return sorted((group for group in groups if group), key=lambda group: group.keep)
-
-    def _ranked(self, rows: dict[str, int], facts: dict[str, "_Facts"], padding: NDArray[Any]) -> Group | None:
-        def merit(path: str) -> tuple[Any, ...]:
-            (width, height, size, modified), empty = facts[path], padding[rows[path]]
-            pixels = width * height * ((1 - empty) * _TILT_PENALTY if empty else 1)
-            return path not in self.references, -pixels, -size, modified, len(path), path
-
-        ranked = sorted((path for path in rows if path in facts), key=merit)
-        copies = tuple(path for path in ranked[1:] if path not in self.references)
-        if not copies or (self.references and ranked[0] not in self.references):
-            return None
-        members = (Member(path, *facts[path][:3], exact=rows[path] == rows[ranked[0]]) for path in ranked)
-        return Group(ranked[0], copies, tuple(members))
 
     def _compare(self, pairs: Indices) -> Iterator[tuple[Framing, Framing] | None]:
         candidates = ((self.candidates[first], self.candidates[second]) for first, second in pairs)
@@ -133,16 +126,6 @@ class _Search:
             if self.progress:
                 self.progress(step, done, total)
             yield result
-
-
-_Facts: TypeAlias = tuple[int, int, int, int]  # width, height, bytes, time modified
-
-
-def _facts(path: str) -> _Facts | str:
-    try:
-        return *picture_size(path), Path(path).stat().st_size, Path(path).stat().st_mtime_ns
-    except (PictureError, OSError) as error:
-        return str(error)
 
 
 def _sketch_or_error(path: str) -> Sketch | str:

@@ -12,7 +12,7 @@ from lookalike.images import load_picture
 
 Grey: TypeAlias = NDArray[Any]  # [height, width]
 
-DETAIL_SIDE = 320
+_DETAIL_SIDE, _LONGEST_SIDE = 320, 2048
 _KEYPOINT_SIDE = 176
 _KEYPOINTS = 200
 _LAYOUT_SIDE, _LAYOUT_WAVES = 48, 12
@@ -31,8 +31,8 @@ class Sketch:
 
 
 def load_grey(path: str) -> Grey:
-    grey = np.asarray(load_picture(path, at_least=DETAIL_SIDE).convert("L"))
-    return scaled(grey, min(1, DETAIL_SIDE / np.sqrt(grey.size)))
+    grey = np.asarray(load_picture(path, at_least=_DETAIL_SIDE).convert("L"))
+    return scaled(grey, min(1, _DETAIL_SIDE / np.sqrt(grey.size), _LONGEST_SIDE / max(grey.shape)))
 
 
 def scaled(grey: Grey, factor: float) -> Grey:
