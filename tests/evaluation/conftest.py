@@ -19,6 +19,15 @@ encoder (uint8[N, 4, 4, 3] pixels) => (float[N, 48] vector) <float gain = {%f}, 
     vector = Add (scaled, one)
 }
 """
+LEARNED_HEAD = """
+<ir_version: 9, opset_import: ["": 18]>
+head (float[Q, 48] queries, float[R, 48] references) => (float[Q, R] scores) <int64[1] at = {1}, int64[1] last = {2}> {
+    each = Unsqueeze (queries, at)
+    gaps = Sub (each, references)
+    distances = ReduceL1 <keepdims = 0> (gaps, last)
+    scores = Neg (distances)
+}
+"""
 
 
 @pytest.fixture(scope="session")
@@ -28,6 +37,7 @@ def tiny_model(model, tmp_path_factory):
     def build(gain=0.01, head="adaptive"):
         folder = tmp_path_factory.mktemp("model")
         onnx.save(onnx.parser.parse_model(GRAPH % gain), folder / "encoder.onnx")
+        onnx.save(onnx.parser.parse_model(LEARNED_HEAD), folder / "head.onnx")
         changes = {"dimension": 48, "preprocessing": Preprocessing(4), "batch_size": 32, "notes": {}}
         replace(model.manifest, name="tiny", head=head, **changes).write(folder)
         return Model.load(folder, cache=False)

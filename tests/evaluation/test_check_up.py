@@ -79,10 +79,14 @@ def test_a_lone_example_is_not_counted_as_a_mistake(tiny):
 
 def test_a_large_gallery_is_sampled(tiny, monkeypatch):
     monkeypatch.setattr(leave_out, "MOST_PROBES", 200)
-    labels = np.arange(3000) // 2
-    found = check_up(gallery_of(tiny, labels, clusters(labels)))
-    assert (found.tested, found.examples, found.accuracy) == (200, 3000, 1)
-    assert "200 of its 3,000" in found.notes[-1]
+    labels = np.hstack([np.arange(9000) // 2, 4500, 4501])
+    vectors = clusters(labels)
+    vectors[-1] = vectors[-2] + 0.01
+    vectors[0] = vectors[1998] + 0.01  # "0" and "999" sort far apart
+    found = check_up(gallery_of(tiny, labels, vectors))
+    assert (found.tested, found.examples, found.accuracy) == (200, 9002, 199 / 200)
+    assert [{pair.first.label, pair.second.label} for pair in found.confusable] == [{"0", "999"}, {"4500", "4501"}]
+    assert "202 of its 9,002" in found.notes[-1]
 
 
 def test_galleries_with_nothing_to_compare(tiny):

@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from lookalike import Gallery
 from lookalike.errors import InputError, PictureError
-from lookalike.evaluation import evaluate
+from lookalike.evaluation import check_up, evaluate
 from lookalike.evaluation.dataset import thinned
 from lookalike.evaluation.episodes import Pool
 
@@ -69,6 +69,16 @@ def test_a_model_that_gives_every_pair_one_score_gets_chance(head, tiny_model, p
     assert "not clearly better than guessing" in evaluation.verdict
 
 
+@pytest.mark.parametrize("head", ["learned", "contextual"])
+def test_a_head_from_training_is_measured_too(head, tiny_model, paint, tmp_path):
+    for label in range(3):
+        paint(f"{label}/{{}}.png", 3, look=label)
+    gallery = Gallery(model=tiny_model(head=head))
+    gallery.add_folder(tmp_path)
+    result = evaluate(tmp_path, model=gallery.model, episodes=2).results[0]
+    assert (result.head, result.accuracy, result.verification.auc, check_up(gallery).accuracy) == (head, 1, 1, 1)
+
+
 def test_systems_get_the_same_seeded_episodes(steel, tiny, tiny_model):
     task = {"ways": 3, "shots": [1, 2], "episodes": 6}
     both = evaluate(steel, model=[tiny_model(head="cosine"), tiny], head=["own", "cosine"], **task).results
@@ -79,7 +89,7 @@ def test_systems_get_the_same_seeded_episodes(steel, tiny, tiny_model):
     assert both[2].difference == 0
     alone, other_seed = (evaluate(steel, model=tiny, seed=seed, **task).results[0] for seed in (0, 1))
     assert (alone.accuracy, alone.open_set) == (both[1].accuracy, both[1].open_set)
-    assert other_seed.accuracy != alone.accuracy
+    assert other_seed.verification != alone.verification
 
 
 def test_copies_of_an_example_are_never_asked_about(tiny, paint, tmp_path):
@@ -146,6 +156,16 @@ def test_episodes_stay_within_a_group(tiny, paint, tmp_path):
         evaluate(tmp_path, model=tiny, ways=4, groups="within")
 
 
+def test_a_large_label_does_not_hide_a_failing_one(tiny, paint, tmp_path):
+    paint("examples/good/{}.png", 1, look=0)
+    paint("examples/cracked/{}.png", 1, look=1)
+    paint("new/good/{}.png", 18, look=0)
+    paint("new/cracked/{}.png", 2, look=0)
+    evaluation = evaluate(tmp_path / "examples", queries=tmp_path / "new", model=tiny)
+    assert (evaluation.results[0].accuracy, evaluation.results[0].balanced_accuracy) == (0.9, 0.5)
+    assert "accuracy is 50%" in evaluation.notes[0]
+
+
 def test_the_smallest_set_works(tiny, paint, tmp_path):
     paint("data/a/{}.png", 2, look=0)
     paint("data/b/{}.png", 1, look=1)
@@ -179,7 +199,7 @@ def test_a_large_set_is_sampled(tiny, paint, tmp_path):
         ({"episodes": 10**9}, "from 2 to 20,000"),
         ({"seed": -1}, "seed is -1"),
         ({"head": "ridge"}, "Choose from: own"),
-        ({"false_accept_rate": 5}, "between 0 and 1"),
+        ({"false_accept_rate": 5}, "false-accept rate is 5"),
         ({"groups": "together"}, '"within" or "apart"'),
         ({"groups": "apart"}, "lies in no group's folder"),
         ({"group_pattern": "("}, "not a regular expression"),

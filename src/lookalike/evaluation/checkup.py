@@ -11,7 +11,7 @@ import numpy as np
 
 from lookalike.arrays import Indices, Scores
 from lookalike.calibration import DEFAULT_FALSE_ACCEPT_RATE
-from lookalike.errors import GalleryError, InputError
+from lookalike.errors import EmptyGalleryError, InputError
 from lookalike.evaluation.dataset import thinned
 from lookalike.evaluation.episodes import Pool
 from lookalike.evaluation.findings import CheckUp, ConfusablePair, LabelNeed, Suspect
@@ -43,18 +43,18 @@ def check_up(gallery: Gallery, *, top: int = 10, report: str | os.PathLike[str] 
     if report is not None:
         check_writable(report)
     if not (records := gallery.examples()):
-        raise GalleryError("The gallery is empty. Add examples first: lookalike add GALLERY FOLDER")
+        raise EmptyGalleryError("The gallery is empty. Add examples first: lookalike add GALLERY FOLDER")
     pool = Pool.of([record.label for record in records])
     if pool.labels.max() == 0:
         verdict = "With one label there is nothing to confuse. Add another label, and check again."
         result = CheckUp(verdict, None, None, 1, len(records), 0, (), (), (), ())
     else:
         kept = thinned(pool, MOST_EXAMPLES, 2, np.random.default_rng(0))
-        chosen = [records[row] for row in kept]
-        examples = Examples.group(gallery.vectors(chosen), pool.labels[kept])
-        sizes = np.bincount(pool.labels)
-        inspection = _Inspection(gallery.model, examples, [chosen[row] for row in examples.origins], sizes)
-        result = inspection.findings(top)
+        # Read in the order of the labels, since grouping them afterwards would hold the vectors twice.
+        kept = kept[np.argsort(pool.labels[kept], kind="stable")]
+        chosen, (names, counts) = [records[row] for row in kept], np.unique(pool.labels[kept], return_counts=True)
+        examples = Examples(gallery.vectors(chosen), counts, names, kept)
+        result = _Inspection(gallery.model, examples, chosen, np.bincount(pool.labels)).findings(top)
     if report is not None:
         write_page(report, "check_up.html", found=result, uri=lambda shown: thumbnail_uri(gallery.picture(shown.id)))
     return result

@@ -58,6 +58,8 @@ class Result:
     """Half the width of the 95% interval, for new pictures of the same labels."""
     ci95_episodes: float
     """The narrower one that papers report, for more episodes on the same pictures."""
+    balanced_accuracy: float
+    """The mean over the labels, however many queries each has."""
     chance: float
     episodes: int
     queries: int

@@ -54,3 +54,9 @@ def estimate(pool: Pool, episodes: Sequence[Episode], credits: Sequence[Scores])
     teaching = pool.may_teach & np.isin(pool.labels, pool.labels[np.concatenate([e.examples for e in episodes])])
     share = float(used) / len(np.unique(pool.sources[teaching]))
     return Estimate.over(credits, [pool.sources[episode.queries] for episode in episodes], share)
+
+
+def balanced_accuracy(pool: Pool, answers: Sequence[Answers]) -> float:
+    joined = Answers.joined(answers)
+    asked, right = (np.bincount(pool.labels[joined.rows], weights) for weights in (None, joined.credit))
+    return float(np.mean(right[asked > 0] / asked[asked > 0]))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lookalike.arrays import Indices, Scores
+from lookalike.errors import InputError
 from lookalike.evaluation import charts, wording
 from lookalike.evaluation.dataset import Dataset
 from lookalike.evaluation.episodes import ranks_within
@@ -99,7 +100,10 @@ class Report:
             points[shots] = [Estimate(m.result.accuracy, m.result.ci95, m.result.ci95_episodes) for m in row]
         for shots in SHOTS_PLOTTED:
             if shots not in points and self.protocol.allows(shots):
-                episodes = self.protocol.task(shots).episodes
+                try:
+                    episodes = self.protocol.task(shots).episodes
+                except InputError:  # this many examples use up every group
+                    break
                 credits = ([each.credit for each in answer(system, episodes)] for system in self.systems)
                 points[shots] = [estimate(self.dataset.pool, episodes, each) for each in credits]
         return points

@@ -7,7 +7,7 @@ import numpy as np
 
 from lookalike.evaluation.episodes import Episode, Pool, Shots
 from lookalike.evaluation.figures import Result
-from lookalike.evaluation.naming import Answers, answer, estimate
+from lookalike.evaluation.naming import Answers, answer, balanced_accuracy, estimate
 from lookalike.evaluation.open_set import OpenSet, measure_open_set, open_episodes
 from lookalike.evaluation.pairs import Pairs, measure_pairs
 from lookalike.evaluation.systems import System
@@ -67,6 +67,7 @@ class Protocol:
                 accuracy=accuracy.mean,
                 ci95=accuracy.ci95,
                 ci95_episodes=accuracy.ci95_episodes,
+                balanced_accuracy=balanced_accuracy(pool, answers),
                 chance=float(np.mean(1 / ways)),
                 episodes=len(episodes),
                 queries=len(np.unique(np.concatenate([episode.queries for episode in episodes]))),

@@ -12,6 +12,7 @@ from lookalike.text import counted
 
 _LABELS_NAMED = 5
 _WIDE_INTERVAL = 0.1
+_LOPSIDED = 0.05
 
 
 def share(value: float) -> str:
@@ -63,6 +64,8 @@ def notes(dataset: Dataset, protocol: Protocol, tasks: Sequence[Task], first: Re
             "No query shares a group with an example" if pool.grouping == "apart" else "Each episode stays in a group"
         )
         said.append(f"{rule} (there are {pool.groups.max() + 1:,}).")
+    if abs(first.accuracy - first.balanced_accuracy) > _LOPSIDED:
+        said.append(f"Labels differ in size. With each counted equally, accuracy is {share(first.balanced_accuracy)}.")
     if first.ci95 > _WIDE_INTERVAL:
         said.append(
             f"The interval is wide. More {'groups' if pool.grouping == 'apart' else 'pictures'} would narrow it."
