@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from lookalike.cli import ask, demo, duplicates, embed, evaluate, explain, manage, serve, train
+from lookalike.cli import ask, demo, duplicates, embed, evaluate, explain, finetune, manage, serve, train
 from lookalike.cli.output import FAILED, StderrHandler, say
 from lookalike.errors import LookalikeError
 
@@ -26,7 +26,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     ],
     "Find copies and export vectors": [duplicates.duplicates, embed.embed],
     "Measure": [evaluate.evaluate],
-    "Train": [train.train, train.reproduce, train.download],
+    "Train": [finetune.finetune, train.train, train.reproduce, train.download],
 }
 
 app = typer.Typer(

@@ -1,0 +1,126 @@
+"""The pretrained recipe in PyTorch, with the parts that fine-tuning may change."""
+
+import math
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from lookalike.models.dinov2 import HEAD_WIDTH, PATCH, PIXEL_MEAN, PIXEL_STD, Recipe, download_weights
+from lookalike.train.dinov2 import Block, Dinov2
+
+_PRETRAINED_SIZE = 518
+_OFFICIAL_NAMES = {
+    "qkv": [f"attention.attention.{part}" for part in ("query", "key", "value")],
+    "projection": ["attention.output.dense"],
+    "fc1": ["mlp.fc1"],
+    "fc2": ["mlp.fc2"],
+}
+
+
+def _resized(recipe: Recipe, size: int) -> Recipe:
+    """The recipe at another size, keeping the same share of its patches."""
+    kept = recipe.kept_patches and math.ceil(recipe.kept_patches * (size / recipe.size) ** 2)
+    return replace(recipe, size=size, kept_patches=kept)
+
+
+class Adapted(nn.Module):
+    """A frozen linear layer plus a learned change: of low rank (LoRA, Hu et al. 2022), or any if `rank` is 0."""
+
+    def __init__(self, frozen: nn.Linear, rank: int, generator: torch.Generator) -> None:
+        super().__init__()
+        self.frozen = frozen
+        inputs = frozen.in_features
+        self.down = nn.Parameter(torch.randn(rank, inputs, generator=generator) / inputs**0.5) if rank else None
+        self.up = nn.Parameter(torch.zeros(frozen.out_features, rank or inputs))
+
+    def merged(self) -> Tensor:
+        return self.frozen.weight + (self.up if self.down is None else self.up @ self.down)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        if self.down is None or not torch.is_grad_enabled():
+            return F.linear(tokens, self.merged(), self.frozen.bias)
+        # Kept apart, so that no gradient is computed for the large matrix.
+        rows = tokens.flatten(0, 1)
+        change = F.linear(rows, self.down)
+        return self.frozen(rows).addmm_(change, self.up.T.to(change.dtype)).unflatten(0, tokens.shape[:2])
+
+
+class Encoder(nn.Module):
+    """Maps pictures `[N, 3, S, S]` in 0..1, of any size S, to the unit vectors that `dinov2_graph` gives."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.recipe = recipe
+        self._weights_file = download_weights(recipe.checkpoint)
+        self.backbone = Dinov2(self._weights_file, _PRETRAINED_SIZE).requires_grad_(False)
+        self._adapted: dict[tuple[int, str], Adapted] = {}
+
+    def adapt(self, blocks: int, rank: int, generator: torch.Generator) -> None:
+        """Make the linear layers of the last `blocks` blocks trainable."""
+        for index, block in list(enumerate(self.backbone.blocks))[-blocks:]:
+            for name in _OFFICIAL_NAMES:
+                self._adapted[index, name] = Adapted(getattr(block, name), rank, generator)
+                setattr(block, name, self._adapted[index, name])
+
+    @torch.no_grad()
+    def official_weights(self) -> dict[str, NDArray[np.float32]]:
+        """The weights as they stand, under the names of the official file."""
+        weights = load_file(self._weights_file)
+        for (index, name), layer in self._adapted.items():
+            parts = _OFFICIAL_NAMES[name]
+            for part, matrix in zip(parts, layer.merged().chunk(len(parts)), strict=True):
+                weights[f"encoder.layer.{index}.{part}.weight"] = matrix.cpu().numpy()
+        return weights
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        recipe, backbone = _resized(self.recipe, pictures.shape[-1]), self.backbone
+        blocks = cast(list[Block], list(backbone.blocks))
+        state = self._tokens(pictures)
+        for block in blocks[: recipe.middle_block]:
+            state = _update(block, state, _attend(*_project(block, state)))
+        middle = backbone.norm(state)
+        bias = torch.from_numpy(recipe.attention_bias()).to(state.device).expand(len(state), -1)
+        for block in blocks[recipe.middle_block :]:
+            queries, keys, values = _project(block, state)
+            centred = ((queries[:, :, :1] @ keys.mT) * HEAD_WIDTH**-0.5 + bias[:, None, None]).softmax(3)
+            attention = centred.mean(1)[:, 0, 1:]
+            if block is blocks[recipe.middle_block] and recipe.kept_patches:
+                rows = torch.arange(len(state), device=state.device)[:, None]
+                kept = F.pad(attention.topk(recipe.kept_patches).indices + 1, (1, 0))
+                state, middle, bias = state[rows, kept], middle[rows, kept], bias[rows, kept]
+                queries = queries.transpose(1, 2)[rows, kept].transpose(1, 2)
+            state = _update(block, state, torch.cat([centred @ values, _attend(queries[:, :, 1:], keys, values)], 2))
+        last = backbone.norm(state)
+        parts = [last[:, 0], *((attention[..., None] * tokens[:, 1:]).sum(1) for tokens in (last, middle))]
+        return F.normalize(torch.cat([F.normalize(part.float()) for part in parts], dim=1))
+
+    def _tokens(self, pictures: Tensor) -> Tensor:
+        backbone, side = self.backbone, _PRETRAINED_SIZE // PATCH
+        mean, deviation = (pictures.new_tensor(values).view(3, 1, 1) for values in (PIXEL_MEAN, PIXEL_STD))
+        patches = backbone.patches((pictures - mean) / deviation)
+        positions = backbone.positions[:, 1:].unflatten(1, (side, side)).permute(0, 3, 1, 2)
+        patches = patches + F.interpolate(positions, patches.shape[2:], mode="bicubic")
+        class_token = (backbone.class_token + backbone.positions[:, :1]).expand(len(pictures), -1, -1)
+        return torch.cat([class_token, patches.flatten(2).transpose(1, 2)], dim=1)
+
+
+def _project(block: Block, state: Tensor) -> tuple[Tensor, ...]:
+    """Queries, keys and values, each `[N, heads, tokens, width]`."""
+    joined = block.qkv(block.norm1(state)).unflatten(2, (3, block.heads, HEAD_WIDTH))
+    return joined.permute(2, 0, 3, 1, 4).contiguous().unbind()
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    # Written out, since the fused kernel's 16-bit backward pass takes a third of each step on a CPU.
+    return ((queries * HEAD_WIDTH**-0.5) @ keys.mT).softmax(3) @ values
+
+
+def _update(block: Block, state: Tensor, attended: Tensor) -> Tensor:
+    state = state.addcmul(block.scale1, block.projection(attended.transpose(1, 2).flatten(2)))
+    return state.addcmul(block.scale2, block.fc2(F.gelu(block.fc1(block.norm2(state)))))

@@ -1,0 +1,144 @@
+"""One fine-tuning run: read, learn, check on held-out examples, learn from those too, and export."""
+
+import contextlib
+import logging
+import os
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from lookalike.errors import InputError
+from lookalike.gallery import Gallery
+from lookalike.gallery.enrolment import Progress
+from lookalike.gallery.references import LabelledPictures, Pictures
+from lookalike.models.catalogue import DEFAULT, PRETRAINED, Pretrained
+from lookalike.models.dinov2_graph import build_encoder
+from lookalike.models.publish import publish_model
+from lookalike.recognition import measure_defaults
+from lookalike.scoring import Examples, Head
+from lookalike.train.finetune.encoder import Encoder
+from lookalike.train.finetune.material import Material, is_gallery_location
+from lookalike.train.finetune.result import Check, FinetuningResult
+from lookalike.train.finetune.settings import Settings
+from lookalike.train.finetune.tuners import EncoderTuner, Fit, HeadTuner, Tuner
+from lookalike.train.hardware import open_hardware
+
+logger = logging.getLogger(__name__)
+
+_SHARE_BEFORE_CHECK = 0.6
+
+
+def run(
+    examples: Gallery | LabelledPictures,
+    out: Path,
+    unlabelled: Pictures | None,
+    model: str | None,
+    settings: Settings,
+    progress: Progress,
+) -> FinetuningResult:
+    start = time.monotonic()
+    _check_destination(out)
+    if unlabelled is not None and (settings.tune == "nothing" or not settings.entropy):
+        raise InputError("Unlabelled pictures are used only by the entropy term, which is off. Leave them out.")
+    with contextlib.ExitStack() as stack:
+        if is_gallery_location(examples):
+            examples = stack.enter_context(Gallery(cast(str, examples), create=False))
+        base = _starting_model(model, examples)
+        material = Material.read(examples, unlabelled)
+    is_held_out = material.held_out(settings.validation)
+    done = 0
+
+    def tick(pictures: int) -> None:
+        nonlocal done
+        done += pictures
+        progress(min(done, total), total)
+
+    with open_hardware(settings.precision) as hardware:
+        if hardware.half_type == torch.float16:  # its small gradients vanish without loss scaling
+            hardware = replace(hardware, half_type=None)
+        kind = EncoderTuner if settings.tunes_encoder else HeadTuner
+        tuner = kind(Encoder(base.recipe), material, settings, hardware, tick)
+        total = tuner.work(fits=2 if is_held_out.any() else 1)
+        fit, check = _learn(tuner, is_held_out)
+    _export(out, base, tuner, fit, check)
+    logger.log(logging.INFO if check.verdict == "helped" else logging.WARNING, "%s", check.summary)
+    return FinetuningResult(
+        folder=out,
+        check=check,
+        labels=int(material.labels.max()) + 1,
+        examples=len(material.labels),
+        unlabelled=len(material.unlabelled),
+        steps=tuner.steps,
+        seconds=time.monotonic() - start,
+        errors=material.errors,
+    )
+
+
+def _learn(tuner: Tuner, is_held_out: NDArray[np.bool_]) -> tuple[Fit, Check]:
+    labels, rows = tuner.labels.numpy(), torch.arange(len(is_held_out))
+    if not is_held_out.any():
+        return tuner.fit(rows, 1), Check()
+
+    def is_right(head: Head, vectors: Tensor) -> NDArray[np.bool_]:
+        enrolled = Examples.group(vectors.numpy()[~is_held_out], labels[~is_held_out])
+        return head.fit(enrolled).scores(vectors.numpy()[is_held_out]).argmax(1) == labels[is_held_out]
+
+    held_out = torch.from_numpy(is_held_out)
+    before = is_right(Head("adaptive"), tuner.pretrained)
+    after = is_right(Head(tuner.settings.scoring), tuner.fit(rows[~held_out], _SHARE_BEFORE_CHECK).projected)
+    check = Check(len(before), int(before.sum()), int(after.sum()), int((after & ~before).sum()))
+    # The held-out examples are listed twice, to catch up.
+    return tuner.fit(torch.cat([rows, rows[held_out]]), 1 - _SHARE_BEFORE_CHECK), check
+
+
+def _export(out: Path, base: Pretrained, tuner: Tuner, fit: Fit, check: Check) -> None:
+    manifest, settings = base.manifest, tuner.settings
+    projection = fit.projection.numpy(), np.zeros(manifest.dimension, np.float32)
+    measured = measure_defaults(Head(settings.scoring), [Examples.group(fit.projected.numpy(), tuner.labels.numpy())])
+    # The examples show the new scale of the scores. They cannot show how often it is right: it was trained on them.
+    calibration = replace(
+        measured,
+        confidence_weights=manifest.calibration.confidence_weights,
+        pair_weights=manifest.calibration.pair_weights,
+    )
+    publish_model(
+        out,
+        name=out.name,
+        licence=manifest.licence,
+        preprocessing=manifest.preprocessing,
+        encoder=build_encoder(tuner.encoder.official_weights(), base.recipe, projection=projection),
+        head=settings.scoring,
+        batch_size=manifest.batch_size,
+        calibration=calibration,
+        notes={
+            **manifest.notes,
+            "tuned_from": base.reference,
+            "settings": asdict(settings),
+            "steps": tuner.steps,
+            "check": {"verdict": check.verdict, **asdict(check)},
+        },
+    )
+
+
+def _starting_model(name: str | None, examples: Gallery | LabelledPictures) -> Pretrained:
+    """A gallery on a tuned model starts again from that model's origin, whose weights are not rounded to 8 bits."""
+    if name is None and isinstance(examples, Gallery):
+        name = examples.model.manifest.notes.get("tuned_from", examples.model.reference)
+    if (base := PRETRAINED.get(name or DEFAULT)) is None:
+        raise InputError(
+            f'The model "{name}" cannot be fine-tuned. Start from one of these (--model): {", ".join(PRETRAINED)}.'
+        )
+    return base
+
+
+def _check_destination(out: Path) -> None:
+    """Find out before the minutes of training, not after them."""
+    existing = next(path for path in (out, *out.parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"No model can be written to {out}: {existing} is a file, or read-only. Name another folder.")

@@ -1,0 +1,157 @@
+"""Whole runs on real pictures, with the small fast model and a few steps."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from lookalike import Gallery, Model
+from lookalike.errors import GalleryError, InputError, ModelError
+from lookalike.models.catalogue import PRETRAINED
+from lookalike.train.finetune import finetune
+from lookalike.train.finetune.encoder import Encoder
+from lookalike.train.finetune.material import Material
+from lookalike.train.finetune.run import _learn
+from lookalike.train.finetune.settings import Settings
+from lookalike.train.finetune.tuners import EncoderTuner, HeadTuner
+from lookalike.train.hardware import open_hardware
+
+FAST = "dinov2-small-fast"
+
+
+@pytest.fixture(scope="module")
+def cells(pictures):
+    return {label: files[:3] for label, files in list(pictures("blood").items())[:3]}
+
+
+@pytest.fixture
+def tuner(cells):
+    with open_hardware("auto") as hardware:
+
+        def make(kind, pool=None, **options):
+            encoder, material = Encoder(PRETRAINED[FAST].recipe), Material.read(cells, pool)
+            return kind(encoder, material, Settings(**options), hardware, lambda pictures: None)
+
+        yield make
+
+
+@pytest.fixture(scope="module")
+def tuned(cells, cli, tmp_path_factory):
+    """The command, run on a gallery whose files are gone, with a broken file among the unlabelled ones."""
+    folder = tmp_path_factory.mktemp("tuned")
+    (pool := folder / "pool").mkdir()
+    (pool / "broken.jpg").write_bytes(b"")
+    with Gallery(folder / "cells.db", model=FAST) as gallery:
+        for label, files in cells.items():
+            gallery.add(label, *(file.read_bytes() for file in files))
+            shutil.copy(files[0], pool)
+    arguments = ["--out", folder / "model", "--unlabelled", pool, "--steps", 3, "--blocks", 3, "--json"]
+    return folder, cli("finetune", folder / "cells.db", *arguments, status=1)
+
+
+def test_the_command_reports_its_check_and_what_it_left_out(tuned):
+    folder, done = tuned
+    (row,) = done.rows
+    assert (row["labels"], row["examples"], row["unlabelled"], row["steps"]) == (3, 9, 3, 3)
+    assert "broken.jpg" in done.stderr and "broken.jpg" in row["errors"][0]
+    assert row["verdict"] in ("unclear", "not helped")  # three pictures can prove nothing
+    assert "warning: Fine-tuning" in done.stderr and "of 3 held-out examples" in done.stderr
+    notes = Model.load(folder / "model").manifest.notes
+    assert (notes["tuned_from"], notes["check"]["verdict"]) == (FAST, row["verdict"])
+
+
+def test_the_model_runs_without_pytorch_and_takes_new_labels(tuned, pictures):
+    folder, _ = tuned
+    steel = next(iter(pictures("steel").values()))
+    script = """
+import sys
+sys.modules["torch"] = None
+from lookalike import Gallery
+gallery = Gallery(sys.argv[1])
+gallery.reembed(sys.argv[2])
+gallery.add("steel", sys.argv[3])
+print(gallery.recognize(sys.argv[4], closed_set=True).label)
+"""
+    command = [sys.executable, "-c", script, folder / "cells.db", folder / "model", *steel[:2]]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "steel\n"
+
+
+def test_tuning_the_encoder_draws_each_labels_examples_together(tuner):
+    learner = tuner(EncoderTuner, steps=8, whiten=False, blocks=6, learning_rate=3e-3)
+    same = learner.labels[:, None] == learner.labels
+
+    def gap(vectors):
+        distances = torch.cdist(vectors, vectors)
+        return distances[~same].mean() / distances[same].mean()
+
+    assert gap(learner.fit(torch.arange(9), 1).projected) > 1.1 * gap(learner.pretrained)
+
+
+@pytest.mark.parametrize(("kind", "tune"), [(EncoderTuner, "blocks"), (HeadTuner, "head")])
+def test_held_out_examples_have_no_part_in_the_checked_fit(tuner, kind, tune):
+    rows, fits = torch.tensor([0, 1, 3, 4, 6, 7]), []
+    for is_spoiled in (False, True):
+        learner = tuner(kind, tune=tune, steps=1, augment=float(kind is EncoderTuner))
+        if is_spoiled:
+            learner.pixels[2::3] = 0
+        fits.append(learner.fit(rows, 1).projected)
+    assert torch.allclose(fits[0][rows], fits[1][rows], atol=1e-4)
+    assert not torch.allclose(fits[0][2::3], fits[1][2::3], atol=1e-2)
+
+
+def test_the_check_comes_before_the_held_out_examples_are_learnt(tuner):
+    learner, fitted = tuner(HeadTuner, tune="head", augment=0), []
+    fit = learner.fit
+    learner.fit = lambda rows, share: fitted.append(set(rows.tolist())) or fit(rows, share)
+    assert _learn(learner, np.arange(9) % 3 == 2)[1].pictures == 3
+    assert fitted == [{0, 1, 3, 4, 6, 7}, set(range(9))]
+
+
+def test_minutes_cut_training_short_and_divergence_is_named(tuner):
+    learner = tuner(EncoderTuner, steps=10_000, minutes=0.001, blocks=1)
+    learner.fit(torch.arange(9), 1)
+    assert 1 <= learner.steps < 100
+    learner.encoder.backbone.norm.weight.data[0] = torch.nan
+    with pytest.raises(ModelError, match="lower learning rate"):
+        learner.fit(torch.arange(9), 1)
+
+
+def test_with_every_ingredient_off_it_is_the_pretrained_model_with_class_means(cells, tmp_path, caplog):
+    one_each, calls = {label: files[:1] for label, files in cells.items()}, []
+    options = {"tune": "nothing", "whiten": False, "scoring": "cosine"}
+    result = finetune(one_each, tmp_path / "model", model=FAST, progress=lambda *call: calls.append(call), **options)
+    assert (result.check.verdict, result.steps, calls[-1]) == ("unchecked", 0, (3, 3))
+    assert "was not checked" in caplog.text
+    model, files = Model.load(result.folder), next(iter(cells.values()))
+    assert (model.head.kind, model.head.pooling) == ("cosine", "prototype")
+    assert np.allclose(model.embed(files), Model.load(FAST).embed(files), atol=1e-5)
+
+
+def test_copies_count_once_and_conflicts_and_bare_vectors_are_reported(cells, model):
+    (first, second, _), (third, *_), _ = cells.values()
+    material = Material.read({"007": [first, second, first], "a/b": [third, second, b"not a picture"]}, None)
+    assert material.labels.tolist() == [0, 0, 1]
+    assert len(material.errors) == 2 and '"007" and "a/b"' in material.errors[1]
+    gallery = Gallery(model=model)
+    gallery.add_vectors(["a", "b"], np.eye(2, model.dimension, dtype=np.float32))
+    with pytest.raises(InputError, match="2 of the examples were added as vectors"):
+        Material.read(gallery, None)
+
+
+def test_what_cannot_work_is_refused_before_anything_is_written(cells, tmp_path):
+    out, label = tmp_path / "model", next(iter(cells))
+    (file := tmp_path / "file").touch()
+    for error, message, examples, destination, options in [
+        (InputError, "at least 2 labels", {label: cells[label]}, out, {}),
+        (InputError, "cannot be fine-tuned", cells, out, {"model": "handwriting"}),
+        (InputError, "is a file", cells, file / "model", {}),
+        (InputError, "no readable unlabelled", cells, out, {"unlabelled": [b""]}),
+        (InputError, "entropy term", cells, out, {"unlabelled": cells[label], "entropy": 0}),
+        (GalleryError, "missing.db", tmp_path / "missing.db", out, {}),
+    ]:
+        with pytest.raises(error, match=message):
+            finetune(examples, destination, **options)
+    assert list(tmp_path.iterdir()) == [file]
