@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lookalike.arrays import Vectors, best_first
+from lookalike.gallery.threads import one_blas_thread
 from lookalike.models import Model
 from lookalike.recognition import Recognizer, References, Verifier
 from lookalike.results import Candidate, Recognition
@@ -34,6 +35,7 @@ class View(ABC):
     def verifier(self) -> Verifier:
         return Verifier(self.model.head, self.model.manifest.calibration, self.recognizer.examples)
 
+    @one_blas_thread()
     def recognize(self, vector: Vectors, path: str | None, top: int, rate: float | None) -> Recognition:
         """One query at a time, so that not even rounding depends on the others."""
         scorer, pictures = self.contenders(vector, top)
@@ -48,6 +50,7 @@ class View(ABC):
         is_rough = rate is not None and self.recognizer.calibration.wrong.is_rough(rate)
         return Recognition(path, label, round(float(decisions.confidence[0]), 6), tuple(candidates), is_rough)
 
+    @one_blas_thread()
     def search(self, vector: Vectors, top: int) -> list[Candidate]:
         vectors, pictures = self.neighbours(vector, top)
         scores = self.model.head.compare(vector[None], vectors)[0]

@@ -61,7 +61,13 @@ class Sketches:
         """The ids of about the `count` nearest, nearest first."""
         import faiss
 
-        rows = faiss.knn_hamming(self.encode(vector[None]), self.codes, min(count, len(self.ids)))[1][0]
+        # One query is one thread's work. A second would only wait, while fighting NumPy's threads for its core.
+        threads = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)
+        try:
+            rows = faiss.knn_hamming(self.encode(vector[None]), self.codes, min(count, len(self.ids)))[1][0]
+        finally:
+            faiss.omp_set_num_threads(threads)
         return self.ids[rows].tolist()
 
 
