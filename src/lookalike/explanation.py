@@ -114,4 +114,5 @@ def _fitted(picture: Image.Image) -> Image.Image:
 def _overlay(picture: Image.Image, heat: Heat) -> Image.Image:
     smooth = np.asarray(Image.fromarray(heat).resize(picture.size, Image.Resampling.BICUBIC)).clip(0, 1)
     colours = np.stack([np.interp(smooth, np.linspace(0, 1, len(_RAMP)), channel) for channel in _RAMP.T], axis=-1)
-    return Image.blend(ImageOps.grayscale(picture).convert("RGB"), Image.fromarray(colours.astype(np.uint8)), 0.62)
+    shade = np.asarray(ImageOps.autocontrast(ImageOps.grayscale(picture)))[..., None] / 255
+    return Image.fromarray((colours * (0.45 + 0.4 * shade) + 60 * shade).clip(0, 255).astype(np.uint8))

@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Send
 
-from lookalike.errors import GalleryError, InputError, LookalikeError, NotFoundError
+from lookalike.errors import EmptyGalleryError, InputError, LookalikeError, NotFoundError
 from lookalike.server.schemas import Failure
 from lookalike.text import storable
 
@@ -76,7 +76,7 @@ def _describe(problem: dict[str, Any]) -> str:
 async def _own_failure(request: Request, error: LookalikeError) -> JSONResponse:
     if isinstance(error, InputError):
         return failure(404 if isinstance(error, NotFoundError) else 422, str(error))
-    if isinstance(error, GalleryError) and await request.app.state.service.is_empty():
+    if isinstance(error, EmptyGalleryError):
         return failure(409, "The gallery is empty. Teach it an example first.")
     logger.warning("%s", error)
     return failure(503, str(error))

@@ -7,7 +7,6 @@ from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 
-from lookalike.errors import GalleryError
 from lookalike.gallery import Gallery
 from lookalike.settings import usable_cores
 
@@ -23,12 +22,6 @@ class Service:
     async def work(self, job: Callable[[], T]) -> T:
         """Jobs take turns, first come first served. Read uploads inside one, so that waiting ones stay on disk."""
         return await asyncio.get_running_loop().run_in_executor(self._workers, job)
-
-    async def is_empty(self) -> bool:
-        try:
-            return not await asyncio.to_thread(self.gallery.labels)
-        except GalleryError:
-            return False
 
 
 async def _service(request: Request) -> Service:

@@ -27,7 +27,8 @@ Box = Annotated[
 Top = Annotated[int, Form(ge=1, description="How many candidates to give")]
 ClosedSet = Annotated[bool, Form(description='Always name the best label, never "unknown"')]
 Rate = Annotated[
-    float | None, Form(gt=0, lt=1, description="The share of unknown pictures that may be accepted, such as 0.05")
+    float | None,
+    Form(gt=0, lt=1, description="The share of unknown pictures that may be accepted, such as 0.05"),
 ]
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, File, Form, Query, UploadFile
 
+from lookalike import evaluation
 from lookalike.errors import InputError
 from lookalike.images import ImageSource, load_picture
 from lookalike.results import Threshold
@@ -19,6 +20,12 @@ router = APIRouter(tags=["calibration"])
 def threshold(service: Served, false_accept_rate: Annotated[float | None, Query(gt=0, lt=1)] = None) -> Threshold:
     """The threshold that a false-accept rate would give, and how firm it is. By default, the gallery's own rate."""
     return service.gallery.threshold(false_accept_rate)
+
+
+@router.get("/check-up")
+async def check_up(service: Served) -> evaluation.CheckUp:
+    """Labels that are confused, examples that may be wrong, and labels that another picture would help."""
+    return await service.work(lambda: evaluation.check_up(service.gallery))
 
 
 @router.post("/calibrate")

@@ -29,6 +29,7 @@ addEventListener("unhandledrejection", (event) => {
 });
 // Another person or the command line may have changed the gallery meanwhile.
 addEventListener("hashchange", () => {
+  byId("messages").replaceChildren();
   showView();
   refreshLabels();
 });

@@ -24,7 +24,7 @@ export function picker(prompt, take, { several = true, camera = true } = {}) {
     "div.buttons",
     {},
     button("", several ? "Choose pictures" : "Choose a picture", () => chooser.click()),
-    camera && button("", "Use the camera", useCamera),
+    camera && button("", "Camera", useCamera),
   );
   return el("div.picker", {}, el("p.for-mouse", {}, prompt), buttons, chooser, phoneCamera);
 }
@@ -32,7 +32,7 @@ export function picker(prompt, take, { several = true, camera = true } = {}) {
 /** Anywhere on the page: a drop that just missed a target would otherwise make the browser leave it. */
 export function onDropOrPaste(take) {
   const hint = (isShown) => document.body.classList.toggle("dragging", isShown);
-  const give = (files, target) => files.length && !document.querySelector("dialog") && take(files, target);
+  const give = (files, target) => files.length && !document.querySelector("dialog[open]") && take(files, target);
   addEventListener("dragover", (event) => {
     event.preventDefault();
     hint(true);

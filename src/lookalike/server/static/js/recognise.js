@@ -26,7 +26,8 @@ function tally() {
   const counts = { recognised: 0, unknown: 0, taught: 0, failed: 0, waiting: 0 };
   for (const card of cards) counts[card.state]++;
   const present = Object.entries(counts).filter(([, count]) => count);
-  byId("results-tally").textContent = present.map(([state, count]) => `${count} ${state}`).join(", ");
+  byId("results-tally").textContent = present.map(([state, count]) => `${count} ${state}`).join(", ") + ".";
+  byId("results-rough").hidden = !cards.some((card) => card.isRough);
   byId("results-heading").hidden = !cards.length;
   chooser.classList.toggle("slim", cards.length > 0);
 }

@@ -11,6 +11,7 @@ import { chance, sureness } from "./words.js";
 
 export class ResultCard {
   box = null;
+  isRough = false;
   /** "waiting", "recognised", "unknown", "taught" or "failed". */
   state = "waiting";
   #image = picture(null, "");
@@ -50,42 +51,41 @@ export class ResultCard {
     this.onChange();
   }
 
-  #showResult({ label, confidence, candidates }) {
+  #showResult({ label, confidence, candidates, rough }) {
+    this.isRough = rough;
     const isUnknown = label === null;
     const { words, tone } = sureness(confidence);
     const verdict = isUnknown
-      ? [el("h2.unknown", {}, "Unknown"), el("p.soft", {}, "Not close enough to anything that it knows.")]
+      ? [el("h2.unknown", {}, "Unknown"), el("p.soft", {}, "Not close enough to any example.")]
       : [
           el("h2", {}, named(label)),
-          el("p.soft", {}, el(`span.badge.${tone}`, {}, words), ` ${chance(confidence)} chance that this is right`),
+          el("p.soft", {}, el(`span.badge.${tone}`, {}, words), ` ${chance(confidence)} chance`),
         ];
-    const tiles = candidates.map(({ label, example }) => {
-      const content = [examplePicture(example), el("span.name", {}, named(label))];
-      const purpose = `Show what it shares with ${label}`;
-      return button(".tile", content, () => showWhy(this, example), { title: purpose, "aria-label": purpose });
-    });
+    const closest = el("div.candidates", {}, candidates.map((candidate) => this.#candidate(candidate)));
     this.#show(
       isUnknown ? "unknown" : "recognised",
-      [...verdict, el("p.soft", {}, "Closest examples"), el("div.candidates", {}, tiles)],
+      [...verdict, el("p.soft", {}, "Closest examples: press the right name"), closest],
       [
         !isUnknown && button(".primary", "Confirm", () => this.#teach(label)),
-        button(isUnknown ? ".primary" : "", isUnknown ? "Name it…" : "Correct…", () => this.#name(candidates, label)),
+        button(isUnknown ? ".primary" : "", isUnknown ? "Name it…" : "Other…", () => this.#name()),
         button(".quiet", "Why?", () => showWhy(this, candidates[0].example)),
-        button(".quiet", "Mark a part…", () => this.#markPart()),
+        button(".quiet", "Crop…", () => this.#crop()),
       ],
     );
   }
 
-  /** The other candidates are one click away; any other label is typed. */
-  async #name(candidates, given) {
-    let chosen = null;
-    const choose = (label) => {
-      chosen = label;
-      above.closest("dialog").close();
-    };
-    const others = candidates.map(({ label }) => label).filter((label) => label !== given);
-    const above = el("div.buttons.choices", {}, others.map((label) => button("", named(label), () => choose(label))));
-    const label = (await askLabel("What is it?", "Teach it", { above })) ?? chosen;
+  #candidate({ label, example }) {
+    const described = (purpose) => ({ title: purpose, "aria-label": purpose });
+    return el(
+      "div",
+      {},
+      button(".tile", examplePicture(example), () => showWhy(this, example), described(`What it shares with ${label}`)),
+      button(".name", named(label), () => this.#teach(label), described(`Teach it as ${label}`)),
+    );
+  }
+
+  async #name() {
+    const label = await askLabel("What is it?", "Teach it");
     if (label !== null) await this.#teach(label);
   }
 
@@ -101,7 +101,7 @@ export class ResultCard {
     await refreshLabels();
   }
 
-  async #markPart() {
+  async #crop() {
     const [draft, src] = [{ box: this.box }, await previewOf(this.file)];
     const isAccepted = await openDialog("Mark the part that matters", boxEditor(src, draft), { accept: "Recognise", wide: true });
     URL.revokeObjectURL(src);

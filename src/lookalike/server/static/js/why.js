@@ -16,7 +16,7 @@ export function heatMaps(sides, maps) {
     toggle.textContent = `${whole.classList.toggle("plain") ? "Show" : "Hide"} the heat map`;
   });
   const legend = el("span.legend.soft", {}, "No match", el("i"), "Close match");
-  const caveat = el("p.soft", {}, "Bright parts have a counterpart in the other picture. Plain background stays dark.");
+  const caveat = el("p.soft", {}, "Bright parts have a counterpart in the other picture. The background counts for less.");
   const whole = el("div.why.stack", {}, el("div.pair", {}, figures), el("div.heading", {}, legend, toggle), caveat);
   return whole;
 }
@@ -25,7 +25,7 @@ export async function showWhy({ file, box, src }, example) {
   const maps = await api.post("explain", { file, box: boxField(box), example: example.id });
   const sides = [
     { image: picture(src, "Your picture"), caption: "Your picture" },
-    { image: examplePicture(example, LARGE), caption: ["Closest example of ", named(example.label)] },
+    { image: examplePicture(example, LARGE), caption: ["Example of ", named(example.label)] },
   ];
   openDialog(["What it shares with ", named(example.label)], heatMaps(sides, maps), { wide: true });
 }
