@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import peer
 from common import LOOKALIKE, by_label, machine, run_measured, seconds, spaced, target
 from PIL import Image
 
@@ -15,31 +16,6 @@ from lookalike import Model
 from lookalike.models.catalogue import PRETRAINED
 from lookalike.models.dinov2 import PATCH, Recipe
 from lookalike.settings import usable_cores
-
-# What a user would write. The preprocessing is the model card's, done with Pillow.
-PEER = """
-import sys, numpy as np, torch
-from PIL import Image
-from transformers import AutoModel
-
-model = AutoModel.from_pretrained("facebook/dinov2-small", revision="ed25f3a31f01632728cabb09d1542f84ab7b0056").eval()
-
-def crop(file):
-    image = Image.open(file).convert("RGB")
-    width, height = (int(side * 256 / min(image.size)) for side in image.size)
-    left, top = (width - 224) // 2, (height - 224) // 2
-    return np.asarray(image.resize((width, height), Image.BICUBIC).crop((left, top, left + 224, top + 224)))
-
-@torch.inference_mode()
-def embed(files):
-    batches = (np.stack([crop(file) for file in files[start : start + 8]]) for start in range(0, len(files), 8))
-    pixels = (torch.tensor((batch / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float() for batch in batches)
-    return torch.nn.functional.normalize(torch.cat([model(p.permute(0, 3, 1, 2)).pooler_output for p in pixels]))
-
-if __name__ == "__main__":
-    vectors = embed(sys.argv[1:])
-    print((vectors[1:] @ vectors[0]).argmax())
-"""
 
 
 def large_photos(sources: list[Path], folder: Path) -> list[Path]:
@@ -78,10 +54,8 @@ def int8_peak(folder: Path) -> float:
 
 
 def embedding(files: list[Path], folder: Path) -> None:
-    peer: dict = {"__name__": "peer"}
-    exec(PEER, peer)
     models = {name: Model.load(name, cache=False) for name in PRETRAINED}
-    systems = {"transformers": peer["embed"], **{name: model.embed for name, model in models.items()}}
+    systems = {"transformers": peer.embed, **{name: model.embed for name, model in models.items()}}
     for embed in systems.values():
         embed(files[:8])
     rounds = [[seconds(lambda e=embed: e(files)) for embed in systems.values()] for _ in range(3)]
@@ -109,7 +83,7 @@ def whole_commands(files: list[Path], folder: Path) -> None:
     ours = np.median([run_measured([*command, query], LOOKALIKE_CACHE_MB="0")[0] for _ in range(3)])
     # Offline, so that the peer is not charged for the network.
     theirs = np.median(
-        [run_measured([sys.executable, "-c", PEER, query, *files[1:7]], HF_HUB_OFFLINE="1")[0] for _ in range(3)]
+        [run_measured([sys.executable, peer.__file__, query, *files[1:7]], HF_HUB_OFFLINE="1")[0] for _ in range(3)]
     )
     print(f"One picture against six examples, start to finish: {ours:.2f} s and {theirs:.2f} s")
     target("A whole command / the transformers script", ours / theirs, at_most=0.25)

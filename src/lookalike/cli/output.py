@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 import logging
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
@@ -14,11 +15,13 @@ from lookalike.errors import InputError
 from lookalike.text import printable, spreadsheet_safe
 
 PARTLY_DONE, FAILED, CHECK_FAILED = 1, 2, 3
+_URL_PASSWORD = re.compile(r"(postgres\w*:/+[^\s:/@]*:)\S*@")  # of a URL that was given where a path belongs
 _ROWS_PER_BLOCK = 500  # a table is aligned and printed in blocks, so that memory stays flat
 
 
 def say(message: str, *, kind: str | None = None) -> None:
     """Print on standard error. Later lines are indented, so that a file name cannot pass for a message of its own."""
+    message = _URL_PASSWORD.sub(r"\1***@", message)
     prefix = f"{kind}: " if kind else ""
     print(prefix + ("\n" + " " * len(prefix)).join(map(printable, message.split("\n"))), file=sys.stderr)
 

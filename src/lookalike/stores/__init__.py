@@ -4,6 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
+from lookalike.errors import GalleryError
 from lookalike.stores.records import ModelStamp, NewPicture, Role, State, StoredPicture
 from lookalike.stores.sqlite import SqliteStore
 from lookalike.stores.store import Store
@@ -30,6 +31,8 @@ def open_store(location: str | os.PathLike[str] | None, *, create: bool) -> Stor
         from lookalike.stores.postgres import PostgresStore
 
         return PostgresStore(str(location), create=create)
+    if isinstance(location, str) and "://" in location:
+        raise GalleryError("A gallery is a file or a postgresql:// URL. Other URLs are not supported.")
     return SqliteStore(None if location is None else Path(location).expanduser(), create=create)
 
 
