@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from prometheus_client.parser import text_string_to_metric_families
 
-from lookalike import Region
+from lookalike import Gallery, Region
 from lookalike.text import clean_label
 
 
@@ -117,6 +117,12 @@ def test_heat_maps_are_hotter_against_the_right_example(client, objects):
 
     assert warmth() == warmth(example=1) > warmth(example=2)
     assert warmth(other=objects[0][0]) > warmth(other=objects[1][0])
+
+
+def test_a_model_without_patch_features_says_so(serve, objects):
+    answer = serve(Gallery(model="handwriting")).upload("/v1/explain", file=objects[0][0], other=objects[0][1])
+    assert answer.status_code == 409
+    assert "DINOv2" in answer.json()["error"]
 
 
 def test_calibration_is_stored_unless_a_picture_is_unreadable(client, gallery, objects):

@@ -166,6 +166,18 @@ def test_cropping_a_picture_asks_again(visit, gallery, objects, tmp_path):
     expect(card.get_by_role("heading")).to_have_text("b")
 
 
+def test_a_dropped_folder_is_recognised_without_its_clutter(visit, gallery, objects, tmp_path):
+    folder = shutil.copytree(objects[0][0].parent, tmp_path / "dropped" / "inner").parent
+    (folder / ".DS_Store").touch()
+    page = visit(gallery)
+    expect(page.get_by_role("heading", name="Recognise")).to_be_visible()
+    devtools, data = page.context.new_cdp_session(page), {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 200, "y": 200, "data": data})
+    expect(page.get_by_role("button", name="Why?")).to_have_count(4)
+    expect(page.get_by_role("article")).to_have_count(4)
+
+
 def test_the_webcam_teaches(visit, empty):
     page = visit(empty)
     press(page, "Camera")

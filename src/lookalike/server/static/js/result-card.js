@@ -64,7 +64,7 @@ export class ResultCard {
     const closest = el("div.candidates", {}, candidates.map((candidate) => this.#candidate(candidate)));
     this.#show(
       isUnknown ? "unknown" : "recognised",
-      [...verdict, el("p.soft", {}, "Closest examples: press the right name"), closest],
+      [...verdict, el("p.soft", {}, "Closest examples"), closest],
       [
         !isUnknown && button(".primary", "Confirm", () => this.#teach(label)),
         button(isUnknown ? ".primary" : "", isUnknown ? "Name it…" : "Other…", () => this.#name()),
