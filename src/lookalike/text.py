@@ -42,5 +42,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def chance(confidence: float) -> str:
+    """In per cent, without rounding up to a promise of certainty."""
+    return f"{min(confidence, 0.99):.0%}"
+
+
 def _escape(match: re.Match[str]) -> str:
     return match.group().encode("unicode_escape").decode()

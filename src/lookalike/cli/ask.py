@@ -14,14 +14,14 @@ from lookalike.images import find_pictures
 from lookalike.reports import check_writable
 from lookalike.reports.recognitions import RecognitionSheet
 from lookalike.results import Example, Recognition
-from lookalike.text import counted
+from lookalike.text import chance, counted
 
 _RECOGNITION_COLUMNS = ["path", "label", "confidence", "best_candidate", "closest_example", "error"]
 
 
 def recognize(
     examples: options.ExamplesArgument,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Pictures, or folders of them.")],
     top: Annotated[int, typer.Option(min=1, help="How many candidates JSON and the report give.")] = 3,
     false_accept_rate: options.RateOption = None,
     closed_set: Annotated[
@@ -83,7 +83,7 @@ def _print_recognition(rows: Rows, result: Recognition) -> None:
     best = result.candidates[0]
     shown = {
         "label": result.label or "(unknown)",
-        "confidence": f"{min(result.confidence, 0.99):.0%}",  # rounding must not promise certainty
+        "confidence": chance(result.confidence),
         "best_candidate": None,
         "closest_example": _short_name(best.example),
     }
@@ -119,7 +119,7 @@ def verify(
     )
     result = opened.verify(first, second, false_accept_rate=false_accept_rate)
     with rows:
-        rows.add(asdict(result), shown={"confidence": f"{min(result.confidence, 0.99):.0%}"})
+        rows.add(asdict(result), shown={"confidence": chance(result.confidence)})
     if result.rough:
         say(
             "The threshold is rough. A --gallery with many labels of this sort of picture makes it firmer.", kind="note"

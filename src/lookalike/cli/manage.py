@@ -17,7 +17,7 @@ from lookalike.text import counted
 
 def add(
     gallery: options.GalleryArgument,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Labelled folders, CSV lists or pictures.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Labelled folders, CSV lists or pictures.")],
     label: Annotated[str | None, typer.Option("--label", "-l", help="Give every picture this label.")] = None,
     box: options.BoxOption = None,
     as_json: options.JsonOption = False,
@@ -127,7 +127,7 @@ def rename(
 
 def remove(
     gallery: options.GalleryArgument,
-    labels: Annotated[list[str] | None, typer.Argument(metavar="[LABEL]...")] = None,
+    labels: Annotated[list[str] | None, typer.Argument(metavar="LABEL")] = None,
     example: Annotated[
         list[int] | None, typer.Option(metavar="ID", help="Remove one example; `list --examples` has the ids.")
     ] = None,

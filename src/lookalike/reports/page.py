@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from lookalike.errors import InputError, PictureError
 from lookalike.images import ImageSource, encode_copy, load_picture, media_type
-from lookalike.text import counted, printable
+from lookalike.text import chance, counted, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,7 +37,7 @@ def write_page(file: str | os.PathLike[str], template: str, **values: Any) -> No
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": _percent, "counted": counted}
+    environment.filters |= {"percent": _percent, "counted": counted, "chance": chance}
     check_writable(file)
     page = environment.get_template(template).render(values)
     try:
