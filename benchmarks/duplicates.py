@@ -11,6 +11,7 @@ import itertools
 import random
 import sys
 import tempfile
+import time
 import types
 from collections import defaultdict
 from pathlib import Path
@@ -84,6 +85,7 @@ def phash_pairs(folder: Path) -> set[tuple[Path, Path]]:
     """imagededup's hashes, at its default distance of 10 bits."""
     # Its package imports its CNN, and with it torchvision, which the hashes do not use.
     sys.modules["imagededup.methods.cnn"] = types.SimpleNamespace(CNN=None)
+    sys.modules["imagededup.utils.models"] = types.SimpleNamespace(CustomModel=None)
     from imagededup.methods import PHash
 
     files, hasher = sorted(folder.iterdir()), PHash(verbose=False)
@@ -129,10 +131,13 @@ def main() -> None:
         make_folder(folder, arguments.tuning, arguments.seed)
         files = sorted(folder.iterdir())
         true = pairs_in(by_source(files))
+        peers = {"PHash": phash_pairs(folder), "cosine": cosine_pairs(files, model, true)}
+        start = time.process_time()
         groups = find_duplicates(folder, model=model).groups
         ours = pairs_in([group.keep, *group.copies] for group in groups)
-        print(f"{len(files):,} pictures; {machine()}")
-        print_table({"lookalike": ours, "PHash": phash_pairs(folder), "cosine": cosine_pairs(files, model, true)}, true)
+        cost = 1000 * (time.process_time() - start) / len(files)
+        print(f"{len(files):,} pictures; {cost:.0f} ms of one core for each, beside embedding; {machine()}")
+        print_table({"lookalike": ours, **peers}, true)
     print("Sources taken for one:", *sorted({f"{source_of(a)} = {source_of(b)}" for a, b in ours - true}), sep="\n  ")
     recall, precision = recall_and_precision(ours, true)
     results = [target("Pair recall", recall, at_least=0.95), target("Pair precision", precision, at_least=0.98)]

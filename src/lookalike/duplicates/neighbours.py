@@ -9,9 +9,10 @@ from scipy.linalg import eigh
 
 from lookalike.arrays import Indices, Vectors, unit
 
+_COSINE = faiss.METRIC_INNER_PRODUCT
 _DIMENSIONS = 128
 _SAMPLE, _BLOCK = 4096, 8192
-_VECTORS_PER_LIST, _LISTS_SEARCHED = 128, 16  # so the search is exact up to 2,048 vectors
+_VECTORS_PER_CELL, _CELLS_SEARCHED = 512, 8  # so the search is exact up to 4,096 vectors
 
 
 def condense(vectors: NDArray[Any]) -> Vectors:
@@ -29,15 +30,32 @@ def nearest(vectors: Vectors, queries: Indices, among: Indices, count: int) -> I
     """`[queries, count]` rows from `among`, nearest first and never the query itself; -1 where there are too few."""
     if not len(among) or not len(queries):
         return np.full((len(queries), count), -1)
-    pool, lists = vectors[among], max(1, len(among) // _VECTORS_PER_LIST)
-    index = faiss.index_factory(vectors.shape[1], f"IVF{lists},Flat", faiss.METRIC_INNER_PRODUCT)
-    index.cp.niter, index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 4, 1, 32
-    index.nprobe = _LISTS_SEARCHED
-    index.train(pool)
-    index.add_with_ids(pool, among.astype(np.int64))
-    # Queries that read the same lists go together, which keeps those lists in the processor's cache.
-    order = np.argsort(index.quantizer.assign(vectors[queries], 1)[:, 0], kind="stable")
-    found = np.empty((len(queries), count + 1), np.int64)
-    found[order] = index.search(vectors[queries[order]], count + 1)[1]
-    itself_last = np.argsort(found == queries[:, None], axis=1, kind="stable")
-    return np.take_along_axis(found, itself_last, 1)[:, :count]
+    asked, pool = vectors[queries], vectors[among]
+    best = faiss.ResultHeap(len(queries), count + 1, keep_max=True)
+    # Cell by cell, as matrix products. faiss's own inverted index goes query by query, and so waits on memory.
+    for members, askers in _cells(pool, asked):
+        for start in range(0, len(askers), _BLOCK):
+            block = askers[start : start + _BLOCK]
+            scores, places = faiss.knn(asked[block], pool[members], min(count + 1, len(members)), _COSINE)
+            best.add_result_subset(block, scores, among[members][places].astype(np.int64))
+    best.finalize()
+    itself_last = np.argsort(queries[:, None] == best.I, axis=1, kind="stable")
+    return np.take_along_axis(best.I, itself_last, 1)[:, :count]
+
+
+def _cells(pool: Vectors, asked: Vectors) -> list[tuple[Indices, Indices]]:
+    """Cluster the pool. For each cell, give its rows, and the rows of `asked` that have it among their nearest."""
+    cells = len(pool) // _VECTORS_PER_CELL
+    if cells <= _CELLS_SEARCHED:
+        return [(np.arange(len(pool)), np.arange(len(asked)))]
+    means = faiss.Kmeans(pool.shape[1], cells, niter=5, spherical=True, max_points_per_centroid=64)
+    means.train(pool)
+
+    def rows_by_cell(vectors: Vectors, choices: int) -> list[Indices]:
+        chosen = means.index.search(vectors, choices)[1].ravel()
+        return np.split(
+            np.argsort(chosen, kind="stable") // choices, np.bincount(chosen, minlength=cells).cumsum()[:-1]
+        )
+
+    pairs = zip(rows_by_cell(pool, 1), rows_by_cell(asked, _CELLS_SEARCHED), strict=True)
+    return [(members, askers) for members, askers in pairs if len(members)]
