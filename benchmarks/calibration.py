@@ -61,7 +61,7 @@ def with_pool(model: Model) -> None:
     )
 
 
-def confidence(model: Model, name: str, shots: int) -> None:
+def confidence(model: Model, name: str, shots: int, samples_each: int | None) -> None:
     """Half the labels are enrolled. Examples and calibration pictures never come from among the queries."""
     rng, before, after = np.random.default_rng(0), [], []
     for _ in range(DRAWS):
@@ -69,8 +69,8 @@ def confidence(model: Model, name: str, shots: int) -> None:
             label: list(rng.permutation(paths)) for label, paths in held_out(name).items() if len(paths) > shots + 1
         }
         rest = {label: paths[shots:] for label, paths in files.items()}
-        if name in ("steel", "blood"):
-            samples, queries = for_tuning(name, 24), rest
+        if samples_each:
+            samples, queries = for_tuning(name, samples_each), rest
         else:  # their other files are from other shops, or do not exist
             samples, queries = ({label: paths[start::2] for label, paths in rest.items()} for start in (0, 1))
         gallery = enrolled(model, {label: files[label][:shots] for label in half(list(files), rng)})
@@ -83,7 +83,7 @@ def confidence(model: Model, name: str, shots: int) -> None:
     ]
     rate = np.mean([a["is_accepted"][~a["is_known"]].mean() for a in after])
     target(
-        f"{name} {shots}-shot: error before {errors[0]:.3f}; after, at {rate:.1%} false accepts",
+        f"  {shots}-shot: before {errors[0]:.3f}; after, at {rate:.1%} false accepts",
         errors[1],
         at_most=0.05,
     )
@@ -93,9 +93,17 @@ def main() -> None:
     logging.disable(logging.WARNING)
     model = Model.load()
     with_pool(model)
-    for name in ("steel", "faces", "blood", "grocery"):
+    for name, samples_each in (
+        ("steel", 24),
+        ("steel", 70),
+        ("blood", 24),
+        ("blood", 70),
+        ("faces", None),
+        ("grocery", None),
+    ):
+        print(f"Calibration error on {name}, given {samples_each or 'half the'} pictures of each kind")
         for shots in (1, 5):
-            confidence(model, name, shots)
+            confidence(model, name, shots, samples_each)
 
 
 if __name__ == "__main__":

@@ -148,6 +148,16 @@ def test_a_region_is_cut_from_the_upright_picture(data):
         Region(b"", (5, 5, 5, 9))
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_region_equals_a_crop_in_every_orientation(photo, kind, orientation):
+    exif, box = Image.Exif(), (8, 16, 56, 80)
+    exif[0x0112] = orientation
+    file = encoded(photo, kind, exif=exif)
+    assert difference(Region(file, box), load_picture(file).crop(box)) == 0
+    assert load_picture(Region(file, box), at_least=20).size == ((24, 32) if kind == "JPEG" else (48, 64))
+
+
 @pytest.mark.parametrize("size", [(1, 1), (20_000, 10), (10, 20_000)])
 def test_odd_sizes_are_embedded(model, size):
     assert np.linalg.norm(model.embed([encoded(Image.new("RGB", size, "teal"))])) == pytest.approx(1, abs=1e-4)

@@ -12,23 +12,6 @@ from lookalike.cli import ask, demo, duplicates, embed, evaluate, explain, finet
 from lookalike.cli.output import FAILED, StderrHandler, say
 from lookalike.errors import LookalikeError
 
-COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Recognise": [demo.demo, ask.recognize, ask.verify, ask.search, explain.explain, serve.serve],
-    "Keep a gallery": [
-        manage.add,
-        manage.sync,
-        manage.list_,
-        manage.rename,
-        manage.remove,
-        manage.calibrate,
-        manage.reembed,
-        manage.backup,
-    ],
-    "Find copies and export vectors": [duplicates.duplicates, embed.embed],
-    "Measure": [evaluate.evaluate],
-    "Train": [finetune.finetune, train.train, train.reproduce, train.download],
-}
-
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -36,9 +19,18 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit status: 0 done; 1 some pictures were left out; 2 could not run; 3 --check failed; 130 Ctrl-C.",
 )
-for panel, commands in COMMANDS.items():
+
+
+def _register(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+
+
+_register("Recognise", demo.demo, ask.recognize, ask.verify, ask.search, explain.explain, serve.serve)
+_register("Keep a gallery", manage.add, manage.sync, manage.list_, manage.rename, manage.remove)
+_register("Keep a gallery", manage.calibrate, manage.reembed, manage.backup)
+_register("Find copies and export vectors", duplicates.duplicates, embed.embed)
+_register("Measure and train", evaluate.evaluate, finetune.finetune, train.train, train.reproduce, train.download)
 
 
 def _show_version(is_asked: bool) -> None:

@@ -19,7 +19,7 @@ _COLUMNS = ["group", "role", "width", "height", "bytes", "path"]
 
 
 def duplicates(
-    folders: Annotated[list[Path], typer.Argument(metavar="FOLDER...", help="Folders, searched together.")],
+    folders: Annotated[list[Path], typer.Argument(metavar="FOLDER", help="Folders, searched together.")],
     against: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="List only the pictures that have a copy in this folder.")
     ] = None,

@@ -11,7 +11,7 @@ from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
 
 
 def embed(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Pictures, or folders of them.")],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="FOLDER", help="The folder of Parquet files to fill.")],
     as_json: options.JsonOption = False,
     model: options.ModelOption = None,

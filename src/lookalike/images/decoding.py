@@ -11,12 +11,22 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from lookalike.errors import MissingExtraError, PictureError, require
 from lookalike.images import formats
 from lookalike.images.dicom import read_dicom
-from lookalike.images.sources import ImageSource, NamedBytes, Region, checked_file, file_digest, path_of
+from lookalike.images.orientation import stored_box, upright_size
+from lookalike.images.sources import (
+    Box,
+    ImageSource,
+    NamedBytes,
+    Region,
+    WholePicture,
+    checked_file,
+    file_digest,
+    path_of,
+)
 from lookalike.images.tones import to_bytes, to_rgb
 
 _LARGEST_READ_ONCE = 2**25
@@ -34,19 +44,19 @@ def load_picture(source: ImageSource, *, at_least: int | None = None) -> Image.I
     With `at_least`, a large picture may come back smaller, but keeps that many pixels on its shorter side.
     """
     with _naming(source):
-        if isinstance(source, Region):
-            return _crop(_decode(source.image, None), source.box)
-        return _decode(source, at_least)
+        whole, box = (source.image, source.box) if isinstance(source, Region) else (source, None)
+        with _opened(whole) as picture:
+            if box:
+                box = stored_box(picture, box)
+            if at_least and picture is not whole:  # the caller's own PIL image is never changed
+                box = _draft(picture, at_least, box)
+            return _render(picture, at_least, box)
 
 
-def picture_size(path: str | os.PathLike[str]) -> tuple[int, int]:
-    """A file's upright width and height, from its header."""
-    with _naming(path), checked_file(os.fspath(path)).open("rb") as stream:
-        picture = _open(stream)
-        # TIFF's reader reports the upright size itself. A PNG would be decoded in search of late metadata.
-        has_exif = picture.format != "TIFF" and "exif" in picture.info
-        is_turned = has_exif and picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        return (picture.height, picture.width) if is_turned else picture.size
+def picture_size(source: WholePicture) -> tuple[int, int]:
+    """The upright width and height, from the header alone."""
+    with _naming(source), _opened(source) as picture:
+        return upright_size(picture)
 
 
 def read_once(source: ImageSource) -> ImageSource:
@@ -61,7 +71,7 @@ def read_once(source: ImageSource) -> ImageSource:
 def digest_of(source: ImageSource) -> str:
     """Identify a picture by its content: a file's bytes, or the pixels of one that is in memory."""
     if isinstance(source, Region):
-        return hashlib.sha256(f"{digest_of(source.image)}{[int(edge) for edge in source.box]}".encode()).hexdigest()
+        return hashlib.sha256(f"{digest_of(source.image)}{list(source.box)}".encode()).hexdigest()
     if isinstance(source, bytes):
         return hashlib.sha256(source).hexdigest()
     if (path := path_of(source)) is not None:
@@ -90,23 +100,22 @@ def _naming(source: ImageSource) -> Iterator[None]:
         raise PictureError(f"{name} is damaged or truncated ({error}). Save or copy it again.") from error
 
 
-def _decode(source: ImageSource, at_least: int | None) -> Image.Image:
-    if isinstance(source, np.ndarray):
-        source = _from_array(source)
-    if isinstance(source, Image.Image):
-        return _render(source, at_least)
-    if isinstance(source, bytes):
-        stream: IO[bytes] = io.BytesIO(source)
-    elif (path := path_of(source)) is not None:
-        stream = checked_file(path).open("rb")
-    else:
-        raise PictureError(f"is a {type(source).__name__}. Give a path, bytes, a PIL image or an RGB array.")
-    with stream:
-        picture = _open(stream)
+@contextlib.contextmanager
+def _opened(source: WholePicture) -> Iterator[Image.Image]:
+    """Yield a picture whose size is within the limit, and whose pixels may not have been read yet."""
+    with contextlib.ExitStack() as stack:
+        if isinstance(source, Image.Image):
+            picture = source
+        elif isinstance(source, np.ndarray):
+            picture = _from_array(source)
+        elif isinstance(source, bytes):
+            picture = _open(io.BytesIO(source))
+        elif isinstance(source, str | os.PathLike):
+            picture = _open(stack.enter_context(checked_file(os.fspath(source)).open("rb")))
+        else:
+            raise PictureError(f"is a {type(source).__name__}. Give a path, bytes, a PIL image or an RGB array.")
         formats.check_size(picture.size)
-        if at_least:
-            picture.draft(None, (at_least, at_least))
-        return _render(picture, at_least)
+        yield picture
 
 
 def _open(stream: IO[bytes]) -> Image.Image:
@@ -135,11 +144,21 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
     return Image.fromarray(to_bytes(array))
 
 
-def _render(picture: Image.Image, at_least: int | None) -> Image.Image:
-    formats.check_size(picture.size)
+def _draft(picture: Image.Image, at_least: int, box: Box | None) -> Box | None:
+    """Have a JPEG decoded at reduced size, and return the box at that size."""
+    width, height = picture.size
+    left, top, right, bottom = box or (0, 0, width, height)
+    picture.draft(None, (at_least * width // (right - left), at_least * height // (bottom - top)))
+    step = round(width / picture.width)
+    return box and (left // step, top // step, right // step, bottom // step)
+
+
+def _render(picture: Image.Image, at_least: int | None, box: Box | None) -> Image.Image:
     is_huge = picture.width * picture.height > _HUGE_PIXELS
     with _one_huge_picture if is_huge else contextlib.nullcontext():
         picture.load()
+        if box:
+            picture = picture.crop(box)
         if is_huge and at_least and (factor := min(picture.size) // (2 * at_least)) > 1:
             picture = _shrink(picture, factor)
         return to_rgb(ImageOps.exif_transpose(picture))
@@ -151,9 +170,3 @@ def _shrink(picture: Image.Image, factor: int) -> Image.Image:
         return picture.reduce(factor)
     step = (factor + 3) // 4
     return picture.resize((picture.width // step, picture.height // step), Image.Resampling.NEAREST)
-
-
-def _crop(picture: Image.Image, box: tuple[int, int, int, int]) -> Image.Image:
-    if box[2] > picture.width or box[3] > picture.height:
-        raise PictureError(f"has {picture.width} × {picture.height} pixels, and the box {box} reaches outside it.")
-    return picture.crop(box)

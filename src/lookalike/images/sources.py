@@ -16,6 +16,7 @@ from lookalike.errors import InputError, PictureError
 
 MAX_FILE_BYTES = 2**31
 
+Box: TypeAlias = tuple[int, int, int, int]
 WholePicture: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 
 
@@ -27,9 +28,10 @@ class Region:
     """
 
     image: WholePicture
-    box: tuple[int, int, int, int]
+    box: Box
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "box", tuple(round(float(edge)) for edge in self.box))  # detectors give floats
         if len(self.box) != 4 or not (0 <= self.box[0] < self.box[2] and 0 <= self.box[1] < self.box[3]):
             raise InputError(f"The box {self.box} is not left,top,right,bottom with left < right and top < bottom.")
 

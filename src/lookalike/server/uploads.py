@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import File, Form, UploadFile
 
 from lookalike.errors import InputError, PictureError
-from lookalike.images import ImageSource, NamedBytes, Region, load_picture
+from lookalike.images import ImageSource, NamedBytes, Region, picture_size
 from lookalike.text import storable
 
 _LONGEST_NAME = 1024
@@ -55,6 +55,6 @@ def _in_pixels(box: str, picture: bytes) -> tuple[int, int, int, int]:
         raise InputError(f'The box is "{box}". Give left,top,right,bottom, such as 10,20,210,180 or 0%,0%,50%,50%.')
     edges = [float(edge) for edge in box.replace("%", "").split(",")]
     if "%" in box:
-        edges = [edge * side / 100 for edge, side in zip(edges, load_picture(picture).size * 2, strict=True)]
+        edges = [edge * side / 100 for edge, side in zip(edges, picture_size(picture) * 2, strict=True)]
     left, top, right, bottom = edges
     return math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)
