@@ -34,7 +34,7 @@ class Defaults:
     wrong_spread: float
     """The spread of the best level that a picture of no enrolled label reaches."""
     confidence_weights: Sequence[float]
-    """Of the three `Calibration.features`."""
+    """Of 1, `Calibration.standing`, and the penalty for a near tie."""
     pair_weights: Sequence[float]
     """Of 1 and a pair's level, in units of the different pairs' spread."""
 
@@ -86,10 +86,20 @@ class Calibration:
     wrong: WrongLevels
     weights: Sequence[float]
 
+    @classmethod
+    def by_default(cls, wrong: WrongLevels, defaults: Defaults) -> "Calibration":
+        bias, slope, tie_penalty = defaults.confidence_weights
+        return cls(wrong, (bias, slope, slope, slope, tie_penalty))
+
+    def standing(self, best: Scores) -> Scores:
+        """How far a level stands above the wrong ones, with diminishing returns."""
+        return 6 * np.arcsinh(self.wrong.standardised(best) / 6)
+
     def features(self, best: Scores, runner_up: Scores | None) -> Scores:
-        """The best level, with diminishing returns, and a penalty that only a near tie incurs."""
-        standing = 6 * np.arcsinh(self.wrong.standardised(best) / 6)
-        return np.stack([np.ones_like(best), standing, -np.exp(-4 * self._lead(best, runner_up))], axis=1)
+        """1, the standing in three stretches (so that real pictures can bend the curve), and a near tie's penalty."""
+        standing = self.standing(best)
+        stretches = np.minimum(standing, 0), standing.clip(0, 2), np.maximum(standing - 2, 0)
+        return np.stack([np.ones_like(best), *stretches, -np.exp(-4 * self._lead(best, runner_up))], axis=1)
 
     def confidence(self, best: Scores, runner_up: Scores | None) -> Scores:
         # However high they score, two labels that tie are each right half the time at most.

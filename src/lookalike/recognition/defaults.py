@@ -9,7 +9,7 @@ from lookalike.arrays import Vectors
 from lookalike.calibration import Defaults, WrongLevels, fit_logistic
 from lookalike.errors import InputError
 from lookalike.recognition.pairs import pair_levels
-from lookalike.recognition.recognizer import Recognizer, top_two
+from lookalike.recognition.recognizer import Recognizer
 from lookalike.scoring import Examples, Head
 
 # In standard units these suit any model roughly, so a fit on few pictures starts from them.
@@ -43,15 +43,15 @@ def measure_defaults(head: Head, sets: Sequence[Examples]) -> Defaults:
             spreads.append(head.unbounded(head.fit(gallery).scores(queries[is_unknown]).max(1)).std())
     if spreads:
         defaults = replace(defaults, wrong_spread=max(float(np.mean(spreads)), 1e-3))
-    features: list[np.ndarray] = [np.empty((0, 3))]
+    standings: list[np.ndarray] = [np.empty(0)]
     outcomes: list[np.ndarray] = [np.empty(0, bool)]
     for gallery, queries, truth in trials:
         recognizer = Recognizer(head, defaults, gallery)
         scores = recognizer.scorer.scores(queries)
-        features.append(recognizer.calibration.features(*top_two(head, scores)))
+        standings.append(recognizer.calibration.standing(head.unbounded(scores.max(1))))
         outcomes.append(gallery.names[scores.argmax(1)] == truth)
     # The penalty for near ties is left to `calibrate`: fitted here, it blurs the line between known and unknown.
-    weights = fit_logistic(np.vstack(features)[:, :2], np.hstack(outcomes), _USUAL_CONFIDENCE_WEIGHTS)
+    weights = _fit_line(standings, outcomes, _USUAL_CONFIDENCE_WEIGHTS)
     return replace(defaults, confidence_weights=[*weights, 0.0])
 
 
@@ -65,8 +65,12 @@ def _fit_pair_weights(
         for outcome in (True, False):
             standings.append(wrong.standardised(rng.choice(levels[is_same == outcome], count)))
             outcomes.append(np.full(count, outcome))
+    return _fit_line(standings, outcomes, _USUAL_PAIR_WEIGHTS)
+
+
+def _fit_line(standings: list[np.ndarray], outcomes: list[np.ndarray], prior: Sequence[float]) -> list[float]:
     standing = np.hstack(standings)
-    return fit_logistic(np.stack([np.ones_like(standing), standing], 1), np.hstack(outcomes), _USUAL_PAIR_WEIGHTS)
+    return fit_logistic(np.stack([np.ones_like(standing), standing], 1), np.hstack(outcomes), prior)
 
 
 def _trials(examples: Examples, rng: np.random.Generator) -> Iterator[tuple[Examples, Vectors, np.ndarray]]:

@@ -71,7 +71,7 @@ class Recognizer:
         """Fitted on first use, since ranking alone does not need it."""
         references = self.references
         unknown = self._leaders(references.unknown)[1] if len(references.unknown) else np.empty((0, 2))
-        calibration = Calibration(self._wrong_levels(unknown[:, 0]), self.defaults.confidence_weights)
+        calibration = Calibration.by_default(self._wrong_levels(unknown[:, 0]), self.defaults)
         if not len(references.known):
             return calibration
         names, known = self._leaders(references.known)

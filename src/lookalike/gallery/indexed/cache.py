@@ -13,7 +13,7 @@ from lookalike.settings import cache_folder
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 1  # raise it when what is saved changes its meaning
+_LAYOUT = 2  # raise it when what is saved changes its meaning
 
 
 class ArrayCache:
