@@ -16,10 +16,11 @@ import numpy as np
 from common import machine, run_measured, target
 
 from lookalike import Model
-from lookalike.duplicates.framing import Framing
+from lookalike.duplicates.framing import Framing, Match
 from lookalike.duplicates.grouping import group
 
 LAYOUT_WIDTH, CLASS_SIZE, LATENT_WIDTH = 78, 50, 256
+WHOLE = Match((Framing(True), Framing(True)))
 
 
 def synthetic(sources: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
@@ -39,7 +40,7 @@ def measure(count: int, result: Path) -> None:
 
     def compare(pairs):
         compared.append(len(pairs))
-        return [(Framing(True),) * 2 if is_copy else None for is_copy in sources[pairs[:, 0]] == sources[pairs[:, 1]]]
+        return [WHOLE if is_copy else None for is_copy in sources[pairs[:, 0]] == sources[pairs[:, 1]]]
 
     start = time.perf_counter()
     labels = group(vectors, layouts, compare).labels

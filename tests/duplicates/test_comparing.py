@@ -75,8 +75,8 @@ def test_any_crop_lies_within_its_source_whichever_comes_first(sources, candidat
     corner = (picture.size - size) * (across, down)
     crop = picture.crop((*corner, *corner + size)).resize((size * zoom).astype(int).tolist())
     copy = candidate(crop.transpose(turn))
-    assert [framing.is_within for framing in compare((source, copy))] == [False, True]
-    assert [framing.is_within for framing in compare((copy, source))] == [True, False]
+    assert [framing.is_within for framing in compare((source, copy)).framings] == [False, True]
+    assert [framing.is_within for framing in compare((copy, source)).framings] == [True, False]
 
 
 def test_a_shared_watermark_does_not_make_copies(pictures, candidate):

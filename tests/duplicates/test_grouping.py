@@ -6,15 +6,17 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lookalike.duplicates.framing import Framing
+from lookalike.duplicates.framing import Framing, Match
 from lookalike.duplicates.grouping import group
 from lookalike.duplicates.neighbours import nearest
+
+WHOLE = Match((Framing(True), Framing(True)))
 
 
 def by_source(sources, asked):
     def compare(pairs):
         asked.append(pairs)
-        return [(Framing(True),) * 2 if is_copy else None for is_copy in sources[pairs[:, 0]] == sources[pairs[:, 1]]]
+        return [WHOLE if is_copy else None for is_copy in sources[pairs[:, 0]] == sources[pairs[:, 1]]]
 
     return compare
 
@@ -59,3 +61,18 @@ def test_small_searches_are_exact(count, seed):
     found = nearest(vectors, np.arange(count), np.arange(count), 3)
     assert np.array_equal(found[:, : count - 1], np.argsort(-scores, axis=1)[:, : min(3, count - 1)])
     assert (found[:, count - 1 :] == -1).all()
+
+
+def test_a_poor_copy_that_fits_two_pictures_does_not_make_them_one():
+    doubts = {(0, 1): 0.1, (0, 2): 0.6, (3, 4): 0.1, (2, 3): 0.9}  # 2 is a poor copy of 0, and nearly one of 3
+    doubts |= {(5, 6): 0.1, (7, 8): 0.1, (5, 7): 0.6, (5, 8): 0.6, (6, 7): 0.6}  # here, most pairs agree
+
+    def compare(pairs):
+        return [Match(WHOLE.framings, doubts[a, b]) if (a, b) in doubts else None for a, b in pairs.tolist()]
+
+    labels = group(np.eye(9), np.eye(9), compare).labels
+    assert sorted(np.flatnonzero(labels == label).tolist() for label in set(labels)) == [
+        [0, 1, 2],
+        [3, 4],
+        [5, 6, 7, 8],
+    ]

@@ -19,32 +19,40 @@ _MOST_GAIN_SPREAD = 1.6
 _MOST_COVERED, _MOST_DETAIL_COVERED = 0.4, 0.6
 _LEAST_CORRELATION, _LEAST_FORGIVING_CORRELATION = 0.75, 0.9
 _MOST_DRIFT = {75: 0.21, 90: 0.36}  # pixels, by percentile of the tiles
+_DOUBT_OF_RESTORING = 0.3
 
 
-def agree(first: Grey, second: Grey, is_shared: NDArray[np.bool_]) -> bool:
-    return any(_tiles_agree(_tile_products(*pair, is_shared)) for pair in restorations(first, second, is_shared))
+def doubt_of(first: Grey, second: Grey, is_shared: NDArray[np.bool_]) -> float | None:
+    """None if they differ. Otherwise 0 for a perfect match, rising with the drift and with what is covered."""
+    doubts = (_doubt(_tile_products(*pair, is_shared)) for pair in restorations(first, second, is_shared))
+    as_they_are = next(doubts)
+    if as_they_are is not None:
+        return as_they_are
+    return next((doubt + _DOUBT_OF_RESTORING for doubt in doubts if doubt is not None), None)
 
 
-def _tiles_agree(tiles: NDArray[np.float32]) -> bool:
+def _doubt(tiles: NDArray[np.float32]) -> float | None:
     ours, theirs, common = tiles[0, 0], tiles[1, 1], tiles[0, 1]
     has_detail = np.minimum(ours, theirs) > _FAINTEST
     if has_detail.sum() < _FEWEST_TILES:
-        return False
+        return None
     # A tile with much more or less detail than its twin is under a watermark, padding or a burnt-out highlight.
     gain = np.median(ours[has_detail] / theirs[has_detail])
     is_usable = has_detail & (np.abs(np.log((ours + 0.3) / (gain * theirs + 0.3))) < np.log(_MOST_GAIN_SPREAD))
     is_clear = np.maximum(ours, theirs) > _CLEAR
     most_covered = min(_MOST_COVERED * len(ours), _MOST_DETAIL_COVERED * is_clear.sum())
     if is_usable.sum() < _FEWEST_TILES or (is_clear & ~is_usable).sum() > max(most_covered, 0.25 * is_usable.sum()):
-        return False
+        return None
     common, energy = common[is_usable], np.sqrt(ours * theirs)[is_usable]
     leeway = np.sqrt(min(1, is_usable.sum() / _TILES_A_SIDE**2))  # a few strokes agree by chance more easily
     drifts = _drifts(tiles[..., is_usable])
-    return bool(
-        np.median(common / energy) >= _LEAST_CORRELATION
+    drift = max(np.percentile(drifts, percentile) / (leeway * most) for percentile, most in _MOST_DRIFT.items())
+    agrees = (
+        drift <= 1
+        and np.median(common / energy) >= _LEAST_CORRELATION
         and np.percentile((common + _COMPRESSION) / (energy + _COMPRESSION), 25) >= _LEAST_FORGIVING_CORRELATION
-        and all(np.percentile(drifts, percentile) <= leeway * most for percentile, most in _MOST_DRIFT.items())
     )
+    return float(drift + (is_clear & ~is_usable).sum() / max(1, is_clear.sum())) if agrees else None
 
 
 def _tile_products(first: Grey, second: Grey, is_shared: NDArray[np.bool_]) -> NDArray[np.float32]:

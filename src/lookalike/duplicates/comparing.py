@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.duplicates.agreement import agree
+from lookalike.duplicates.agreement import doubt_of
 from lookalike.duplicates.alignment import guess_alignments
-from lookalike.duplicates.framing import Framing, frame
+from lookalike.duplicates.framing import Match, frame
 from lookalike.duplicates.overlay import refine, warp
 from lookalike.duplicates.sketches import Grey, Sketch, load_grey
 from lookalike.errors import PictureError
@@ -19,8 +19,8 @@ class Candidate(NamedTuple):
     sketch: Sketch
 
 
-def compare(pair: tuple[Candidate, Candidate]) -> tuple[Framing, Framing] | None:
-    """How each lies on the other, or None if they are not copies."""
+def compare(pair: tuple[Candidate, Candidate]) -> Match | None:
+    """None if they are not copies."""
     for guess in guess_alignments(pair[0].sketch, pair[1].sketch):
         order = -1 if abs(np.linalg.det(guess)) > 1 else 1
         try:
@@ -30,8 +30,8 @@ def compare(pair: tuple[Candidate, Candidate]) -> tuple[Framing, Framing] | None
         affine = refine(finer, coarser, np.linalg.matrix_power(guess, order))
         if affine is not None and (framings := frame(finer, coarser, affine)):
             moved, is_shared = warp(finer, affine, coarser)
-            if agree(moved, coarser, is_shared):
-                return framings if order == 1 else (framings[1], framings[0])
+            if (doubt := doubt_of(moved, coarser, is_shared)) is not None:
+                return Match(framings if order == 1 else (framings[1], framings[0]), doubt)
     return None
 
 

@@ -18,7 +18,7 @@ from lookalike.cluster import ClusterModel
 from lookalike.duplicates.choosing import Copy, choose, measure
 from lookalike.duplicates.comparing import Candidate, compare
 from lookalike.duplicates.files import list_files
-from lookalike.duplicates.framing import Framing
+from lookalike.duplicates.framing import Match
 from lookalike.duplicates.grouping import Grouping, group, group_across
 from lookalike.duplicates.records import Duplicates, Group
 from lookalike.duplicates.sketches import Sketch, sketch, unoriented
@@ -113,7 +113,7 @@ class _Search:
         groups = (choose(members, self.references) for members in copies)
         return sorted((group for group in groups if group), key=lambda group: group.keep)
 
-    def _compare(self, pairs: Indices) -> Iterator[tuple[Framing, Framing] | None]:
+    def _compare(self, pairs: Indices) -> Iterator[Match | None]:
         candidates = ((self.candidates[first], self.candidates[second]) for first, second in pairs)
         return self._map("Comparing", compare, candidates, len(pairs))
 

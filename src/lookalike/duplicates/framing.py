@@ -22,6 +22,14 @@ class Framing:
     """The share of this one that is the empty corners of a tilted copy."""
 
 
+@dataclass(frozen=True)
+class Match:
+    """Two pictures that agree."""
+
+    framings: tuple[Framing, Framing]
+    doubt: float = 0.0
+
+
 def frame(first: Grey, second: Grey, affine: Affine) -> tuple[Framing, Framing] | None:
     """None if each shows something that the other does not."""
     outside = [_beyond(first, second, affine), _beyond(second, first, np.linalg.inv(affine))]

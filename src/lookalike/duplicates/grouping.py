@@ -1,5 +1,6 @@
 """Propose pairs of near neighbours, have them compared, and join the copies into groups."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -9,13 +10,14 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
 from lookalike.arrays import Indices, Vectors
-from lookalike.duplicates.framing import Framing
+from lookalike.duplicates.framing import Framing, Match
 from lookalike.duplicates.neighbours import condense, nearest
 
-Compare: TypeAlias = Callable[[Indices], Iterable[tuple[Framing, Framing] | None]]  # takes [pairs, 2]
+Compare: TypeAlias = Callable[[Indices], Iterable[Match | None]]  # takes [pairs, 2]
 
 _VECTOR_NEIGHBOURS, _LAYOUT_NEIGHBOURS = 12, 3
 _WAVES = (slice(0, 1), slice(1, 3), slice(3, None))  # nearest first, so that later waves skip pairs already joined
+_MOST_DOUBT_AT_ONCE, _LEAST_SHARE_AGREEING = 0.4, 0.5
 
 
 @dataclass(frozen=True)
@@ -69,11 +71,34 @@ class _Joiner:
 
     def search(self, queries: Indices, among: Indices) -> None:
         found = [nearest(vectors, queries, among, count) for vectors, count in self._channels]
+        doubtful = []
         for wave in _WAVES:
             pairs = self._untried(queries, np.hstack([neighbours[:, wave] for neighbours in found]))
-            for pair, framings in zip(pairs, self._compare(pairs), strict=True):
-                if framings:
-                    self._join(pair.tolist(), framings)
+            for pair, match in zip(pairs, self._compare(pairs), strict=True):
+                if match and self._is_strict and match.doubt > _MOST_DOUBT_AT_ONCE:
+                    doubtful.append((pair.tolist(), match))
+                elif match:
+                    self._join(pair.tolist(), match.framings)
+        if doubtful:
+            self._settle(sorted(doubtful, key=lambda link: link[1].doubt))
+
+    def _settle(self, doubtful: list[tuple[list[int], Match]]) -> None:
+        """A doubtful match may place a lone picture. To join two groups, enough of their pairs must agree.
+
+        Otherwise one tiny or half-covered copy, which fits two similar pictures, would make them one.
+        """
+        for pair, match in doubtful:
+            if min(map(self._groups.subset_size, pair)) == 1:
+                self._join(pair, match.framings)
+        labels = self.labels()
+        agreeing = Counter(frozenset(labels[pair].tolist()) for pair, _ in doubtful)
+        compared = labels[np.column_stack(np.divmod(self._compared, self._count))]
+        is_at_stake = np.isin(compared, [label for groups in agreeing for label in groups]).all(1)
+        asked = Counter(map(frozenset, compared[is_at_stake].tolist()))
+        for pair, match in doubtful:
+            groups = frozenset(labels[pair].tolist())
+            if agreeing[groups] >= _LEAST_SHARE_AGREEING * asked[groups]:
+                self._join(pair, match.framings)
 
     def _untried(self, queries: Indices, neighbours: Indices) -> Indices:
         labels, ours = self.labels(), queries[:, None]
