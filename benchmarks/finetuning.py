@@ -23,7 +23,7 @@ import torch
 from lookalike import Model
 from lookalike.arrays import unit
 from lookalike.models.catalogue import DEFAULT, PRETRAINED
-from lookalike.recognition import Recognizer
+from lookalike.recognition import Recognizer, References
 from lookalike.scoring import Examples, Head
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material
@@ -165,16 +165,20 @@ def unseen(frozen: Model) -> None:
     half = Task({label: task.examples[label] for label in known}, task.queries, [])
     (files, labels), (queries, truth) = flat(half.examples), flat(task.queries)
     is_known = np.isin(truth, known)
+    strangers = [file for file in task.unlabelled if file.parent.name not in known][::2]
     with tuned(half) as (model, _, _):
         for name, each in (("frozen", frozen), ("tuned", model)):
+            print(f"{name}: with the other labels added, accuracy {accuracy(each, task):.1f}")
             enrolled = Examples.group(each.embed(files), labels)
-            recognizer = Recognizer(each.head, each.manifest.calibration, enrolled)
-            decisions = recognizer.decide(each.embed(queries), false_accept_rate=0.1)
-            found = decisions.accepted & (enrolled.names[decisions.labels[:, 0]] == truth)
-            print(
-                f"{name}: found {found[is_known].mean():.1%}, false accepts {decisions.accepted[~is_known].mean():.1%} "
-                f"(10% asked); with the other labels added, accuracy {accuracy(each, task):.1f}"
-            )
+            for references in (None, References(unknown=each.embed(strangers))):
+                recognizer = Recognizer(each.head, each.manifest.calibration, enrolled, references)
+                decisions = recognizer.decide(each.embed(queries), false_accept_rate=0.1)
+                found = decisions.accepted & (enrolled.names[decisions.labels[:, 0]] == truth)
+                print(
+                    f"  calibrated on {len(strangers) if references else 0} unknown pictures: "
+                    f"found {found[is_known].mean():.0%}, "
+                    f"false accepts {decisions.accepted[~is_known].mean():.0%} (10% asked)"
+                )
 
 
 def main() -> None:

@@ -63,6 +63,13 @@ def test_the_command_reports_its_check_and_what_it_left_out(tuned):
     assert (notes["tuned_from"], notes["check"]["verdict"]) == (FAST, row["verdict"])
 
 
+def test_scores_on_trained_examples_are_not_taken_at_face_value(tuned):
+    folder, done = tuned
+    calibration, usual = Model.load(folder / "model").manifest.calibration, PRETRAINED[FAST].calibration
+    assert calibration.wrong_spread >= usual.wrong_spread and calibration.pair_spread >= usual.pair_spread
+    assert "calibrate GALLERY --unknown" in done.stderr
+
+
 def test_the_model_runs_without_pytorch_and_takes_new_labels(tuned, pictures):
     folder, _ = tuned
     steel = next(iter(pictures("steel").values()))

@@ -68,6 +68,11 @@ def run(
         fit, check = _learn(tuner, is_held_out)
     _export(out, base, tuner, fit, check)
     logger.log(logging.INFO if check.verdict == "helped" else logging.WARNING, "%s", check.summary)
+    if settings.tunes_encoder:
+        logger.warning(
+            "A tuned encoder makes its own examples look too easy, so a gallery on it may accept every unknown "
+            'picture.\nIf you rely on "unknown", run: lookalike calibrate GALLERY --unknown FOLDER'
+        )
     return FinetuningResult(
         folder=out,
         check=check,
@@ -101,11 +106,13 @@ def _export(out: Path, base: Pretrained, tuner: Tuner, fit: Fit, check: Check) -
     manifest, settings = base.manifest, tuner.settings
     projection = fit.projection.numpy(), np.zeros(manifest.dimension, np.float32)
     measured = measure_defaults(Head(settings.scoring), [Examples.group(fit.projected.numpy(), tuner.labels.numpy())])
-    # The examples show the new scale of the scores. They cannot show how often it is right: it was trained on them.
+    # The examples show where the new scores lie. Having been trained on, they understate how much they vary.
+    usual = manifest.calibration
     calibration = replace(
-        measured,
-        confidence_weights=manifest.calibration.confidence_weights,
-        pair_weights=manifest.calibration.pair_weights,
+        usual,
+        pair_mean=measured.pair_mean,
+        pair_spread=max(measured.pair_spread, usual.pair_spread),
+        wrong_spread=max(measured.wrong_spread, usual.wrong_spread),
     )
     publish_model(
         out,
