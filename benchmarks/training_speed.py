@@ -50,7 +50,7 @@ class PlainSiamese(nn.Module):
         super().__init__()
         network = Network(Settings(method="siamese").suited_to("drawings"))
         self.preprocessing, self.front, self.encoder = network.preprocessing, network.front, network.branches[0]
-        self.head = nn.Linear(network.method.width, 1)
+        self.head = network.method  # a freshly initialised nn.Linear would flatter us: it learns far more slowly
 
     def pixels(self, paths):
         return torch.from_numpy(np.stack([self.preprocessing.apply(load_picture(path)) for path in paths]))
@@ -64,7 +64,7 @@ class PlainSiamese(nn.Module):
             right.append(pair[1])
         distortion = draw_distortion(torch.randint(8, (64,)).repeat(2), 1, torch.device("cpu"))
         a, b = self.train().encoder(self.front(torch.stack(left + right), distortion)).chunk(2)
-        loss = nn.functional.binary_cross_entropy_with_logits(self.head((a - b).abs())[:, 0], torch.arange(64.0) % 2)
+        loss = nn.functional.binary_cross_entropy_with_logits(self.head.scores(a, b).diagonal(), torch.arange(64.0) % 2)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -75,7 +75,7 @@ class PlainSiamese(nn.Module):
 
     @torch.no_grad()
     def scores(self, queries, examples, labels):
-        return self.head((torch.stack(queries)[:, None] - torch.stack(examples)).abs())[..., 0].numpy()
+        return self.head.scores(torch.stack(queries), torch.stack(examples)).numpy()
 
 
 def our_seconds(omniglot, tasks, scratch):
@@ -89,7 +89,7 @@ def our_seconds(omniglot, tasks, scratch):
 
 
 def plain_seconds(omniglot, tasks, limit):
-    """When the plain loop reaches the goal; or the time at which it was cut off, a lower bound."""
+    """The last time at which the plain loop is seen to be short of the goal: a lower bound on its time."""
     random.seed(0)
     torch.manual_seed(0)
     model = PlainSiamese()
@@ -104,7 +104,7 @@ def plain_seconds(omniglot, tasks, limit):
         accuracy = Examiner(model).recognition(tasks).accuracy
         print(f"plain loop  {spent:5.0f} s  {accuracy:.1%}", flush=True)
         if accuracy >= GOAL:
-            break
+            return limit * (check - 1) / PLAIN_CHECKS
     return spent
 
 

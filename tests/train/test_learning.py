@@ -23,7 +23,7 @@ def test_a_brief_run_learns(method, omniglot, tmp_path):
     options = {"size": 32, "ways": 24, "views": 1, "validation": 0, "report": False}
     result = train(omniglot.minimal(1)[::2], tmp_path / method, method=method, epochs=6, **options)
     assert not result.warnings
-    assert official(Exported(Model.load(result.folder, cache=False)), omniglot) > 0.68
+    assert official(Exported(Model.load(result.folder, cache=False)), omniglot) > 0.78
 
 
 def test_the_built_in_model_passes_people(omniglot):

@@ -87,7 +87,9 @@ EXPERIMENTS = {
         "MNIST, with no training on digits", _mnist, {"built-in": (), "siamese": (70.3,), "pixels": (26.5,)}
     ),
     "comparisons": Experiment(f"{_WITHIN}, one change at a time", _within_alphabet, dict.fromkeys(_VARIANTS, ())),
-    "grocery": Experiment("Shop photos of products not trained on", _grocery, {"default": (), "grocery": ()}),
+    "grocery": Experiment(
+        "Shop photos of products not trained on", _grocery, {"default": (), "grocery-untrained": (), "grocery": ()}
+    ),
     "handwriting": Experiment(
         f"The built-in model trained afresh. {_WITHIN}", _within_alphabet, {"handwriting": (98.5,)}
     ),

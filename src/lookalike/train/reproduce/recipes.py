@@ -46,5 +46,7 @@ RECIPES = {
     "no-augmentation": _variant(augment=0, turns=1),
     "sgd": _variant(optimiser="sgd"),
     "muon": _variant(optimiser="muon"),
+    # The control: the same encoder, at a rate that leaves it as it was.
+    "grocery-untrained": Recipe("half of grocery", 0.01, {"method": "prototypical", "learning_rate": 1e-12}),
     "grocery": Recipe("half of grocery", 3, {"method": "prototypical"}),
 }
