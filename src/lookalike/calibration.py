@@ -15,13 +15,13 @@ from lookalike.arrays import Scores
 from lookalike.errors import InputError
 
 DEFAULT_FALSE_ACCEPT_RATE = 0.05
-Source: TypeAlias = Literal["model", "gallery", "unlabelled", "calibration"]
+Source: TypeAlias = Literal["model", "gallery", "tuned", "unlabelled", "calibration"]
 
 _LOWEST_RATE = 1e-9
 _PRIOR_EVIDENCE = 4  # the model's default spread counts as this many observations
 _MEAN_DOUBT = 2.5  # 1 for independent draws; labels that are scored against each other are not
 # Expected false accepts among the evidence that make a threshold firm. Stand-ins need more than real unknowns.
-_FIRM_AT = {"model": np.inf, "gallery": 5, "unlabelled": np.inf, "calibration": 2}
+_FIRM_AT = {"model": np.inf, "gallery": 5, "tuned": np.inf, "unlabelled": np.inf, "calibration": 2}
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,12 @@ class Defaults:
     """Of 1, `Calibration.standing`, and the penalty for a near tie."""
     pair_weights: Sequence[float]
     """Of 1 and a pair's level, in units of the different pairs' spread."""
+    has_seen_examples: bool = False
+    """The encoder was tuned on a gallery's examples, which therefore lie further apart than any new pictures will."""
+
+    @property
+    def gallery_source(self) -> Source:
+        return "tuned" if self.has_seen_examples else "gallery"
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,8 @@ class _Parts:
     def stored(self) -> Iterator[tuple[str, int, int, str]]:
         for file in self._files():
             table = self._read(file, ["path", "bytes", "modified_ns"])
-            yield from ((*row, file.name) for row in zip(*table.to_pydict().values(), strict=True))
+            for path, size, modified in zip(*table.to_pydict().values(), strict=True):
+                yield path, size, modified, file.name
 
     def drop(self, part: str, paths: list[str]) -> None:
         table, unwanted = self._read(self._folder / part), set(paths)

@@ -49,7 +49,7 @@ class Threshold:
     """A best candidate must score above this."""
     rough: bool
     source: str
-    """Where the evidence is from: "model", "gallery", "unlabelled" or "calibration"."""
+    """Where the evidence is from: "model", "gallery", "tuned", "unlabelled" or "calibration"."""
     evidence: int
     """Roughly how many independent pictures it rests on."""
     note: str

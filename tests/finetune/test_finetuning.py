@@ -68,6 +68,11 @@ def test_scores_on_trained_examples_are_not_taken_at_face_value(tuned):
     calibration, usual = Model.load(folder / "model").manifest.calibration, PRETRAINED[FAST].calibration
     assert calibration.wrong_spread >= usual.wrong_spread and calibration.pair_spread >= usual.pair_spread
     assert "calibrate GALLERY --unknown" in done.stderr
+    gallery = Gallery(model=folder / "model")
+    gallery.add_vectors(
+        list(map(str, range(200))), np.random.default_rng(0).normal(size=(200, gallery.model.dimension))
+    )
+    assert gallery.threshold().rough and "every unknown" in gallery.threshold().note  # 200 labels would be firm
 
 
 def test_the_model_runs_without_pytorch_and_takes_new_labels(tuned, pictures):

@@ -62,7 +62,7 @@ def _by_keypoints(first: Sketch, second: Sketch) -> list[Affine | None]:
         return []
     ours, theirs = (np.unpackbits(s.descriptors, axis=1).astype(np.float32) - 0.5 for s in (first, second))
     points, targets = first.points.astype(np.float32), second.points.astype(np.float32)
-    mirrored = _consensus(points * np.float32([1, -1, 1, -1]), targets, ours[:, _MIRRORED_BITS] @ theirs.T)
+    mirrored = _consensus(points * np.array([1, -1, 1, -1], np.float32), targets, ours[:, _MIRRORED_BITS] @ theirs.T)
     return [_consensus(points, targets, ours @ theirs.T), None if mirrored is None else mirrored @ np.diag([1, -1, 1])]
 
 

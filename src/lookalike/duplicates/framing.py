@@ -32,7 +32,7 @@ class Match:
 
 def frame(first: Grey, second: Grey, affine: Affine) -> tuple[Framing, Framing] | None:
     """None if each shows something that the other does not."""
-    outside = [_beyond(first, second, affine), _beyond(second, first, np.linalg.inv(affine))]
+    outside = [_beyond(first, second, affine), _beyond(second, first, np.linalg.inv(affine).astype(float))]
     shares = [len(outside[0]) / first.size, len(outside[1]) / second.size]
     fits = [share <= _NEGLIGIBLE_SHARE for share in shares]
     is_padded = [not fit and _is_flat(pixels) for fit, pixels in zip(fits, outside, strict=True)]

@@ -37,7 +37,7 @@ def nearest(vectors: Vectors, queries: Indices, among: Indices, count: int) -> I
         for start in range(0, len(askers), _BLOCK):
             block = askers[start : start + _BLOCK]
             scores, places = faiss.knn(asked[block], pool[members], min(count + 1, len(members)), _COSINE)
-            best.add_result_subset(block, scores, among[members][places].astype(np.int64))
+            best.add_result_subset(block.astype(np.int64), scores, among[members][places].astype(np.int64))
     best.finalize()
     itself_last = np.argsort(queries[:, None] == best.I, axis=1, kind="stable")
     return np.take_along_axis(best.I, itself_last, 1)[:, :count]

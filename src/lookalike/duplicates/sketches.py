@@ -55,7 +55,7 @@ def sketch(path: str) -> Sketch:
     grey = load_grey(path)
     square = cv2.resize(grey.astype(np.float32), (_LAYOUT_SIDE,) * 2, interpolation=cv2.INTER_AREA)
     waves = cv2.dct(local_contrast(square, 4, floor=1))[:_LAYOUT_WAVES, :_LAYOUT_WAVES]
-    layout = unit(waves.ravel()).reshape(waves.shape)
+    layout = unit(waves.astype(np.float32).ravel()).reshape(waves.shape)
     return Sketch((grey.shape[1], grey.shape[0]), layout, *_keypoints(grey))
 
 
@@ -76,7 +76,7 @@ def _keypoints(grey: Grey) -> tuple[NDArray[np.float16], NDArray[np.uint8]]:
 
 def orientations(layout: Vectors) -> Vectors:
     """The layouts of the picture in its eight orientations: `[transposed, upside down, mirrored, waves, waves]`."""
-    signs = np.float32([[1], [-1]]) ** np.arange(len(layout), dtype=np.float32)
+    signs = np.array([[1], [-1]], np.float32) ** np.arange(len(layout), dtype=np.float32)
     return np.stack([layout, layout.T])[:, None, None] * signs[:, None, :, None] * signs[None, :, None, :]
 
 

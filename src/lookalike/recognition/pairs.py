@@ -21,7 +21,7 @@ class Verifier:
         if sample and len(sample.counts) > 1:
             levels, is_same = pair_levels(head, sample)
             self.wrong = WrongLevels.estimate(
-                levels[~is_same], evidence_in(sample.counts), defaults.pair_spread, "gallery"
+                levels[~is_same], evidence_in(sample.counts), defaults.pair_spread, defaults.gallery_source
             )
 
     def verify(self, first: Vectors, second: Vectors, false_accept_rate: float) -> Verification:

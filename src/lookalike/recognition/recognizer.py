@@ -94,7 +94,7 @@ class Recognizer:
         elif self.pool and self.pool.is_other_camera:
             (scores, evidence), source = best_wrong_scores_in_pool(self.head, self.scorer, self.pool), "unlabelled"
         else:
-            scores, evidence = self._rehearse()
+            (scores, evidence), source = self._rehearse(), self.defaults.gallery_source
         return WrongLevels.estimate(
             np.hstack([self.head.unbounded(scores), levels]), evidence + len(real), spread, source
         )

@@ -113,6 +113,7 @@ def _export(out: Path, base: Pretrained, tuner: Tuner, fit: Fit, check: Check) -
         pair_mean=measured.pair_mean,
         pair_spread=max(measured.pair_spread, usual.pair_spread),
         wrong_spread=max(measured.wrong_spread, usual.wrong_spread),
+        has_seen_examples=settings.tunes_encoder,
     )
     publish_model(
         out,
