@@ -7,12 +7,13 @@ import numpy as np
 
 from lookalike.arrays import Scores, Vectors
 from lookalike.scoring.examples import Examples
-from lookalike.scoring.metric import Metric
+from lookalike.scoring.metric import MOST_ROWS, Metric
 from lookalike.scoring.pool import Pool
 
 _LEAST_ANCHOR = 0.5
 _CENTRE_DOUBT = 3.0
 _CAMERA_SHIFT = 0.75  # of the offset between cameras; the rest may be a difference in what they show
+_TINY = 1e-6
 _REFINEMENTS = 2
 _EXAMPLE_WEIGHT = 2.0  # against a pool picture that surely belongs to the label
 
@@ -41,16 +42,16 @@ class AdaptiveScorer:
         offset = pool.offset_from(examples) if pool else np.zeros_like(centre)
         shift = offset * (_CAMERA_SHIFT if pool and pool.is_other_camera else 0)
         metric = Metric.fit(examples, centre + offset, pool)
+        spread = examples.sample(512).means - centre
+        length = float(metric.squared_lengths(spread).mean())
         if like is not None:
-            scorer = replace(like, examples=examples, prototypes=examples.means + shift, metric=metric, shift=shift)
+            # Fewer examples damp less, which lengthens every vector. The anchor must grow with them.
+            anchor = like.anchor * (length + _TINY) / (float(like.metric.squared_lengths(spread).mean()) + _TINY)
+            noise_share, fewest_examples = like.noise_share, like.fewest_examples
         else:
-            spread = examples.sample(512).means - centre
-            doubt = _LEAST_ANCHOR + _CENTRE_DOUBT / (len(examples.counts) - 1)
-            anchor = doubt * float(metric.squared_lengths(spread).mean()) + 1e-6
-            within, apart = examples.within_variance, float((spread**2).sum(1).mean())
-            between = max(apart - within * float(np.mean(1 / examples.counts)), apart / 4)  # less the means' own noise
-            noise_share = within / (between + within + anchor)
-            scorer = cls(examples, examples.means + shift, metric, shift, anchor, noise_share, examples.counts.min())
+            anchor = length * (_LEAST_ANCHOR + _CENTRE_DOUBT / (len(examples.counts) - 1)) + _TINY
+            noise_share, fewest_examples = _noise_share(examples, pool, anchor), int(examples.counts.min())
+        scorer = cls(examples, examples.means + shift, metric, shift, anchor, noise_share, fewest_examples)
         if pool:
             for _ in range(_REFINEMENTS):
                 scorer = scorer._refined_by(pool)
@@ -83,3 +84,17 @@ class AdaptiveScorer:
         """The mean of many examples has shed their noise, which brings it closer to every query. Undo that edge."""
         kept = 1 - self.noise_share * (1 - 1 / self.examples.counts)
         return np.sqrt(kept / (1 - self.noise_share * (1 - 1 / self.fewest_examples)))
+
+
+def _noise_share(examples: Examples, pool: Pool | None, anchor: float) -> float:
+    """Measured on examples that the metric has not seen, since it all but erases the variation of those it has."""
+    sample = examples.sample(MOST_ROWS)
+    is_held_out = np.where(sample.counts[sample.labels] < 4, sample.ranks == 1, sample.ranks % 4 == 3)
+    if not is_held_out.any():
+        return 0.0
+    rest, labels = sample.where(~is_held_out), sample.labels[is_held_out]
+    metric, counts = Metric.fit(rest, rest.means.mean(0), pool), rest.counts[labels]
+    within = np.mean(metric.squared_lengths(sample.vectors[is_held_out] - rest.means[labels]) * counts / (counts + 1))
+    apart = metric.squared_lengths(rest.means - metric.centre).mean()
+    between = max(apart - within * np.mean(1 / rest.counts), apart / 4)  # less the means' own noise
+    return float(within / (between + within + anchor))
