@@ -144,12 +144,17 @@ class Store(ABC):
     def vectors_by_id(self, ids: list[int]) -> Vectors:
         vectors = np.empty((0, 0), np.float32)
         for start in range(0, len(ids), _PAGE):
-            found = dict(self._read("SELECT id, vector FROM vectors WHERE id IN ?", ids[start : start + _PAGE]))
-            page = np.array([self._from_column(found[id_]) for id_ in ids[start : start + _PAGE]], np.float32)
+            found = self.surviving_vectors(ids[start : start + _PAGE])
+            page = np.array([found[id_] for id_ in ids[start : start + _PAGE]], np.float32)
             if not start:
                 vectors = np.empty((len(ids), page.shape[1]), np.float32)
             vectors[start : start + _PAGE] = page
         return vectors
+
+    def surviving_vectors(self, ids: list[int]) -> dict[int, Vectors]:
+        """Ids that have been removed are left out."""
+        rows = self._read("SELECT id, vector FROM vectors WHERE id IN ?", ids)
+        return {id_: self._from_column(value) for id_, value in rows}
 
     def copies(self, ids: Sequence[int]) -> dict[int, bytes]:
         return {id_: bytes(copy) for id_, copy in self._read("SELECT id, content FROM copies WHERE id IN ?", list(ids))}

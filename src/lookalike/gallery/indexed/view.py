@@ -3,7 +3,9 @@
 import threading
 from collections.abc import Sequence
 
-from lookalike.arrays import Vectors
+import numpy as np
+
+from lookalike.arrays import Vectors, best_first
 from lookalike.errors import GalleryError
 from lookalike.gallery.indexed.cache import ArrayCache
 from lookalike.gallery.indexed.fitting import Fit, fit, grouped
@@ -50,8 +52,12 @@ class IndexedView(View):
     def neighbours(self, vector: Vectors, top: int) -> tuple[Vectors, Sequence[StoredPicture]]:
         ids = self._sketches.nearest(vector, _NEIGHBOURS_PER_MATCH * max(top, 10))
         with self._store.transaction():
+            # Scattered reads cost more than the scan, so only the winners' other columns are read.
+            if found := self._store.surviving_vectors(ids):
+                scores = self.model.head.compare(vector[None], np.array(list(found.values()), np.float32))[0]
+                ids = np.array(list(found))[best_first(scores, top)].tolist()
             pictures = self._still_stored(ids)
-            return self._store.vectors(pictures), pictures
+            return np.array([found[picture.id] for picture in pictures], np.float32), pictures
 
     def _shortlist(self, vector: Vectors, top: int) -> tuple[Examples, list[StoredPicture]]:
         """The labels of the nearest examples, each with its nearest example and its newest ones."""
