@@ -84,6 +84,24 @@ def test_a_shared_watermark_does_not_make_copies(pictures, candidate):
     assert not any(compare(pair) for pair in itertools.combinations(plain, 2))
 
 
+PADDINGS = {
+    "tilt": lambda p: p.rotate(15, Image.BICUBIC, expand=True),
+    "cut tilt": lambda p: p.rotate(15, Image.BICUBIC),
+    "border": lambda p: ImageOps.expand(p, p.width // 6, "black"),
+    "bars": lambda p: ImageOps.pad(p, (p.width * 3 // 2, p.height), color="black"),
+}
+
+
+@pytest.mark.parametrize("padding", PADDINGS)
+def test_shared_padding_makes_no_copies_and_hides_none(pictures, candidate, padding):
+    letters = pictures("omniglot", "images_background", "Latin")
+    files = [letters[f"character{n:02}"][0] for n in (5, 6, 9, 12)] + pictures("steel")["inclusion"][3:7]
+    padded = [PADDINGS[padding](load_picture(file).resize((160, 160))) for file in files]
+    assert not any(compare(pair) for pair in itertools.combinations(map(candidate, padded), 2))
+    for picture in padded:
+        assert compare((candidate(picture), candidate(picture.resize(np.multiply(picture.size, 3) // 4))))
+
+
 def test_parts_that_moved_a_little_are_another_photo(sources, candidate):
     picture, source = sources[0]
     pixels = np.array(picture)

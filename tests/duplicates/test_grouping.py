@@ -63,6 +63,23 @@ def test_small_searches_are_exact(count, seed):
     assert (found[:, count - 1 :] == -1).all()
 
 
+def test_two_groups_are_asked_about_pairs_that_are_not_neighbours():
+    """Only the poor copies 0 and 20 are near each other, so theirs is the one pair across that the search proposes."""
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(np.repeat(np.eye(16)[:2], 20, axis=0), 0.01)
+    vectors[[0, 20]] = np.eye(16)[:2].mean(0) + 0.1 * np.eye(16)[:2]
+
+    def groups(do_all_match):
+        def compare(pairs):
+            for a, b in pairs.tolist():
+                is_poor_match = (a, b) == (0, 20) or do_all_match
+                yield WHOLE if a // 20 == b // 20 else Match(WHOLE.framings, 0.3) if is_poor_match else None
+
+        return len(set(group(vectors, vectors, compare).labels))
+
+    assert (groups(False), groups(True)) == (2, 1)
+
+
 def test_a_poor_copy_that_fits_two_pictures_does_not_make_them_one():
     doubts = {(0, 1): 0.1, (0, 2): 0.6, (3, 4): 0.1, (2, 3): 0.9}  # 2 is a poor copy of 0, and nearly one of 3
     doubts |= {(5, 6): 0.1, (7, 8): 0.1, (5, 7): 0.6, (5, 8): 0.6, (6, 7): 0.6}  # here, most pairs agree

@@ -9,6 +9,7 @@ from lookalike.duplicates.agreement import doubt_of
 from lookalike.duplicates.alignment import guess_alignments
 from lookalike.duplicates.framing import Match, frame
 from lookalike.duplicates.overlay import refine, warp
+from lookalike.duplicates.padding import inside_padding
 from lookalike.duplicates.sketches import Grey, Sketch, load_grey
 from lookalike.errors import PictureError
 
@@ -30,7 +31,7 @@ def compare(pair: tuple[Candidate, Candidate]) -> Match | None:
         affine = refine(finer, coarser, np.linalg.matrix_power(guess, order))
         if affine is not None and (framings := frame(finer, coarser, affine)):
             moved, is_shared = warp(finer, affine, coarser)
-            if (doubt := doubt_of(moved, coarser, is_shared)) is not None:
+            if (doubt := doubt_of(moved, coarser, inside_padding(moved, coarser, is_shared))) is not None:
                 return Match(framings if order == 1 else (framings[1], framings[0]), doubt)
     return None
 

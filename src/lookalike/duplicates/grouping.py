@@ -1,6 +1,7 @@
 """Propose pairs of near neighbours, have them compared, and join the copies into groups."""
 
-from collections import Counter
+import functools
+import heapq
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -17,7 +18,7 @@ Compare: TypeAlias = Callable[[Indices], Iterable[Match | None]]  # takes [pairs
 
 _VECTOR_NEIGHBOURS, _LAYOUT_NEIGHBOURS = 12, 3
 _WAVES = (slice(0, 1), slice(1, 3), slice(3, None))  # nearest first, so that later waves skip pairs already joined
-_MOST_DOUBT_AT_ONCE, _LEAST_SHARE_AGREEING = 0.4, 0.5
+_MOST_DOUBT_AT_ONCE, _LEAST_SHARE_AGREEING, _WITNESSES = 0.25, 0.5, 3
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class _Joiner:
         self._groups, self._views = DisjointSet(range(self._count)), DisjointSet(range(self._count))
         self._parts: set[int] = set()  # the views that have joined a wider one
         self._compared = np.empty(0, np.int64)
+        self._matched: set[int] = set()
         self.padding = np.zeros(self._count)
 
     def labels(self) -> Indices:
@@ -73,37 +75,53 @@ class _Joiner:
         found = [nearest(vectors, queries, among, count) for vectors, count in self._channels]
         doubtful = []
         for wave in _WAVES:
-            pairs = self._untried(queries, np.hstack([neighbours[:, wave] for neighbours in found]))
-            for pair, match in zip(pairs, self._compare(pairs), strict=True):
-                if match and self._is_strict and match.doubt > _MOST_DOUBT_AT_ONCE:
-                    doubtful.append((pair.tolist(), match))
-                elif match:
-                    self._join(pair.tolist(), match.framings)
+            labels, ours = self.labels(), queries[:, None]
+            theirs = np.hstack([neighbours[:, wave] for neighbours in found])
+            is_open = (theirs >= 0) & (labels[ours] != labels[theirs])
+            for pair, match in self._ask(self._untried(self._codes(ours, theirs)[is_open])):
+                if self._is_strict and match.doubt > _MOST_DOUBT_AT_ONCE:
+                    doubtful.append((pair, match))
+                else:
+                    self._join(pair, match.framings)
         if doubtful:
             self._settle(sorted(doubtful, key=lambda link: link[1].doubt))
 
     def _settle(self, doubtful: list[tuple[list[int], Match]]) -> None:
-        """A doubtful match may place a lone picture. To join two groups, enough of their pairs must agree.
+        """A doubtful match may place a lone picture. To join two groups, enough of their pictures must match too.
 
-        Otherwise one tiny or half-covered copy, which fits two similar pictures, would make them one.
+        Otherwise one tiny, grey or half-covered copy, which fits two similar pictures, would make them one.
         """
         for pair, match in doubtful:
             if min(map(self._groups.subset_size, pair)) == 1:
                 self._join(pair, match.framings)
-        labels = self.labels()
-        agreeing = Counter(frozenset(labels[pair].tolist()) for pair, _ in doubtful)
-        compared = labels[np.column_stack(np.divmod(self._compared, self._count))]
-        is_at_stake = np.isin(compared, [label for groups in agreeing for label in groups]).all(1)
-        asked = Counter(map(frozenset, compared[is_at_stake].tolist()))
-        for pair, match in doubtful:
-            groups = frozenset(labels[pair].tolist())
-            if agreeing[groups] >= _LEAST_SHARE_AGREEING * asked[groups]:
+        links = [(pair, match) for pair, match in doubtful if not self._groups.connected(*pair)]
+        if not links:
+            return
+        witnesses = functools.cache(self._witnesses)
+        sides = ([witnesses(self._groups[row]) for row in pair] for pair, _ in links)
+        checks = [self._codes(ours[:, None], theirs).ravel() for ours, theirs in sides]
+        self._ask(self._untried(np.concatenate(checks)))
+        for (pair, match), codes in zip(links, checks, strict=True):
+            if len(self._matched.intersection(codes.tolist())) >= _LEAST_SHARE_AGREEING * len(codes):
                 self._join(pair, match.framings)
 
-    def _untried(self, queries: Indices, neighbours: Indices) -> Indices:
-        labels, ours = self.labels(), queries[:, None]
-        codes = np.minimum(ours, neighbours) * self._count + np.maximum(ours, neighbours)
-        codes = np.sort(codes[(neighbours >= 0) & (labels[ours] != labels[neighbours])])
+    def _witnesses(self, member: int) -> Indices:
+        """A few of a group's pictures. Crops are no use, since a true copy need not hold or lie within them."""
+        whole = (row for row in self._groups.subset(member) if self._views[row] not in self._parts)
+        return np.array(heapq.nsmallest(_WITNESSES, whole, key=lambda row: (self.padding[row], row)) or [member])
+
+    def _ask(self, pairs: Indices) -> list[tuple[list[int], Match]]:
+        outcomes = zip(pairs, self._compare(pairs), strict=True)
+        matches = [(pair.tolist(), match) for pair, match in outcomes if match]
+        self._matched.update(first * self._count + second for (first, second), _ in matches)
+        return matches
+
+    def _codes(self, ours: Indices, theirs: Indices) -> Indices:
+        """One number for each pair, whichever comes first."""
+        return np.minimum(ours, theirs) * self._count + np.maximum(ours, theirs)
+
+    def _untried(self, codes: Indices) -> Indices:
+        codes = np.sort(codes)
         codes = np.setdiff1d(codes[np.diff(codes, prepend=-1) > 0], self._compared, assume_unique=True)
         self._compared = np.concatenate([self._compared, codes])
         return np.column_stack(np.divmod(codes, self._count))
