@@ -13,7 +13,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import common
@@ -158,26 +158,34 @@ def encoder_table(draws: int) -> None:
         print("| {} | {:.1f} | {:.1f} |".format(flags, *np.mean(rows, axis=0)), flush=True)
 
 
-def unseen(frozen: Model) -> None:
-    """Tune on half of blood's labels. The others come as unknown pictures, and then as new labels."""
-    task = blood(0)
+def unseen(frozen: Model, task: Task) -> None:
+    """Tune on half of the labels. The others come as unknown pictures, and then as new labels."""
     known = sorted(task.examples)[::2]
     half = Task({label: task.examples[label] for label in known}, task.queries, [])
     (files, labels), (queries, truth) = flat(half.examples), flat(task.queries)
     is_known = np.isin(truth, known)
-    strangers = [file for file in task.unlabelled if file.parent.name not in known][::2]
+    strangers = common.spaced([file for file in task.unlabelled if file.parent.name not in known], 50)
     with tuned(half) as (model, _, _):
         for name, each in (("frozen", frozen), ("tuned", model)):
             print(f"{name}: with the other labels added, accuracy {accuracy(each, task):.1f}")
-            enrolled = Examples.group(each.embed(files), labels)
-            for references in (None, References(unknown=each.embed(strangers))):
-                recognizer = Recognizer(each.head, each.manifest.calibration, enrolled, references)
+            enrolled, defaults = Examples.group(each.embed(files), labels), each.manifest.calibration
+            ways = {
+                "as it comes": (defaults, None),
+                f"calibrated on {len(strangers)} unknown ones": (
+                    defaults,
+                    References(unknown=each.embed(strangers)),
+                ),
+            }
+            if each is model:
+                ways["without its stand-ins"] = (replace(defaults, stand_ins=None), None)
+            for way, (calibration, references) in ways.items():
+                recognizer = Recognizer(each.head, calibration, enrolled, references)
                 decisions = recognizer.decide(each.embed(queries), false_accept_rate=0.1)
                 found = decisions.accepted & (enrolled.names[decisions.labels[:, 0]] == truth)
                 print(
-                    f"  calibrated on {len(strangers) if references else 0} unknown pictures: "
-                    f"found {found[is_known].mean():.0%}, "
-                    f"false accepts {decisions.accepted[~is_known].mean():.0%} (10% asked)"
+                    f"  {way}: found {found[is_known].mean():.0%}, "
+                    f"false accepts {decisions.accepted[~is_known].mean():.0%} (10% asked)",
+                    flush=True,
                 )
 
 
@@ -197,7 +205,9 @@ def main() -> None:
     if "encoder" in chosen:
         encoder_table(arguments.draws)
     if "unseen" in chosen:
-        unseen(frozen)
+        for name, task in (("blood", blood(0)), ("grocery", grocery())):
+            print(name)
+            unseen(frozen, task)
     sys.exit(not is_met)
 
 

@@ -4,14 +4,14 @@ Everything here works on levels: scores stretched over the whole number line by 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Scores
+from lookalike.arrays import Scores, Vectors
 from lookalike.errors import InputError
 
 DEFAULT_FALSE_ACCEPT_RATE = 0.05
@@ -37,12 +37,8 @@ class Defaults:
     """Of 1, `Calibration.standing`, and the penalty for a near tie."""
     pair_weights: Sequence[float]
     """Of 1 and a pair's level, in units of the different pairs' spread."""
-    has_seen_examples: bool = False
-    """The encoder was tuned on a gallery's examples, which therefore lie further apart than any new pictures will."""
-
-    @property
-    def gallery_source(self) -> Source:
-        return "tuned" if self.has_seen_examples else "gallery"
+    stand_ins: Vectors | None = field(default=None, compare=False, repr=False)
+    """Stand-ins for unknown pictures, from an encoder that was tuned to keep a gallery's own examples apart."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +60,12 @@ class WrongLevels:
     @classmethod
     def assumed(cls, mean: float, spread: float) -> "WrongLevels":
         return cls(np.empty(0), 0, mean, spread, "model")
+
+    def or_stricter(self, stand_ins: Scores, usual_spread: float) -> "WrongLevels":
+        """Take a tuned model's stand-ins where they score higher. Against labels of another kind, they do not."""
+        if stand_ins.mean() < self.mean:
+            return replace(self, source="tuned")
+        return self.estimate(stand_ins, min(max(self.evidence, 1), len(stand_ins)), usual_spread, "tuned")
 
     def threshold(self, rate: float) -> float:
         """The level that this share of unknown pictures is expected to exceed.

@@ -3,19 +3,25 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from lookalike import Gallery, Model
 from lookalike.errors import GalleryError, InputError, ModelError
 from lookalike.models.catalogue import PRETRAINED
+from lookalike.recognition import Recognizer
+from lookalike.scoring import Examples
 from lookalike.train.finetune import finetune
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material
 from lookalike.train.finetune.run import _learn
 from lookalike.train.finetune.settings import Settings
+from lookalike.train.finetune.stand_ins import blends
 from lookalike.train.finetune.tuners import EncoderTuner, HeadTuner
 from lookalike.train.hardware import open_hardware
 
@@ -72,7 +78,37 @@ def test_scores_on_trained_examples_are_not_taken_at_face_value(tuned):
     gallery.add_vectors(
         list(map(str, range(200))), np.random.default_rng(0).normal(size=(200, gallery.model.dimension))
     )
-    assert gallery.threshold().rough and "every unknown" in gallery.threshold().note  # 200 labels would be firm
+    assert gallery.threshold().rough and gallery.threshold().source == "tuned"  # 200 labels would be firm
+
+
+def test_blends_keep_a_tuned_model_saying_unknown(cells, pictures, tmp_path):
+    model = Model.load(finetune(cells, tmp_path, model=FAST, steps=24, validation=0, learning_rate=2e-3).folder)
+    calibration, everyone = model.manifest.calibration, pictures("blood")
+    strangers = model.embed(file for label in everyone if label not in cells for file in everyone[label][:8])
+
+    def recognizer(defaults, labelled):
+        labels, files = zip(*((label, file) for label in labelled for file in labelled[label][:3]), strict=True)
+        return Recognizer(model.head, defaults, Examples.group(model.embed(files), labels))
+
+    both = calibration, replace(calibration, stand_ins=None)
+    with_blends, without = (recognizer(d, cells).decide(strangers, false_accept_rate=0.1).accepted.mean() for d in both)
+    assert with_blends <= 0.25 and without > with_blends + 0.15
+    # Labels of another kind, which blends of cells are nothing like, keep the threshold that they give themselves.
+    ours, theirs = (recognizer(d, pictures("steel")).calibration.wrong.threshold(0.1) for d in both)
+    assert ours == theirs
+
+
+def test_a_folder_that_lost_its_stand_ins_is_refused(tuned, tmp_path):
+    shutil.copytree(tuned[0] / "model", tmp_path / "copy", ignore=shutil.ignore_patterns("*.npy"))
+    with pytest.raises(ModelError, match=r"stand-ins\.npy cannot be read"):
+        Model.load(tmp_path / "copy")
+
+
+@given(st.lists(st.integers(0, 3), min_size=2, max_size=30).filter(lambda labels: len(set(labels)) > 1))
+def test_a_blend_is_of_two_different_labels(labels):
+    levels, labels = torch.tensor([0, 20, 90, 250], dtype=torch.uint8), torch.tensor(labels)
+    mixed = blends(levels[labels].view(-1, 1, 1, 1), labels, torch.Generator().manual_seed(0))
+    assert set(mixed.flatten().tolist()) <= {10, 45, 125, 55, 135, 170}
 
 
 def test_the_model_runs_without_pytorch_and_takes_new_labels(tuned, pictures):

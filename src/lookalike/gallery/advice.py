@@ -9,7 +9,7 @@ from lookalike.scoring import Head
 _SOURCES = {
     "model": "the model's default alone, since one label has nothing to be compared with",
     "gallery": "how the enrolled labels score against each other",
-    "tuned": "examples that the model was tuned on, so it may accept every unknown picture",
+    "tuned": "the examples that the model was tuned on, and blends of them",
     "unlabelled": "guesses about the unlabelled pictures",
     "calibration": "real unknown pictures",
 }

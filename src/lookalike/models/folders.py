@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lookalike.errors import ModelError
-from lookalike.models.manifest import ENCODER, HEAD, MANIFEST
+from lookalike.models.manifest import ENCODER, HEAD, MANIFEST, STAND_INS
 
 
 @contextlib.contextmanager
@@ -21,9 +21,9 @@ def staged_model_folder(destination: Path) -> Iterator[Path]:
             staging = Path(temporary)
             yield staging
             destination.mkdir(exist_ok=True)
-            for name in (MANIFEST, HEAD):
+            for name in (MANIFEST, HEAD, STAND_INS):
                 (destination / name).unlink(missing_ok=True)
-            for name in (ENCODER, HEAD, MANIFEST):
+            for name in (ENCODER, HEAD, STAND_INS, MANIFEST):
                 if (staging / name).exists():
                     (staging / name).replace(destination / name)
     except OSError as error:

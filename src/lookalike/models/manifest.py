@@ -5,13 +5,16 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
+
+from lookalike.arrays import Vectors
 from lookalike.calibration import Defaults
 from lookalike.errors import ModelError
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.scoring import HeadKind, Pooling
 
 FORMAT_VERSION = 1
-MANIFEST, ENCODER, HEAD = "manifest.json", "encoder.onnx", "head.onnx"
+MANIFEST, ENCODER, HEAD, STAND_INS = "manifest.json", "encoder.onnx", "head.onnx", "stand-ins.npy"
 _LARGEST_SIZE = 4096
 
 
@@ -40,7 +43,11 @@ class Manifest:
             raise ValueError("a size is out of range")
 
     def write(self, folder: Path) -> None:
-        text = json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2, ensure_ascii=False)
+        fields = asdict(self)
+        if (stand_ins := fields["calibration"].pop("stand_ins")) is not None:
+            np.save(folder / STAND_INS, stand_ins)
+            fields["calibration"]["stand_ins"] = True
+        text = json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2, ensure_ascii=False)
         (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
 
     @classmethod
@@ -54,6 +61,8 @@ class Manifest:
                     "Upgrade lookalike."
                 )
             fields["preprocessing"] = Preprocessing(**fields["preprocessing"])
+            if fields["calibration"].pop("stand_ins", False):
+                fields["calibration"]["stand_ins"] = _read_stand_ins(folder, fields["dimension"])
             fields["calibration"] = Defaults(**fields["calibration"])
             return cls(**fields)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
@@ -61,3 +70,12 @@ class Manifest:
                 f"{folder} is not a whole model folder: its {MANIFEST} cannot be read ({error}). "
                 "Check the path, or export the model again."
             ) from error
+
+
+def _read_stand_ins(folder: Path, dimension: int) -> Vectors:
+    try:
+        return np.load(folder / STAND_INS).astype(np.float32).reshape(-1, dimension)
+    except (OSError, ValueError, EOFError) as error:
+        raise ModelError(
+            f"{folder} is not a whole model folder: its {STAND_INS} cannot be read. Copy or export it again."
+        ) from error

@@ -20,9 +20,11 @@ class Verifier:
         sample = examples.sample(_MOST_ROWS) if examples else None
         if sample and len(sample.counts) > 1:
             levels, is_same = pair_levels(head, sample)
-            self.wrong = WrongLevels.estimate(
-                levels[~is_same], evidence_in(sample.counts), defaults.pair_spread, defaults.gallery_source
-            )
+            spread = defaults.pair_spread
+            self.wrong = WrongLevels.estimate(levels[~is_same], evidence_in(sample.counts), spread, "gallery")
+            if defaults.stand_ins is not None:
+                scores = head.compare(defaults.stand_ins, sample.vectors).ravel()
+                self.wrong = self.wrong.or_stricter(head.unbounded(scores), spread)
 
     def verify(self, first: Vectors, second: Vectors, false_accept_rate: float) -> Verification:
         """Both orders are averaged, since a learned head need not be symmetric."""

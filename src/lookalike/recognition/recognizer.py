@@ -94,10 +94,12 @@ class Recognizer:
         elif self.pool and self.pool.is_other_camera:
             (scores, evidence), source = best_wrong_scores_in_pool(self.head, self.scorer, self.pool), "unlabelled"
         else:
-            (scores, evidence), source = self._rehearse(), self.defaults.gallery_source
-        return WrongLevels.estimate(
-            np.hstack([self.head.unbounded(scores), levels]), evidence + len(real), spread, source
-        )
+            scores, evidence = self._rehearse()
+        rehearsed = np.hstack([self.head.unbounded(scores), levels])
+        wrong = WrongLevels.estimate(rehearsed, evidence + len(real), spread, source)
+        if (stand_ins := self.defaults.stand_ins) is None:
+            return wrong
+        return wrong.or_stricter(np.hstack([self.head.unbounded(self._leaders(stand_ins)[1][:, 0]), levels]), spread)
 
     def _leaders(self, queries: Vectors) -> tuple[NDArray[Any], Scores]:
         """Each query's best label, and its best two scores."""

@@ -13,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from lookalike.calibration import Defaults
 from lookalike.errors import InputError
 from lookalike.gallery import Gallery
 from lookalike.gallery.enrolment import Progress
@@ -26,6 +27,7 @@ from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material, is_gallery_location
 from lookalike.train.finetune.result import Check, FinetuningResult
 from lookalike.train.finetune.settings import Settings
+from lookalike.train.finetune.stand_ins import blends
 from lookalike.train.finetune.tuners import EncoderTuner, Fit, HeadTuner, Tuner
 from lookalike.train.hardware import open_hardware
 
@@ -69,10 +71,7 @@ def run(
     _export(out, base, tuner, fit, check)
     logger.log(logging.INFO if check.verdict == "helped" else logging.WARNING, "%s", check.summary)
     if settings.tunes_encoder:
-        logger.warning(
-            "A tuned encoder makes its own examples look too easy, so a gallery on it may accept every unknown "
-            'picture.\nIf you rely on "unknown", run: lookalike calibrate GALLERY --unknown FOLDER'
-        )
+        logger.info('If you rely on "unknown", firm up its threshold: lookalike calibrate GALLERY --unknown FOLDER')
     return FinetuningResult(
         folder=out,
         check=check,
@@ -105,16 +104,6 @@ def _learn(tuner: Tuner, is_held_out: NDArray[np.bool_]) -> tuple[Fit, Check]:
 def _export(out: Path, base: Pretrained, tuner: Tuner, fit: Fit, check: Check) -> None:
     manifest, settings = base.manifest, tuner.settings
     projection = fit.projection.numpy(), np.zeros(manifest.dimension, np.float32)
-    measured = measure_defaults(Head(settings.scoring), [Examples.group(fit.projected.numpy(), tuner.labels.numpy())])
-    # The examples show where the new scores lie. Having been trained on, they understate how much they vary.
-    usual = manifest.calibration
-    calibration = replace(
-        usual,
-        pair_mean=measured.pair_mean,
-        pair_spread=max(measured.pair_spread, usual.pair_spread),
-        wrong_spread=max(measured.wrong_spread, usual.wrong_spread),
-        has_seen_examples=settings.tunes_encoder,
-    )
     publish_model(
         out,
         name=out.name,
@@ -123,7 +112,7 @@ def _export(out: Path, base: Pretrained, tuner: Tuner, fit: Fit, check: Check) -
         encoder=build_encoder(tuner.encoder.official_weights(), base.recipe, projection=projection),
         head=settings.scoring,
         batch_size=manifest.batch_size,
-        calibration=calibration,
+        calibration=_calibration(manifest.calibration, tuner, fit),
         notes={
             **manifest.notes,
             "tuned_from": base.reference,
@@ -131,6 +120,25 @@ def _export(out: Path, base: Pretrained, tuner: Tuner, fit: Fit, check: Check) -
             "steps": tuner.steps,
             "check": {"verdict": check.verdict, **asdict(check)},
         },
+    )
+
+
+def _calibration(usual: Defaults, tuner: Tuner, fit: Fit) -> Defaults:
+    """The examples show where the new scores lie. Having been trained on, they understate how much they vary."""
+    head, examples = Head(tuner.settings.scoring), Examples.group(fit.projected.numpy(), tuner.labels.numpy())
+    measured = measure_defaults(head, [examples])
+    pair_mean, pair_spread, stand_ins = measured.pair_mean, measured.pair_spread, None
+    if tuner.settings.tunes_encoder:
+        pictures = blends(tuner.pixels, tuner.labels, tuner.generator)
+        stand_ins = replace(fit, vectors=tuner.embed(pictures)).projected.numpy()
+        levels = head.unbounded(head.compare(stand_ins, examples.vectors))
+        pair_mean, pair_spread = max(pair_mean, float(levels.mean())), max(pair_spread, float(levels.std()))
+    return replace(
+        usual,
+        pair_mean=pair_mean,
+        pair_spread=max(pair_spread, usual.pair_spread),
+        wrong_spread=max(measured.wrong_spread, usual.wrong_spread),
+        stand_ins=stand_ins,
     )
 
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lookalike.errors import ModelError
+from lookalike.train.finetune import stand_ins
 from lookalike.train.finetune.classifier import Classifier
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material
@@ -159,7 +160,7 @@ class EncoderTuner(Tuner):
 
     def work(self, fits: int) -> int:
         training = self.settings.steps_for(len(self.pixels)) * BATCH * (2 if len(self.pool) else 1)
-        return len(self.pixels) * (2 + fits) + training
+        return len(self.pixels) * (2 + fits) + training + stand_ins.COUNT
 
     def fit(self, rows: Tensor, budget_share: float) -> Fit:
         settings, distinct = self.settings, rows.unique()

@@ -13,7 +13,7 @@ const USUAL_RATES = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5];
 const EVIDENCE = {
   model: "the model's default alone, since one label has nothing to be compared with",
   gallery: "how the labels score against each other",
-  tuned: "examples that the model was tuned on, so it may accept every unknown picture",
+  tuned: "the examples that the model was tuned on, and blends of them",
   unlabelled: "guesses about unlabelled pictures",
   calibration: "real pictures of unknown things",
 };
