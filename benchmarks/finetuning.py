@@ -83,8 +83,8 @@ def accuracy(model: Model, task: Task, head: Head | None = None, projection: np.
 
 
 @contextmanager
-def tuned(task: Task, flags: str = "") -> Iterator[tuple[Model, float, float]]:
-    """Run the command, and yield its model, its CPU minutes and its peak memory in GB."""
+def tuned(task: Task, flags: str = "") -> Iterator[tuple[Model, float, float, float]]:
+    """Run the command, and yield its model, its minutes by the clock and of CPU, and its peak memory in GB."""
     with tempfile.TemporaryDirectory() as scratch:
         listed, pool, out = (Path(scratch, name) for name in ("examples.csv", "pool", "model"))
         with listed.open("w", newline="") as stream:
@@ -96,8 +96,8 @@ def tuned(task: Task, flags: str = "") -> Iterator[tuple[Model, float, float]]:
                 (pool / f"{index}{file.suffix}").write_bytes(file.read_bytes())
             arguments.append(str(pool))
         before = sum(os.times()[2:4])
-        _, peak = common.run_measured([*common.LOOKALIKE, "finetune", listed, "--out", out, *arguments])
-        yield Model.load(out), (sum(os.times()[2:4]) - before) / 60, peak / 1024
+        wall, peak = common.run_measured([*common.LOOKALIKE, "finetune", listed, "--out", out, *arguments])
+        yield Model.load(out), wall / 60, (sum(os.times()[2:4]) - before) / 60, peak / 1024
 
 
 def targets(frozen: Model, draws: int) -> bool:
@@ -107,14 +107,15 @@ def targets(frozen: Model, draws: int) -> bool:
     for name, tasks in (("grocery", [whole_grocery]), ("blood", [blood(draw) for draw in range(draws)])):
         rows = []
         for task in tasks:
-            with tuned(task) as (model, minutes, peak):
+            with tuned(task) as (model, minutes, cpu_minutes, peak):
                 before, after = accuracy(frozen, task), accuracy(model, task)
                 print(f"{name}: {before:.1f} to {after:.1f}; check: {model.manifest.notes['check']}", flush=True)
+                print(f"  {minutes:.1f} minutes, and {cpu_minutes:.1f} of CPU")
                 if name == "grocery":
                     print(f"  held-out queries: {accuracy(frozen, grocery()):.1f} to {accuracy(model, grocery()):.1f}")
                 if task is tasks[0]:
                     print(f"  steel, not tuned on: {accuracy(frozen, steel):.1f} to {accuracy(model, steel):.1f}")
-            rows.append((after - before, minutes, peak))
+            rows.append((after - before, cpu_minutes, peak))
         gains, times, peaks = zip(*rows, strict=True)
         is_met &= common.target(f"{name}: points over the frozen default", float(np.mean(gains)), at_least=3)
         is_met &= common.target(f"{name}: CPU minutes", max(times), at_most=10)
@@ -153,7 +154,7 @@ def encoder_table(draws: int) -> None:
     for flags in ENCODER_ROWS:
         rows = []
         for task in map(blood, range(draws)):
-            with tuned(task, flags) as (model, minutes, _):
+            with tuned(task, flags) as (model, _, minutes, _):
                 rows.append((accuracy(model, task), minutes))
         print("| {} | {:.1f} | {:.1f} |".format(flags, *np.mean(rows, axis=0)), flush=True)
 
@@ -165,7 +166,7 @@ def unseen(frozen: Model, task: Task) -> None:
     (files, labels), (queries, truth) = flat(half.examples), flat(task.queries)
     is_known = np.isin(truth, known)
     strangers = common.spaced([file for file in task.unlabelled if file.parent.name not in known], 50)
-    with tuned(half) as (model, _, _):
+    with tuned(half) as (model, *_):
         for name, each in (("frozen", frozen), ("tuned", model)):
             print(f"{name}: with the other labels added, accuracy {accuracy(each, task):.1f}")
             enrolled, defaults = Examples.group(each.embed(files), labels), each.manifest.calibration

@@ -60,6 +60,13 @@ def test_model_format_1(model_folder):
     )
 
 
+def test_model_format_1_with_stand_ins():
+    gallery = Gallery(model=HERE / "model-1-tuned")
+    gallery.add_vectors(["a", "b", "c"], np.eye(48)[:3])
+    threshold = gallery.threshold(0.5)
+    assert (threshold.source, threshold.score) == ("tuned", pytest.approx(48**-0.5, abs=1e-4))  # the stand-ins' score
+
+
 def test_a_newer_gallery_is_refused(gallery_file):
     with contextlib.closing(sqlite3.connect(gallery_file)) as connection, connection:
         connection.execute("UPDATE settings SET value = '99' WHERE name = 'format_version'")
