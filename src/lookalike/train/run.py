@@ -18,6 +18,7 @@ from lookalike.datasets.omniglot import unpacked, without_test_parts
 from lookalike.datasets.splits import Split, split_classes
 from lookalike.errors import InputError, ModelError
 from lookalike.evaluation.metrics import tie_fair_credit
+from lookalike.models.folders import check_destination
 from lookalike.models.publish import publish_model
 from lookalike.train.bank import Bank
 from lookalike.train.export import export_graphs
@@ -90,8 +91,7 @@ class Run:
             )
 
     def _check_destination(self) -> None:
-        if self.out.is_file():
-            raise InputError(f"{self.out} is a file. Name a folder for the model.")
+        check_destination(self.out, REPORT)
         if self.checkpoint.exists() and not self.resume:
             raise InputError(f"{self.checkpoint} holds an unfinished run. Add --resume to go on, or delete it.")
         if self.resume and not self.checkpoint.exists():

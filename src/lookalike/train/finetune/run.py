@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 import time
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -20,6 +19,7 @@ from lookalike.gallery.enrolment import Progress
 from lookalike.gallery.references import LabelledPictures, Pictures
 from lookalike.models.catalogue import DEFAULT, PRETRAINED, Pretrained
 from lookalike.models.dinov2_graph import build_encoder
+from lookalike.models.folders import check_destination
 from lookalike.models.publish import publish_model
 from lookalike.recognition import measure_defaults
 from lookalike.scoring import Examples, Head
@@ -45,7 +45,7 @@ def run(
     progress: Progress,
 ) -> FinetuningResult:
     start = time.monotonic()
-    _check_destination(out)
+    check_destination(out)
     if unlabelled is not None and (settings.tune == "nothing" or not settings.entropy):
         raise InputError("Unlabelled pictures are used only by the entropy term, which is off. Leave them out.")
     with contextlib.ExitStack() as stack:
@@ -151,10 +151,3 @@ def _starting_model(name: str | None, examples: Gallery | LabelledPictures) -> P
             f'The model "{name}" cannot be fine-tuned. Start from one of these (--model): {", ".join(PRETRAINED)}.'
         )
     return base
-
-
-def _check_destination(out: Path) -> None:
-    """Find out before the minutes of training, not after them."""
-    existing = next(path for path in (out, *out.parents) if path.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"No model can be written to {out}: {existing} is a file, or read-only. Name another folder.")
