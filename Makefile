@@ -7,8 +7,9 @@ demo: .venv/base-installed
 	@$(BIN)/lookalike demo
 	@echo "(For the lookalike command, first run: . $(BIN)/activate)"
 
+# One PyTorch thread in each process, since threads that wait for a busy core spin.
 test: .venv/dev-installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
