@@ -101,9 +101,7 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_is_clean(data, tmp_path):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "lookalike", "add", tmp_path / "parts.db", data("steel")]
     environment = os.environ | {"LOOKALIKE_CACHE_MB": "0", "TERM": "xterm"}
-    with subprocess.Popen(
-        command, stderr=theirs, env=environment, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    ) as process:
+    with subprocess.Popen(command, stderr=theirs, env=environment) as process:
         os.close(theirs)
         shown = b""
         while b"/600" not in shown:

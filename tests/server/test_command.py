@@ -17,8 +17,7 @@ from lookalike.server.settings import Settings
 
 def test_the_server_and_the_command_line_agree(launch, cli, gallery, objects, tmp_path):
     file, query, other = tmp_path / "parts.db", objects[4][1], objects[4][2]
-    # A test run that is a shell's background job ignores Ctrl-C, and its children would inherit that.
-    process, client = launch(file, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process, client = launch(file)
     assert client.upload("/v1/recognize", file=query).json()["label"] != "e"
 
     (printed,) = cli("add", file, objects[4][0], "--label", "e", "--json").rows
