@@ -87,9 +87,12 @@ def test_koch_ends_as_the_published_network():
         torch.testing.assert_close(encoder(pictures), before, atol=1e-4, rtol=0)
     shapes = [tuple(weights.shape) for weights in encoder.parameters() if weights.ndim > 1]
     assert shapes == [(64, 1, 10, 10), (128, 64, 7, 7), (128, 128, 4, 4), (256, 128, 4, 4), (4096, 9216)]
-    published = [*[nn.Conv2d, nn.MaxPool2d, nn.ReLU] * 3, nn.Conv2d, nn.ReLU, nn.Flatten, nn.Linear, nn.Sigmoid]
-    layers = [layer for layer in encoder.layers if not isinstance(layer, nn.Identity)]
-    assert all(isinstance(layer, kind) for layer, kind in zip(layers, published, strict=True))
+    assert [type(layer) for layer in encoder.layers if not isinstance(layer, nn.Identity)] == [
+        *(nn.Conv2d, nn.MaxPool2d, nn.ReLU),
+        *(SpectralConv2d, nn.MaxPool2d, nn.ReLU),
+        *(nn.Conv2d, nn.MaxPool2d, nn.ReLU),
+        *(nn.Conv2d, nn.ReLU, nn.Flatten, nn.Linear, nn.Sigmoid),
+    ]
 
 
 @pytest.mark.parametrize(("height", "width", "kernel"), [(48, 48, 7), (9, 13, 4), (5, 5, 5)])
