@@ -1,8 +1,9 @@
 """Pair recall and precision on seeded edits, among other photos of the same classes, beside PHash and a cosine.
 
-Usage: python benchmarks/duplicates.py [--tuning] [--seed N]
+Usage: python benchmarks/duplicates.py [--tuning | --fresh] [--seed N]
 
-Settings were chosen on --tuning, which shares no picture with the default set. The peer needs:
+The three sets share no picture. Settings were chosen on --tuning, and one rule answers errors seen on the default set.
+Nothing was chosen on --fresh. The peer needs:
 pip install --no-deps imagededup PyWavelets tqdm
 """
 
@@ -50,10 +51,21 @@ def photos(is_tuning: bool) -> dict[str, list[Path]]:
     }
 
 
-def make_folder(folder: Path, is_tuning: bool, seed: int) -> None:
+def fresh_photos() -> dict[str, list[Path]]:
+    """Runs that `photos` leaves. It leaves no tiles, objects or catalogue renders."""
+    people, characters = list(by_label("faces").values()), by_label("omniglot/images_evaluation/Kannada")
+    return {
+        "steel": [file for files in by_label("steel").values() for file in files[70:90]],
+        "faces": [file for files in people[14:20] + people[34:] for file in files],
+        "blood": [file for files in by_label("blood").values() for file in files[60:70]],
+        "grocery": [file for files in list(by_label("grocery/test").values())[2::8] for file in files[:12]],
+        "drawings": [file for files in list(characters.values())[:12] for file in files[:5]],
+    }
+
+
+def make_folder(folder: Path, sources: dict[str, list[Path]], rng: random.Random) -> None:
     """Files are named SET_SOURCE_EDIT."""
-    rng = random.Random(f"{is_tuning} {seed}")
-    for name, files in photos(is_tuning).items():
+    for name, files in sources.items():
         edited = set(rng.sample(range(len(files)), SOURCES_PER_SET))
         for number, file in enumerate(files):
             (folder / f"{name}_{number}_original{file.suffix}").write_bytes(file.read_bytes())
@@ -123,12 +135,15 @@ def print_table(found: dict[str, set], true: set) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tuning", action="store_true", help="use the pictures that settings are chosen on")
+    sets = parser.add_mutually_exclusive_group()
+    sets.add_argument("--tuning", action="store_true", help="use the pictures that settings are chosen on")
+    sets.add_argument("--fresh", action="store_true", help="use pictures that nothing was chosen on")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         folder, model = Path(temporary), Model.load()
-        make_folder(folder, arguments.tuning, arguments.seed)
+        sources = fresh_photos() if arguments.fresh else photos(arguments.tuning)
+        make_folder(folder, sources, random.Random(f"{arguments.tuning} {arguments.seed}"))
         files = sorted(folder.iterdir())
         true = pairs_in(by_source(files))
         peers = {"PHash": phash_pairs(folder), "cosine": cosine_pairs(files, model, true)}
