@@ -10,7 +10,7 @@ from common import for_tuning
 from lookalike import Model
 from lookalike.models.catalogue import PRETRAINED
 from lookalike.recognition import measure_defaults
-from lookalike.scoring import Examples
+from lookalike.recognition.heads import Examples
 
 MOST_LABELS = 27
 

@@ -24,7 +24,7 @@ from lookalike import Model
 from lookalike.arrays import unit
 from lookalike.models.catalogue import DEFAULT, PRETRAINED
 from lookalike.recognition import Recognizer, References
-from lookalike.scoring import Examples, Head
+from lookalike.recognition.heads import Examples, Head
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material
 from lookalike.train.finetune.settings import Settings

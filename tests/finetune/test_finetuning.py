@@ -15,7 +15,7 @@ from lookalike import Gallery, Model
 from lookalike.errors import GalleryError, InputError, ModelError
 from lookalike.models.catalogue import PRETRAINED
 from lookalike.recognition import Recognizer
-from lookalike.scoring import Examples
+from lookalike.recognition.heads import Examples
 from lookalike.train.finetune import finetune
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from lookalike.arrays import best_first, unit
-from lookalike.calibration import WrongLevels, fit_logistic
 from lookalike.recognition import Recognizer, References, measure_defaults
-from lookalike.scoring import Examples, Head
-from lookalike.scoring.metric import _damping
+from lookalike.recognition.calibration import WrongLevels, fit_logistic
+from lookalike.recognition.heads import Examples, Head
+from lookalike.recognition.heads.metric import _damping
 
 HEADS = [Head("adaptive"), Head("cosine"), Head("euclidean"), Head("cosine", "attention", 0.1)]
 seeds = st.integers(0, 2**32 - 1)

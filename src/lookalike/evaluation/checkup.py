@@ -10,7 +10,6 @@ from numbers import Integral
 import numpy as np
 
 from lookalike.arrays import Indices, Scores
-from lookalike.calibration import DEFAULT_FALSE_ACCEPT_RATE
 from lookalike.errors import EmptyGalleryError, InputError
 from lookalike.evaluation.dataset import thinned
 from lookalike.evaluation.episodes import Pool
@@ -22,9 +21,10 @@ from lookalike.evaluation.wording import likely_range, share
 from lookalike.gallery import Gallery
 from lookalike.models import Model
 from lookalike.recognition import Verifier
+from lookalike.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE
+from lookalike.recognition.heads import Examples
 from lookalike.reports import check_writable, thumbnail_uri, write_page
 from lookalike.results import Example
-from lookalike.scoring import Examples
 from lookalike.text import counted
 
 MOST_EXAMPLES = 100_000

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from lookalike.arrays import Indices
 from lookalike.evaluation.naming import Answers
 from lookalike.evaluation.systems import scores_in_blocks
-from lookalike.scoring import Examples, Head, Scorer
+from lookalike.recognition.heads import Examples, Head, Scorer
 
 MOST_PROBES = 10_000
 LARGEST_FIT = 4096  # rows; a larger gallery is fitted on a sample, as it is in use

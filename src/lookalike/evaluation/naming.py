@@ -9,7 +9,7 @@ from lookalike.arrays import Indices, Scores, Vectors
 from lookalike.evaluation.episodes import Episode, Pool
 from lookalike.evaluation.metrics import Estimate, tie_fair_credit
 from lookalike.evaluation.systems import System, scores_in_blocks
-from lookalike.scoring import Head, Scorer
+from lookalike.recognition.heads import Head, Scorer
 
 
 @dataclass(frozen=True)

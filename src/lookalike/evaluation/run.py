@@ -6,7 +6,6 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from lookalike.calibration import DEFAULT_FALSE_ACCEPT_RATE, check_rate
 from lookalike.errors import InputError, PictureError
 from lookalike.evaluation import wording
 from lookalike.evaluation.dataset import Dataset
@@ -17,6 +16,7 @@ from lookalike.evaluation.systems import HEADS, OWN_HEAD, build_systems
 from lookalike.evaluation.tasks import Protocol
 from lookalike.gallery.enrolment import Progress
 from lookalike.models import Model
+from lookalike.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE, check_rate
 from lookalike.reports import check_writable
 
 ModelChoice: TypeAlias = Model | str | os.PathLike[str]

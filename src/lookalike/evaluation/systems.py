@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from lookalike.arrays import Indices, Scores, Vectors
-from lookalike.calibration import Defaults
 from lookalike.errors import PictureError
 from lookalike.evaluation.dataset import Dataset
 from lookalike.gallery.enrolment import Progress
 from lookalike.models import Model
 from lookalike.recognition import Recognizer, measure_defaults
-from lookalike.scoring import Examples, Head, Scorer
+from lookalike.recognition.calibration import Defaults
+from lookalike.recognition.heads import Examples, Head, Scorer
 
 OWN_HEAD, FLOOR = "own", "raw pixels"
 _SHARP = 1e-4  # attention at this temperature sees only the nearest example

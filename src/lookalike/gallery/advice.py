@@ -2,9 +2,9 @@
 
 import math
 
-from lookalike.calibration import WrongLevels
+from lookalike.recognition.calibration import WrongLevels
+from lookalike.recognition.heads import Head
 from lookalike.results import Threshold
-from lookalike.scoring import Head
 
 _SOURCES = {
     "model": "the model's default alone, since one label has nothing to be compared with",

@@ -10,8 +10,8 @@ from lookalike.arrays import Vectors, best_first
 from lookalike.gallery.threads import one_blas_thread
 from lookalike.models import Model
 from lookalike.recognition import Recognizer, References, Verifier
+from lookalike.recognition.heads import Examples, Scorer
 from lookalike.results import Candidate, Recognition
-from lookalike.scoring import Examples, Scorer
 from lookalike.stores import State, Store, StoredPicture
 
 

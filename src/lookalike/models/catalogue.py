@@ -10,13 +10,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Protocol
 
-from lookalike.calibration import Defaults
 from lookalike.errors import ModelError
 from lookalike.models.dinov2 import BASE, Recipe, download_weights
 from lookalike.models.folders import staged_model_folder
 from lookalike.models.manifest import ENCODER, MANIFEST, Manifest
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.runtime import Device
+from lookalike.recognition.calibration import Defaults
 from lookalike.settings import cache_folder
 
 logger = logging.getLogger(__name__)

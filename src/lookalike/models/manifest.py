@@ -8,10 +8,10 @@ from typing import Any, get_args
 import numpy as np
 
 from lookalike.arrays import Vectors
-from lookalike.calibration import Defaults
 from lookalike.errors import ModelError
 from lookalike.models.preprocessing import Preprocessing
-from lookalike.scoring import HeadKind, Pooling
+from lookalike.recognition.calibration import Defaults
+from lookalike.recognition.heads import HeadKind, Pooling
 
 FORMAT_VERSION = 1
 MANIFEST, ENCODER, HEAD, STAND_INS = "manifest.json", "encoder.onnx", "head.onnx", "stand-ins.npy"

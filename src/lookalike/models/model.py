@@ -19,7 +19,7 @@ from lookalike.models.manifest import ENCODER, HEAD, Manifest
 from lookalike.models.pipeline import Embedded, Pipeline
 from lookalike.models.runtime import Device, check_device, open_session
 from lookalike.models.vector_cache import VectorCache
-from lookalike.scoring import Head
+from lookalike.recognition.heads import Head
 from lookalike.settings import cache_folder, usable_cores, vector_cache_bytes
 
 

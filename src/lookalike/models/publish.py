@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.calibration import Defaults
 from lookalike.images import ImageSource
 from lookalike.models.folders import staged_model_folder
 from lookalike.models.manifest import ENCODER, HEAD, Manifest
@@ -16,7 +15,8 @@ from lookalike.models.model import Model
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.runtime import open_session
 from lookalike.recognition import measure_defaults
-from lookalike.scoring import Examples, HeadKind, Pooling
+from lookalike.recognition.calibration import Defaults
+from lookalike.recognition.heads import Examples, HeadKind, Pooling
 
 _NOT_YET_MEASURED = Defaults(0, 1, 1, (0, 0, 0), (0, 0))
 

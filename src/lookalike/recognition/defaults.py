@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from lookalike.arrays import Vectors
-from lookalike.calibration import Defaults, WrongLevels, fit_logistic
 from lookalike.errors import InputError
+from lookalike.recognition.calibration import Defaults, WrongLevels, fit_logistic
+from lookalike.recognition.heads import Examples, Head
 from lookalike.recognition.pairs import pair_levels
 from lookalike.recognition.recognizer import Recognizer
-from lookalike.scoring import Examples, Head
 
 # In standard units these suit any model roughly, so a fit on few pictures starts from them.
 _USUAL_CONFIDENCE_WEIGHTS = (-0.8, 0.8)

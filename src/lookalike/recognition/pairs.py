@@ -3,10 +3,10 @@
 import numpy as np
 
 from lookalike.arrays import Scores, Vectors
-from lookalike.calibration import Defaults, WrongLevels, sigmoid
+from lookalike.recognition.calibration import Defaults, WrongLevels, sigmoid
+from lookalike.recognition.heads import Examples, Head
 from lookalike.recognition.rehearsal import evidence_in
 from lookalike.results import Verification
-from lookalike.scoring import Examples, Head
 
 _MOST_ROWS = 400
 

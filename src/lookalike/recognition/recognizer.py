@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.arrays import Indices, Scores, Vectors, best_first
-from lookalike.calibration import DEFAULT_FALSE_ACCEPT_RATE, Calibration, Defaults, Source, WrongLevels
+from lookalike.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE, Calibration, Defaults, Source, WrongLevels
+from lookalike.recognition.heads import Examples, Head, Pool, Scorer
+from lookalike.recognition.heads.pool import FEWEST_PICTURES
 from lookalike.recognition.rehearsal import best_of_others, best_wrong_scores, best_wrong_scores_in_pool, evidence_in
-from lookalike.scoring import Examples, Head, Pool, Scorer
-from lookalike.scoring.pool import FEWEST_PICTURES
 
 _ENOUGH_UNKNOWNS = 10
 

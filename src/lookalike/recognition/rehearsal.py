@@ -3,7 +3,7 @@
 import numpy as np
 
 from lookalike.arrays import Indices, Scores
-from lookalike.scoring import Examples, Head, Pool, Scorer
+from lookalike.recognition.heads import Examples, Head, Pool, Scorer
 
 MOST_PROBES = 1024
 _MOST_FOLDS = 10

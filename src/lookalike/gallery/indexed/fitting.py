@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.arrays import Scores, Vectors, best_first
-from lookalike.calibration import Calibration, WrongLevels
 from lookalike.gallery.indexed.cache import ArrayCache
 from lookalike.gallery.indexed.sketches import Sketches
 from lookalike.gallery.view import read_references
 from lookalike.models import Model
 from lookalike.recognition import Recognizer
+from lookalike.recognition.calibration import Calibration, WrongLevels
+from lookalike.recognition.heads import Examples
 from lookalike.recognition.rehearsal import evidence_in
-from lookalike.scoring import Examples
 from lookalike.stores import Store, StoredPicture
 
 Shortlist = Callable[[Vectors], Examples]

@@ -14,7 +14,7 @@ from lookalike.gallery.indexed.sketches import Sketches
 from lookalike.gallery.view import View
 from lookalike.models import Model
 from lookalike.recognition import Recognizer
-from lookalike.scoring import Examples, Scorer
+from lookalike.recognition.heads import Examples, Scorer
 from lookalike.stores import Store, StoredPicture
 
 LARGEST_EXACT = 4096  # examples; beyond it, refitting after every change would be felt

@@ -12,7 +12,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from lookalike.calibration import Defaults
 from lookalike.errors import InputError
 from lookalike.gallery import Gallery
 from lookalike.gallery.enrolment import Progress
@@ -22,7 +21,8 @@ from lookalike.models.dinov2_graph import build_encoder
 from lookalike.models.folders import check_destination
 from lookalike.models.publish import publish_model
 from lookalike.recognition import measure_defaults
-from lookalike.scoring import Examples, Head
+from lookalike.recognition.calibration import Defaults
+from lookalike.recognition.heads import Examples, Head
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material, is_gallery_location
 from lookalike.train.finetune.result import Check, FinetuningResult

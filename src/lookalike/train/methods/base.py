@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from lookalike.scoring import HeadKind, Pooling
+from lookalike.recognition.heads import HeadKind, Pooling
 from lookalike.train.settings import Settings
 
 

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from lookalike.images import load_picture
 from lookalike.models import Model
-from lookalike.scoring import Examples
+from lookalike.recognition.heads import Examples
 
 
 class System(Protocol):

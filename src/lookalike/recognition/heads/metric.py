@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lookalike.arrays import Vectors
-from lookalike.scoring.examples import Examples
-from lookalike.scoring.pool import Pool
+from lookalike.recognition.heads.examples import Examples
+from lookalike.recognition.heads.pool import Pool
 
 MOST_ROWS = 2048  # more changes little, and would make each refit slow
 _FULL_WEIGHT_EXAMPLES = 32  # a larger label counts as this many

@@ -6,10 +6,10 @@ from typing import Literal, Protocol, TypeAlias
 import numpy as np
 
 from lookalike.arrays import Scores, Vectors
-from lookalike.scoring.adaptive import AdaptiveScorer
-from lookalike.scoring.examples import Examples
-from lookalike.scoring.pool import Pool
-from lookalike.scoring.pooled import Comparison, PooledScorer, Pooling, cosine, minus_squared_distance
+from lookalike.recognition.heads.adaptive import AdaptiveScorer
+from lookalike.recognition.heads.examples import Examples
+from lookalike.recognition.heads.pool import Pool
+from lookalike.recognition.heads.pooled import Comparison, PooledScorer, Pooling, cosine, minus_squared_distance
 
 HeadKind: TypeAlias = Literal["adaptive", "cosine", "euclidean", "learned", "contextual"]
 

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from lookalike.arrays import Scores, Vectors, unit
-from lookalike.scoring.examples import Examples
+from lookalike.recognition.heads.examples import Examples
 
 Comparison: TypeAlias = Callable[[Vectors, Vectors], Scores]  # [Q, D] and [R, D] to [Q, R]
 Pooling: TypeAlias = Literal["prototype", "attention"]

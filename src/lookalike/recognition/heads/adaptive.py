@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from lookalike.arrays import Scores, Vectors
-from lookalike.scoring.examples import Examples
-from lookalike.scoring.metric import MOST_ROWS, Metric
-from lookalike.scoring.pool import Pool
+from lookalike.recognition.heads.examples import Examples
+from lookalike.recognition.heads.metric import MOST_ROWS, Metric
+from lookalike.recognition.heads.pool import Pool
 
 _LEAST_ANCHOR = 0.5
 _CENTRE_DOUBT = 3.0

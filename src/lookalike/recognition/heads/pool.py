@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.arrays import Scores, Vectors, best_first, unit
-from lookalike.scoring.examples import Examples
+from lookalike.recognition.heads.examples import Examples
 
 FEWEST_PICTURES = 10
 _NEIGHBOURS = 2

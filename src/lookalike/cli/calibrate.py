@@ -1,0 +1,53 @@
+"""The command that learns from real pictures that are not examples."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lookalike.cli import options
+from lookalike.cli.output import Rows, progress_bar
+
+
+def calibrate(
+    gallery: options.GalleryArgument,
+    known: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A labelled folder or list of enrolled things.")
+    ] = None,
+    unknown: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A folder of things that are not enrolled.")
+    ] = None,
+    unlabelled: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A folder of any pictures from your camera.")
+    ] = None,
+    false_accept_rate: Annotated[
+        float | None, typer.Option(metavar="RATE", help="Make this the gallery's default.")
+    ] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Forget all earlier calibration first.")] = False,
+    as_json: options.JsonOption = False,
+    model: options.ModelOption = None,
+    device: options.DeviceOption = "cpu",
+) -> None:
+    """Learn from real pictures that are not examples. With no option, show the present threshold.
+
+    Unknown pictures make the threshold firm, known ones tune the confidence, and unlabelled ones adapt to your camera.
+
+    Examples:
+      lookalike calibrate parts.db --known checked/ --unknown other-parts/
+      lookalike calibrate products.db --unlabelled shop-photos/
+    """
+    opened = options.open_gallery(gallery, model, device)
+    with progress_bar("Calibrating") as progress:
+        threshold = opened.calibrate(
+            known=known,
+            unknown=unknown,
+            unlabelled=unlabelled,
+            false_accept_rate=false_accept_rate,
+            reset=reset,
+            progress=progress,
+        )
+    if as_json:
+        Rows([], as_json=True, as_csv=False).add(asdict(threshold))
+    else:
+        print(threshold.note)
