@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 
 from lookalike import Region
 from lookalike.errors import InputError, PictureError
-from lookalike.images import find_pictures, load_picture, picture_size
+from lookalike.images import find_pictures, load_boxes, load_picture, picture_size
 
 
 def encoded(picture, kind="PNG", **options):
@@ -210,3 +210,14 @@ def test_a_missing_extra_names_its_install_command(data, monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
     with pytest.raises(PictureError, match=r'pip install "\.\[heic\]"'):
         load_picture(data("formats") / "heic/zPug_3.heic")
+
+
+@pytest.mark.parametrize("name", ["exif/Landscape_6.jpg", "heic/zPug_3.heic", "png/transparent.png"])
+@pytest.mark.parametrize("at_least", [None, 8, 50])
+def test_many_boxes_have_the_pixels_of_lone_regions(data, name, at_least):
+    file = data("formats") / name
+    width, height = picture_size(file)
+    boxes = [(1, 2, 1 + width // share, 2 + height // share) for share in (2, 30, 5, 9, 2)]
+    lone = [load_picture(source, at_least=at_least) for source in (file, *(Region(file, box) for box in boxes))]
+    together = load_boxes(file, [None, *boxes], at_least=at_least)
+    assert [(cut.size, cut.tobytes()) for cut in together] == [(cut.size, cut.tobytes()) for cut in lone]

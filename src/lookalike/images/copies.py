@@ -9,7 +9,13 @@ _LOSSLESS_PIXELS = 128 * 128
 
 
 def encode_copy(picture: Image.Image, *, side: int = COPY_SIDE, quality: int = 92) -> bytes:
-    """Encode a loaded picture at no more than `side` pixels a side, without its metadata."""
+    """Encode a loaded picture at no more than `side` pixels a side, without its metadata.
+
+    Args:
+        picture: As `load_picture` gives it. It is never enlarged.
+        side: The most pixels of the longer side.
+        quality: Of the JPEG, from 1 to 95. A picture of up to 128 × 128 pixels becomes a PNG instead.
+    """
     copy = picture.copy()
     copy.info = {}
     copy.thumbnail((side, side))

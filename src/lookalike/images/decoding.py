@@ -6,7 +6,7 @@ import io
 import os
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
 import numpy as np
@@ -41,16 +41,32 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 def load_picture(source: ImageSource, *, at_least: int | None = None) -> Image.Image:
     """Return a picture (its first frame) as a person sees it: upright, 8-bit RGB, on an opaque ground.
 
-    With `at_least`, a large picture may come back smaller, but keeps that many pixels on its shorter side.
+    Args:
+        source: A path, bytes, a PIL image, an array, or a `Region` of one.
+        at_least: A large picture may then come back smaller, but keeps this many pixels on its shorter side.
     """
-    with _naming(source):
-        whole, box = (source.image, source.box) if isinstance(source, Region) else (source, None)
-        with _opened(whole) as picture:
-            if box:
-                box = stored_box(picture, box)
-            if at_least and picture is not whole:  # the caller's own PIL image is never changed
-                box = _draft(picture, at_least, box)
-            return _render(picture, at_least, box)
+    whole, box = (source.image, source.box) if isinstance(source, Region) else (source, None)
+    return load_boxes(whole, [box], at_least=at_least)[0]
+
+
+def load_boxes(source: WholePicture, boxes: Sequence[Box | None], *, at_least: int | None = None) -> list[Image.Image]:
+    """Cut many boxes from one decoding. Each has exactly the pixels that `load_picture` gives its `Region`.
+
+    With `at_least`, a JPEG is decoded once for each of the scales 1, 1/2, 1/4 and 1/8 that the boxes call for.
+
+    Args:
+        source: A path, bytes, a PIL image or an array.
+        boxes: Each is (left, top, right, bottom) in upright pixels, or None for the whole picture.
+        at_least: A large box may then come back smaller, but keeps this many pixels on its shorter side.
+    """
+    cuts: dict[int, Image.Image] = {}
+    while len(cuts) < len(boxes):
+        with _naming(source), _opened(source) as picture:
+            waiting = {n: box and stored_box(picture, box) for n, box in enumerate(boxes) if n not in cuts}
+            if at_least and picture is not source:  # the caller's own PIL image is never changed
+                waiting = _draft(picture, at_least, waiting)
+            cuts.update(zip(waiting, _render(picture, at_least, waiting.values()), strict=True))
+    return [cuts[n] for n in range(len(boxes))]
 
 
 def picture_size(source: WholePicture) -> tuple[int, int]:
@@ -71,7 +87,7 @@ def read_once(source: ImageSource) -> ImageSource:
 def digest_of(source: ImageSource) -> str:
     """Identify a picture by its content: a file's bytes, or the pixels of one that is in memory."""
     if isinstance(source, Region):
-        return hashlib.sha256(f"{digest_of(source.image)}{list(source.box)}".encode()).hexdigest()
+        return box_digest(digest_of(source.image), source.box)
     if isinstance(source, bytes):
         return hashlib.sha256(source).hexdigest()
     if (path := path_of(source)) is not None:
@@ -79,6 +95,11 @@ def digest_of(source: ImageSource) -> str:
             return file_digest(path)
     picture = load_picture(source)
     return hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()
+
+
+def box_digest(whole_digest: str, box: Box) -> str:
+    """The digest of a `Region`, from that of its picture, so that many boxes need one reading."""
+    return hashlib.sha256(f"{whole_digest}{list(box)}".encode()).hexdigest()
 
 
 @contextlib.contextmanager
@@ -130,6 +151,8 @@ def _open(stream: IO[bytes]) -> Image.Image:
     if formats.HEIC.match(header):
         require("pillow_heif", "heic", "Reading HEIC").register_heif_opener()
         return Image.open(stream, formats=["HEIF"])
+    if formats.VIDEO.match(header):
+        raise PictureError("is a video, and a picture is needed here. Save a frame of it as PNG or JPEG.")
     if formats.begins_like_picture(header):
         raise PictureError("is damaged, truncated, or a rare variant of its format. Save it again as PNG or JPEG.")
     raise PictureError(f"is not a picture in a known format. Save it as {formats.FORMAT_NAMES}.")
@@ -144,24 +167,38 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
     return Image.fromarray(to_bytes(array))
 
 
-def _draft(picture: Image.Image, at_least: int, box: Box | None) -> Box | None:
-    """Have a JPEG decoded at reduced size, and return the box at that size."""
+def _draft(picture: Image.Image, at_least: int, boxes: dict[int, Box | None]) -> dict[int, Box | None]:
+    """Decode at the reduced size that suits the first box. Return the boxes it suits, at that size."""
     width, height = picture.size
-    left, top, right, bottom = box or (0, 0, width, height)
-    picture.draft(None, (at_least * width // (right - left), at_least * height // (bottom - top)))
-    step = round(width / picture.width)
-    return box and (left // step, top // step, right // step, bottom // step)
+    if picture.format not in ("JPEG", "MPO"):
+        if not any(boxes.values()):
+            picture.draft(None, (at_least, at_least))  # HEIC's preview, if it is large enough
+            return boxes
+        return {n: box for n, box in boxes.items() if box or picture.format != "HEIF"}
+
+    def step_for(box: Box | None) -> int:
+        left, top, right, bottom = box or (0, 0, width, height)
+        most = min(width // (at_least * width // (right - left)), height // (at_least * height // (bottom - top)))
+        return next((step for step in (8, 4, 2) if step <= most), 1)
+
+    step = step_for(next(iter(boxes.values())))
+    picture.draft(None, (width // step, height // step))
+    return {
+        n: box and (box[0] // step, box[1] // step, box[2] // step, box[3] // step)
+        for n, box in boxes.items()
+        if step_for(box) == step
+    }
 
 
-def _render(picture: Image.Image, at_least: int | None, box: Box | None) -> Image.Image:
+def _render(picture: Image.Image, at_least: int | None, boxes: Iterable[Box | None]) -> Iterator[Image.Image]:
     is_huge = picture.width * picture.height > _HUGE_PIXELS
     with _one_huge_picture if is_huge else contextlib.nullcontext():
         picture.load()
-        if box:
-            picture = picture.crop(box)
-        if is_huge and at_least and (factor := min(picture.size) // (2 * at_least)) > 1:
-            picture = _shrink(picture, factor)
-        return to_rgb(ImageOps.exif_transpose(picture))
+        for box in boxes:
+            cut = picture.crop(box) if box else picture
+            if is_huge and at_least and (factor := min(cut.size) // (2 * at_least)) > 1:
+                cut = _shrink(cut, factor)
+            yield to_rgb(ImageOps.exif_transpose(cut))
 
 
 def _shrink(picture: Image.Image, factor: int) -> Image.Image:

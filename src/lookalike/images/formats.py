@@ -15,7 +15,16 @@ PILLOW_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "J
 FORMAT_NAMES = "JPEG, PNG, TIFF, BMP, WebP, AVIF, GIF, PGM/PPM, HEIC or DICOM"
 SUFFIX = re.compile(r"\.(jpe?g|jpe|jfif|jp2|mpo|a?png|tiff?|bmp|webp|avif|gif|p[bgpn]m|hei[cf]|hif|dcm|dicom)$", re.I)
 
+VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|qt|avi|mkv|webm|wmv|asf|flv|mpe?g|m2?ts|3g[p2]|ogv|mxf|vob|mjpe?g)$", re.I)
+# Pictures to their owners, so a walk must not pass them over in silence.
+UNREAD_SUFFIX = re.compile(r"\.(jxl|jxr|psd|psb|xcf|exr|hdr|tga|pcx|dds|qoi|ico|svg|eps|pdf|fits?|nii|svs|czi)$", re.I)
+
 HEADER_BYTES = 132
+VIDEO = re.compile(
+    rb".{4}(ftyp(qt  |iso[m2-9]|mp4|M4V|3g[p2]|avc1|XAVC|MSNV|dash)|moov|mdat|wide)|RIFF.{4}AVI |\x1aE\xdf\xa3|FLV\x01"
+    rb"|\0\0\x01\xba|0&\xb2u\x8ef\xcf\x11",
+    re.S,
+)
 HEIC = re.compile(rb".{4}ftyp(hei[cxms]|hev[cxms]|m[is]f1)", re.S)
 DICOM = re.compile(rb".{128}DICM", re.S)
 _OTHERS = re.compile(
