@@ -1,6 +1,6 @@
 """What a gallery answers. `dataclasses.asdict` of each is its JSON form, in the CLI and over HTTP alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -10,6 +10,8 @@ class Example:
     label: str
     path: str | None
     """Where it came from. The gallery keeps its own copy, so the file need not exist any more."""
+    box: tuple[int, int, int, int] | None = None
+    """The part of the picture that was taught: left, top, right, bottom in upright pixels. None for all of it."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Candidate:
     """Higher is more alike. Comparable within one gallery, and not a probability."""
     example: Example
     """The label's closest example."""
+    details: dict[str, str] = field(default_factory=dict, hash=False)
+    """What the gallery holds about the label, such as its price."""
 
 
 @dataclass(frozen=True)
