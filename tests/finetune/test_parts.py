@@ -12,7 +12,7 @@ from scipy.stats import binomtest, entropy
 from lookalike.errors import InputError
 from lookalike.images import load_picture
 from lookalike.models.catalogue import DEFAULT, PRETRAINED
-from lookalike.models.dinov2_graph import build_encoder
+from lookalike.models.dinov2.vector_graph import build_encoder
 from lookalike.models.runtime import open_session
 from lookalike.train.finetune import Check
 from lookalike.train.finetune.classifier import SCALE, Classifier

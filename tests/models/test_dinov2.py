@@ -12,7 +12,7 @@ from lookalike.errors import InputError, ModelError
 from lookalike.images import load_picture
 from lookalike.models import dinov2
 from lookalike.models.catalogue import PRETRAINED
-from lookalike.models.dinov2_graph import build_encoder
+from lookalike.models.dinov2.vector_graph import build_encoder
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.runtime import open_session
 

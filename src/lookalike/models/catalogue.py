@@ -10,12 +10,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Protocol
 
-from lookalike.errors import ModelError
-from lookalike.models.dinov2 import BASE, Recipe, download_weights
+from lookalike.errors import InputError, ModelError
+from lookalike.models.dinov2 import BASE, PATCH, Recipe, download_weights
+from lookalike.models.dinov2.checkpoints import DEPTH
 from lookalike.models.folders import staged_model_folder
 from lookalike.models.manifest import ENCODER, MANIFEST, Manifest
+from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.preprocessing import Preprocessing
-from lookalike.models.runtime import Device
+from lookalike.models.runtime import Device, open_session
 from lookalike.recognition.calibration import Defaults
 from lookalike.settings import cache_folder
 
@@ -37,6 +39,7 @@ class Source(Protocol):
     @property
     def gpu_batch_size(self) -> int: ...
     def folder(self, device: Device) -> Path: ...
+    def patch_encoder(self, blocks: tuple[int, ...] | None, device: Device) -> PatchEncoder: ...
 
 
 @dataclass(frozen=True)
@@ -74,10 +77,27 @@ class Pretrained:
             self._build(folder, int8=device == "cpu")
         return folder
 
+    def patch_encoder(self, blocks: tuple[int, ...] | None, device: Device) -> PatchEncoder:
+        blocks = blocks or (self.recipe.middle_block,)
+        if list(blocks) != sorted(set(blocks)) or not 1 <= blocks[0] <= blocks[-1] <= DEPTH:
+            raise InputError(f"The blocks are {blocks}; they must rise, from 1 to at most {DEPTH}.")
+        checkpoint, precision = self.recipe.checkpoint, "int8" if device == "cpu" else "float32"
+        name = f"patches-{'-'.join(map(str, blocks))}-{precision}-{checkpoint.sha256[:12]}"
+        folder = cache_folder() / "models" / name
+        if not (folder / ENCODER).exists():
+            from safetensors.numpy import load_file
+
+            from lookalike.models.dinov2.patch_graph import build_patch_encoder
+
+            graph = build_patch_encoder(load_file(download_weights(checkpoint)), checkpoint, blocks, device == "cpu")
+            with staged_model_folder(folder) as staging:
+                (staging / ENCODER).write_bytes(graph)
+        return PatchEncoder(open_session(folder / ENCODER, device), PATCH)
+
     def _build(self, folder: Path, int8: bool) -> None:
         from safetensors.numpy import load_file
 
-        from lookalike.models.dinov2_graph import build_encoder
+        from lookalike.models.dinov2.vector_graph import build_encoder
 
         logger.info("Preparing the model %s from %s (once).", self.reference, self.recipe.checkpoint.repository)
         encoder = build_encoder(load_file(download_weights(self.recipe.checkpoint)), self.recipe, int8=int8)
@@ -110,6 +130,9 @@ class Folder:
 
     def folder(self, device: Device) -> Path:
         return self.path
+
+    def patch_encoder(self, blocks: tuple[int, ...] | None, device: Device) -> PatchEncoder:
+        raise ModelError(f'The model "{self.manifest.name}" has no patch features. Use a DINOv2 model for this.')
 
 
 # The calibrations are what benchmarks/default_calibration.py prints.

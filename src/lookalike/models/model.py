@@ -3,7 +3,7 @@
 import hashlib
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 
 from lookalike.arrays import Vectors
 from lookalike.errors import InputError, ModelError, PictureError
-from lookalike.images import ImageSource, as_many, load_picture
+from lookalike.images import ImageSource, as_many, load_picture, snapshot
 from lookalike.models import catalogue
 from lookalike.models.learned_head import LearnedHead
 from lookalike.models.manifest import ENCODER, HEAD, Manifest
+from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.pipeline import Embedded, Pipeline
 from lookalike.models.runtime import Device, check_device, open_session
 from lookalike.models.vector_cache import VectorCache
+from lookalike.models.workers import Result, ordered_map
 from lookalike.recognition.heads import Head
 from lookalike.settings import cache_folder, usable_cores, vector_cache_bytes
 
@@ -29,6 +31,7 @@ class Model:
     def __init__(self, source: catalogue.Source, *, device: Device, cache: bool, threads: int) -> None:
         self._source, self._device = source, device
         self._session: Any = None
+        self._patch_encoders: dict[tuple[int, ...] | None, PatchEncoder] = {}
         self._opening = threading.Lock()
         self.manifest: Manifest = source.manifest
         is_learned = self.manifest.head in ("learned", "contextual")
@@ -98,6 +101,28 @@ class Model:
         preprocessing = self.manifest.preprocessing
         pixels = preprocessing.apply(load_picture(image, at_least=preprocessing.decode_side))
         return self._encoder().run(["patches"], {"pixels": pixels[None]})[0][0]
+
+    def patch_encoder(self, blocks: Sequence[int] | None = None) -> PatchEncoder:
+        """Return what gives this model's local features, at any size. Raises `ModelError` if it has none.
+
+        Args:
+            blocks: The DINOv2 blocks whose outputs are joined, counted from 1. Later blocks are not run.
+                Other models have one layer of patches, and give that.
+        """
+        key = tuple(blocks) if blocks else None
+        with self._opening:
+            if key not in self._patch_encoders:
+                self._patch_encoders[key] = self._source.patch_encoder(key, self._device)
+            return self._patch_encoders[key]
+
+    def map(self, function: Callable[[Any], Result], images: Iterable[Any]) -> Iterator[Result]:
+        """Yield `function(image)` for each image, in order and in constant memory, on this model's threads.
+
+        Args:
+            function: An exception that it raises comes out at that image's turn, and ends the stream.
+            images: Pictures or anything else. A picture in memory is copied, so its owner may reuse it.
+        """
+        return ordered_map(function, map(snapshot, as_many(images)), self._pipeline.threads)
 
     def __repr__(self) -> str:
         return f"<Model {self.reference!r}>"

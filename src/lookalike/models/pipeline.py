@@ -1,8 +1,6 @@
 """Embed a stream of pictures on every core: each thread hashes, decodes and encodes its own."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 
@@ -14,8 +12,7 @@ from lookalike.errors import PictureError
 from lookalike.images import ImageSource, digest_of, encode_copy, load_picture, read_once, snapshot
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.vector_cache import VectorCache
-
-_BATCHES_AHEAD = 2  # for each thread
+from lookalike.models.workers import ordered_map
 
 
 @dataclass(frozen=True)
@@ -43,18 +40,10 @@ class Pipeline:
     threads: int
 
     def run(self, images: Iterator[ImageSource], copies: bool) -> Iterator[Embedded | PictureError]:
-        pool = ThreadPoolExecutor(self.threads, thread_name_prefix="lookalike")
-        pending: deque[Future[list[Embedded | PictureError]]] = deque()
-        try:
-            # Snapshots are taken here, since a camera loop may reuse its buffer for the next frame.
-            while batch := [snapshot(image) for image in islice(images, self.batch_size)]:
-                pending.append(pool.submit(self._embed, batch, copies))
-                if len(pending) > _BATCHES_AHEAD * self.threads:
-                    yield from pending.popleft().result()
-            while pending:
-                yield from pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        # Snapshots are taken here, since a camera loop may reuse its buffer for the next frame.
+        batches = iter(lambda: [snapshot(image) for image in islice(images, self.batch_size)], [])
+        for outcomes in ordered_map(lambda batch: self._embed(batch, copies), batches, self.threads):
+            yield from outcomes
 
     def _embed(self, batch: list[ImageSource], copies: bool) -> list[Embedded | PictureError]:
         prepared = [self._prepare(image, copies) for image in batch]

@@ -52,7 +52,7 @@ class Adapted(nn.Module):
 
 
 class Encoder(nn.Module):
-    """Maps pictures `[N, 3, S, S]` in 0..1, of any size S, to the unit vectors that `dinov2_graph` gives."""
+    """Maps pictures `[N, 3, S, S]` in 0..1, of any size S, to the unit vectors that `dinov2.vector_graph` gives."""
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()

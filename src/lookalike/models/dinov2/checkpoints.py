@@ -1,15 +1,13 @@
-"""DINOv2 (Oquab et al. 2023): its official weights, and the recipe that reads a vector out of it."""
+"""DINOv2's official weights."""
 
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from lookalike.errors import ModelError
 
 PATCH = 14
+DEPTH = 12
 HEAD_WIDTH = 64
 PIXEL_MEAN = (0.485, 0.456, 0.406)
 PIXEL_STD = (0.229, 0.224, 0.225)
@@ -40,32 +38,6 @@ BASE = Checkpoint(
     # A few inputs of the later two are hundreds of times the rest, which one 8-bit scale would round to zero.
     ("encoder.layer.0.mlp", "encoder.layer.8.mlp.fc2", "encoder.layer.11.mlp.fc2"),
 )
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """A vector joins three unit parts: the class token, the last block's patches, and a middle block's patches.
-
-    After the middle block, the class token's attention is multiplied by a Gaussian round the centre: that gains what
-    a centre crop gains, and the edges still count. The next block keeps only the `kept_patches` with the most of that
-    attention, and the last block's attention weighs both averages of patches.
-    """
-
-    checkpoint: Checkpoint = SMALL
-    size: int = 224
-    middle_block: int = 8
-    kept_patches: int | None = None
-    centre_spread: float = 0.3
-
-    @property
-    def grid(self) -> int:
-        return self.size // PATCH
-
-    def attention_bias(self) -> NDArray[np.float32]:
-        """What a centred block adds to the class token's attention logits, for itself and then each patch."""
-        offsets = (np.arange(self.grid) + 0.5) / self.grid - 0.5
-        weights = np.exp(-(offsets[:, None] ** 2 + offsets**2) / (2 * self.centre_spread**2)).ravel()
-        return np.log(np.hstack([1, weights / weights.mean()])).astype(np.float32)
 
 
 def download_weights(checkpoint: Checkpoint = SMALL) -> Path:
