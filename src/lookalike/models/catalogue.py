@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 DEFAULT = "dinov2-small"
 _PACKAGED = Path(__file__).parent / "builtin"
+_WEIGHTS_OF = {"handwriting-2": "handwriting"}  # packaged models that differ only in their manifests
 
 
 class Source(Protocol):
@@ -114,14 +115,16 @@ class Folder:
     fingerprint: str
 
     @classmethod
-    def read(cls, path: Path, reference: str) -> "Folder":
-        manifest = Manifest.read(path)
+    def read(cls, path: Path, reference: str, manifest: Manifest | None = None) -> "Folder":
+        manifest = manifest or Manifest.read(path)
         if not (path / ENCODER).is_file():
             raise ModelError(f"{path} is not a whole model folder: it has no {ENCODER}. Copy or export it again.")
         with (path / ENCODER).open("rb") as stream:
             digest = hashlib.file_digest(stream, "sha256")
         steps = manifest.preprocessing
         digest.update(repr((steps.size, steps.channels, steps.resample)).encode())
+        if steps.format_version > 1:
+            digest.update(repr(sorted(steps.stored().items())).encode())
         return cls(path, reference, manifest, digest.hexdigest())
 
     @property
@@ -163,7 +166,9 @@ def find(name: str | os.PathLike[str] | None) -> Source:
     if name is None:
         return PRETRAINED[DEFAULT]
     if isinstance(name, str) and name in names():
-        return PRETRAINED.get(name) or Folder.read(_PACKAGED / name, name)
+        if name in PRETRAINED:
+            return PRETRAINED[name]
+        return Folder.read(_PACKAGED / _WEIGHTS_OF.get(name, name), name, Manifest.read(_PACKAGED / name))
     if not Path(name).is_dir():
         raise ModelError(f'There is no model "{name}". Give a model folder, or one of: {", ".join(names())}.')
     return Folder.read(Path(name), str(Path(name).resolve()))

@@ -13,9 +13,8 @@ from lookalike.models.preprocessing import Preprocessing
 from lookalike.recognition.calibration import Defaults
 from lookalike.recognition.heads import HeadKind, Pooling
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, ENCODER, HEAD, STAND_INS = "manifest.json", "encoder.onnx", "head.onnx", "stand-ins.npy"
-_LARGEST_SIZE = 4096
 
 
 @dataclass(frozen=True)
@@ -36,18 +35,15 @@ class Manifest:
     def __post_init__(self) -> None:
         if self.head not in get_args(HeadKind) or self.pooling not in get_args(Pooling):
             raise ValueError(f'unknown head "{self.head}" or pooling "{self.pooling}"')
-        if (
-            min(self.dimension, self.batch_size, self.temperature) <= 0
-            or not 0 < self.preprocessing.size <= _LARGEST_SIZE
-        ):
+        if min(self.dimension, self.batch_size, self.temperature) <= 0:
             raise ValueError("a size is out of range")
 
     def write(self, folder: Path) -> None:
-        fields = asdict(self)
+        fields = asdict(self) | {"preprocessing": self.preprocessing.stored()}
         if (stand_ins := fields["calibration"].pop("stand_ins")) is not None:
             np.save(folder / STAND_INS, stand_ins)
             fields["calibration"]["stand_ins"] = True
-        text = json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2, ensure_ascii=False)
+        text = json.dumps({"format_version": self.preprocessing.format_version, **fields}, indent=2, ensure_ascii=False)
         (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
 
     @classmethod

@@ -78,6 +78,10 @@ class Model:
         """What `Model.load` takes to find this model again: its catalogue name or its absolute folder."""
         return self._source.reference
 
+    @property
+    def threads(self) -> int:
+        return self._pipeline.threads
+
     def embed(self, images: Iterable[ImageSource]) -> Vectors:
         """Return float32 `[N, D]`. Raises `PictureError` at the first picture that cannot be read."""
         vectors = []
@@ -87,12 +91,17 @@ class Model:
             vectors.append(outcome.vector)
         return np.array(vectors, np.float32).reshape(-1, self.dimension)
 
-    def embed_each(self, images: Iterable[ImageSource], *, copies: bool = False) -> Iterator[Embedded | PictureError]:
+    def embed_each(
+        self, images: Iterable[ImageSource], *, copies: bool = False, live: bool = False
+    ) -> Iterator[Embedded | PictureError]:
         """Yield a record or an error for each picture, in order, in constant memory.
 
-        With `copies`, each record also holds a small encoded copy of its picture.
+        Args:
+            images: Any pictures, read as they are needed.
+            copies: Whether each record also holds a small encoded copy of its picture.
+            live: For a stream that pauses. `images` is read on another thread, so no record waits for the next.
         """
-        return self._pipeline.run(as_many(images), copies)
+        return self._pipeline.run(as_many(images), copies, live)
 
     def patches(self, image: ImageSource) -> NDArray[np.float32]:
         """Return one picture's local features as `[rows, columns, width]`, covering all of it."""
@@ -115,14 +124,15 @@ class Model:
                 self._patch_encoders[key] = self._source.patch_encoder(key, self._device)
             return self._patch_encoders[key]
 
-    def map(self, function: Callable[[Any], Result], images: Iterable[Any]) -> Iterator[Result]:
+    def map(self, function: Callable[[Any], Result], images: Iterable[Any], *, live: bool = False) -> Iterator[Result]:
         """Yield `function(image)` for each image, in order and in constant memory, on this model's threads.
 
         Args:
             function: An exception that it raises comes out at that image's turn, and ends the stream.
             images: Pictures or anything else. A picture in memory is copied, so its owner may reuse it.
+            live: For a stream that pauses. `images` is read on another thread, so no result waits for the next.
         """
-        return ordered_map(function, map(snapshot, as_many(images)), self._pipeline.threads)
+        return ordered_map(function, map(snapshot, as_many(images)), self.threads, live=live)
 
     def __repr__(self) -> str:
         return f"<Model {self.reference!r}>"

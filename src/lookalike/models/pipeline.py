@@ -39,10 +39,10 @@ class Pipeline:
     batch_size: int
     threads: int
 
-    def run(self, images: Iterator[ImageSource], copies: bool) -> Iterator[Embedded | PictureError]:
+    def run(self, images: Iterator[ImageSource], copies: bool, live: bool) -> Iterator[Embedded | PictureError]:
         # Snapshots are taken here, since a camera loop may reuse its buffer for the next frame.
-        batches = iter(lambda: [snapshot(image) for image in islice(images, self.batch_size)], [])
-        for outcomes in ordered_map(lambda batch: self._embed(batch, copies), batches, self.threads):
+        batches = iter(lambda: [snapshot(image) for image in islice(images, 1 if live else self.batch_size)], [])
+        for outcomes in ordered_map(lambda batch: self._embed(batch, copies), batches, self.threads, live=live):
             yield from outcomes
 
     def _embed(self, batch: list[ImageSource], copies: bool) -> list[Embedded | PictureError]:

@@ -43,7 +43,7 @@ def publish_model(
         (staging / ENCODER).write_bytes(encoder)
         if head_graph:
             (staging / HEAD).write_bytes(head_graph)
-        blank = np.zeros((1, preprocessing.size, preprocessing.size, preprocessing.channels), np.uint8)
+        blank = np.zeros((1, *preprocessing.shape), np.uint8)
         manifest = Manifest(
             name=name,
             licence=licence,

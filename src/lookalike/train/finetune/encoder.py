@@ -11,7 +11,8 @@ from safetensors.numpy import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lookalike.models.dinov2 import HEAD_WIDTH, PATCH, PIXEL_MEAN, PIXEL_STD, Recipe, download_weights
+from lookalike.models.dinov2 import PATCH, PIXEL_MEAN, PIXEL_STD, Recipe, download_weights
+from lookalike.models.dinov2.checkpoints import HEAD_WIDTH
 from lookalike.train.dinov2 import Block, Dinov2
 
 _PRETRAINED_SIZE = 518
