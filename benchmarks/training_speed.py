@@ -22,8 +22,8 @@ from lookalike import Model
 from lookalike.datasets.omniglot import open_omniglot
 from lookalike.images import load_picture
 from lookalike.train import train
-from lookalike.train.augmentation import draw_distortion
-from lookalike.train.network import Network
+from lookalike.train.data.augmentation import draw_distortion
+from lookalike.train.networks.network import Network
 from lookalike.train.reproduce.protocols import Examiner, as_tasks
 from lookalike.train.reproduce.systems import Exported
 from lookalike.train.settings import Settings

@@ -2,7 +2,7 @@ import pytest
 
 from lookalike.datasets.labelled import read_labelled
 from lookalike.datasets.omniglot import open_omniglot
-from lookalike.train import loop
+from lookalike.train.loop import trainer
 
 
 @pytest.fixture(scope="session")
@@ -20,4 +20,4 @@ def omniglot(data):
 
 @pytest.fixture(autouse=True)
 def few_checks(monkeypatch):
-    monkeypatch.setattr(loop, "CHECKS", 5)
+    monkeypatch.setattr(trainer, "CHECKS", 5)

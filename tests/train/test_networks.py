@@ -12,17 +12,17 @@ from lookalike.images import load_picture
 from lookalike.models import Model
 from lookalike.models.dinov2 import download_weights
 from lookalike.models.publish import publish_model
-from lookalike.train.augmentation import draw_distortion
+from lookalike.train.data.augmentation import draw_distortion
+from lookalike.train.data.kinds import detect_kind
 from lookalike.train.dinov2 import Dinov2
 from lookalike.train.export import export_graphs
-from lookalike.train.fronts import orientations
-from lookalike.train.kinds import detect_kind
-from lookalike.train.koch import Koch
+from lookalike.train.loop.optimisers import orthogonalised
 from lookalike.train.methods import METHODS
-from lookalike.train.network import Network
-from lookalike.train.optimisers import orthogonalised
+from lookalike.train.networks.fronts import orientations
+from lookalike.train.networks.koch import Koch
+from lookalike.train.networks.network import Network
+from lookalike.train.networks.spectral import SpectralConv2d
 from lookalike.train.settings import Settings
-from lookalike.train.spectral import SpectralConv2d
 
 
 def network_for(kind="drawings", own_encoder=None, **options):

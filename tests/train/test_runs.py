@@ -15,7 +15,8 @@ from torch import nn
 from lookalike.datasets.labelled import read_labelled
 from lookalike.errors import InputError, ModelError
 from lookalike.models import Model
-from lookalike.train import loop, train
+from lookalike.train import train
+from lookalike.train.loop import trainer
 
 QUICK = {"size": 16, "ways": 8, "views": 1, "report": False}
 
@@ -29,14 +30,14 @@ def linear(side=16):
 
 
 def at_step(monkeypatch, step, action):
-    take_step = loop.Loop._step
+    take_step = trainer.Trainer._step
 
     def step_or_act(self, learner):
         if self.history.step == step:
             action(self)
         take_step(self, learner)
 
-    monkeypatch.setattr(loop.Loop, "_step", step_or_act)
+    monkeypatch.setattr(trainer.Trainer, "_step", step_or_act)
 
 
 def interrupt(_):
@@ -184,15 +185,16 @@ def test_a_damaged_picture_is_named_before_training(letters, tmp_path):
 
 TWO_PROCESSES = """
 import sys, torch
-from lookalike.train import loop, train
+from lookalike.train import train
+from lookalike.train.loop import trainer
 
-def run_and_record(self, watch, run=loop.Loop.run):
+def run_and_record(self, watch, run=trainer.Trainer.run):
     history = run(self, watch)
     weights = sum(parameter.double().abs().sum().item() for parameter in self.network.parameters())
     print(history.step, history.pictures, weights, *self.batches[self.hardware.rank].pictures)
     return history
 
-loop.Loop.run, loop.CHECKS = run_and_record, 3
+trainer.Trainer.run, trainer.CHECKS = run_and_record, 3
 train(sys.argv[1], sys.argv[2], minutes=0.02, size=16, ways=8, views=1, validation=0, report=False)
 """
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.datasets.splits import split_classes
 from lookalike.errors import InputError
-from lookalike.train.sampling import BalancedPairs, ClassBatches
+from lookalike.train.data.sampling import BalancedPairs, ClassBatches
 
 quick = settings(derandomize=True, max_examples=60, deadline=None)
 

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from lookalike.errors import ModelError
 from lookalike.models.runtime import open_session
-from lookalike.train.koch import Koch
-from lookalike.train.network import Network
+from lookalike.train.networks.koch import Koch
+from lookalike.train.networks.network import Network
 
 PARITY_BATCHES = (1, 3, 50)
 PARITY_TOLERANCE = 2e-3

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from lookalike.reports import figure_uri, plots, write_page
-from lookalike.train.history import History
-from lookalike.train.validation import Measurement, Validation
+from lookalike.train.loop.history import History
+from lookalike.train.loop.validation import Measurement, Validation
 
 MAPS = 4
 

@@ -20,16 +20,16 @@ from lookalike.errors import InputError, ModelError
 from lookalike.evaluation.metrics import tie_fair_credit
 from lookalike.models.folders import check_destination
 from lookalike.models.publish import publish_model
-from lookalike.train.bank import Bank
+from lookalike.train.data.bank import Bank
+from lookalike.train.data.kinds import detect_kind
 from lookalike.train.export import export_graphs
 from lookalike.train.hardware import Hardware, open_hardware
-from lookalike.train.history import History
-from lookalike.train.kinds import detect_kind
-from lookalike.train.loop import Loop
-from lookalike.train.network import Network
+from lookalike.train.loop.history import History
+from lookalike.train.loop.trainer import Trainer
+from lookalike.train.loop.validation import Validation
+from lookalike.train.networks.network import Network
 from lookalike.train.result import TrainingResult
 from lookalike.train.settings import Settings
-from lookalike.train.validation import Validation
 
 REPORT = "report.html"
 Data = str | os.PathLike[str] | Sequence[LabelledPicture]
@@ -72,17 +72,17 @@ class Run:
                 validation = Validation(held_out or training, settings.seed)
                 if own_encoder is not None:  # find out before training, not after it
                     export_graphs(network, 1, validation.pixels)
-                loop = Loop(network, training, validation, settings, hardware, self.checkpoint)
-                history = loop.run(watch)
+                trainer = Trainer(network, training, validation, settings, hardware, self.checkpoint)
+                history = trainer.run(watch)
             test_accuracy = None
             if hardware.leads:
-                test_accuracy = self._finish(loop, split, Validation(test, settings.seed) if test else None)
+                test_accuracy = self._finish(trainer, split, Validation(test, settings.seed) if test else None)
             return TrainingResult(
                 folder=self.out,
                 accuracy=history.checks[history.best]["accuracy"] if held_out and hardware.leads else None,
                 test_accuracy=test_accuracy,
                 steps=history.step,
-                epochs=loop.epoch,
+                epochs=trainer.epoch,
                 seconds=history.seconds,
                 stopped=history.stopped or "the budget was spent",
                 warnings=tuple(history.warnings),
@@ -103,18 +103,18 @@ class Run:
         if not os.access(self.out.parent, os.W_OK):
             raise InputError(f"{self.out.parent} may not be written to. Choose another folder.")
 
-    def _finish(self, loop: Loop, split: Split, test: Validation | None) -> float | None:
+    def _finish(self, trainer: Trainer, split: Split, test: Validation | None) -> float | None:
         """Export the best weights, and return the exported model's accuracy on the test classes."""
-        network, history, settings = loop.network, loop.history, loop.settings
+        network, history, settings = trainer.network, trainer.history, trainer.settings
         if history.faulted and not history.best:
             self.checkpoint.unlink(missing_ok=True)
             raise ModelError(f"No model was written, since nothing had been learnt yet. {history.warnings[-1]}")
         if not history.best:
             history.warn("No check beat the starting weights on the validation classes, so those were kept.")
         assert settings.views
-        encoder, head = export_graphs(network, settings.views, loop.validation.pixels)
+        encoder, head = export_graphs(network, settings.views, trainer.validation.pixels)
         calibration = _spread(split.validation or split.training, 1000 if network.preprocessing.size < 64 else 300)
-        notes = _notes(loop, split)
+        notes = _notes(trainer, split)
         model = publish_model(
             self.out,
             name=self.name,
@@ -133,8 +133,8 @@ class Run:
         if self.report:
             from lookalike.train.report import write_report
 
-            measurement = loop.validation.measure(network, torch.device("cpu"))
-            write_report(self.out / REPORT, self.name, notes, history, loop.validation, measurement)
+            measurement = trainer.validation.measure(network, torch.device("cpu"))
+            write_report(self.out / REPORT, self.name, notes, history, trainer.validation, measurement)
         self.checkpoint.unlink(missing_ok=True)
         if test is None:
             return None
@@ -163,14 +163,14 @@ class Run:
             yield watch
 
 
-def _notes(loop: Loop, split: Split) -> dict[str, Any]:
+def _notes(trainer: Trainer, split: Split) -> dict[str, Any]:
     """How the model was made, for its manifest."""
-    history = loop.history
+    history = trainer.history
     return {
-        "settings": asdict(loop.settings),
+        "settings": asdict(trainer.settings),
         "classes": {side: len({picture.label for picture in pictures}) for side, pictures in vars(split).items()},
         "held_out_groups": sorted({p.group or "" for p in split.validation} - {p.group or "" for p in split.training}),
-        "hardware": loop.hardware.describe(),
+        "hardware": trainer.hardware.describe(),
         "seconds": round(history.seconds, 1),
         "steps": history.step,
         "pictures_seen": history.pictures,

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lookalike.train.koch import SIGMOID_SPREAD
 from lookalike.train.methods.base import PairMethod, mean, squared_distances
+from lookalike.train.networks.koch import SIGMOID_SPREAD
 from lookalike.train.settings import Settings
 
 DIFFERENT_WEIGHT = 16.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookalike.train.bank import Bank, Indices
+from lookalike.train.data.bank import Bank, Indices
 
 CLASSES_PER_FAMILY = 12
 """Classes of one alphabet are each other's hardest negatives, so a batch takes this many from each."""

@@ -5,9 +5,9 @@ from statistics import fmean
 
 import torch
 
-from lookalike.train.history import History
+from lookalike.train.loop.history import History
+from lookalike.train.loop.validation import Measurement
 from lookalike.train.settings import Settings
-from lookalike.train.validation import Measurement
 
 STEPS_BEFORE_JUDGING = 100
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lookalike.train import dinov2
-from lookalike.train.augmentation import KNOTS, ORIENTATIONS, Distortion
+from lookalike.train.data.augmentation import KNOTS, ORIENTATIONS, Distortion
 
 
 class Front(nn.Module):

@@ -10,16 +10,16 @@ import numpy as np
 import torch
 from torch.nn.parallel import DistributedDataParallel
 
-from lookalike.train import diagnosis
-from lookalike.train.augmentation import draw_distortion
-from lookalike.train.bank import Bank
+from lookalike.train.data.augmentation import draw_distortion
+from lookalike.train.data.bank import Bank
+from lookalike.train.data.sampling import BalancedPairs, ClassBatches
 from lookalike.train.hardware import Hardware
-from lookalike.train.history import History, load_checkpoint, save_checkpoint
-from lookalike.train.network import Network
-from lookalike.train.optimisers import build_optimisers, schedule
-from lookalike.train.sampling import BalancedPairs, ClassBatches
+from lookalike.train.loop import diagnosis
+from lookalike.train.loop.history import History, load_checkpoint, save_checkpoint
+from lookalike.train.loop.optimisers import build_optimisers, schedule
+from lookalike.train.loop.validation import Validation
+from lookalike.train.networks.network import Network
 from lookalike.train.settings import Settings
-from lookalike.train.validation import Validation
 
 CHECKS = 20
 """Validations in a whole budget. A budget in minutes skips those that would take more than `CHECK_SHARE` of it."""
@@ -27,7 +27,7 @@ CHECK_SHARE = 0.04
 SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
-class Loop:
+class Trainer:
     def __init__(
         self, network: Network, bank: Bank, validation: Validation, settings: Settings, hardware: Hardware, path: Path
     ) -> None:

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 
 from lookalike.errors import InputError
 from lookalike.models.preprocessing import Preprocessing
-from lookalike.train.augmentation import Distortion
-from lookalike.train.encoders import build_encoder
-from lookalike.train.fronts import DrawingFront, PhotoFront, orientations
+from lookalike.train.data.augmentation import Distortion
 from lookalike.train.methods import METHODS
+from lookalike.train.networks.encoders import build_encoder
+from lookalike.train.networks.fronts import DrawingFront, PhotoFront, orientations
 from lookalike.train.settings import Settings
 
 

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from lookalike.models.dinov2 import download_weights
 from lookalike.train.dinov2 import Dinov2
-from lookalike.train.koch import Koch
+from lookalike.train.networks.koch import Koch
 from lookalike.train.settings import Settings
 
 VECTOR = 128

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from lookalike.train.spectral import SpectralConv2d
+from lookalike.train.networks.spectral import SpectralConv2d
 
 SIGMOID_SPREAD = 0.21
 """The standard deviation of a sigmoid unit whose input is standardised."""

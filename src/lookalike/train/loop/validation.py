@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from lookalike.evaluation.metrics import tie_fair_credit
-from lookalike.train.bank import Bank
-from lookalike.train.network import Network
+from lookalike.train.data.bank import Bank
+from lookalike.train.networks.network import Network
 
 WAYS = 20
 EPISODES = 100
