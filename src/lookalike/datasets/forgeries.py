@@ -1,0 +1,62 @@
+"""Pictures laid out as `WRITER/genuine/` beside `WRITER/forged/`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lookalike.datasets.labelled import LabelledPicture, read_labelled
+from lookalike.errors import InputError
+from lookalike.text import counted
+
+_GENUINE, _FORGED = ("genuine",), ("forged", "forgery", "forgeries")
+
+
+@dataclass(frozen=True)
+class Writers:
+    """Every picture's label is the writer whose it claims to be."""
+
+    genuine: list[LabelledPicture]
+    forged: list[LabelledPicture]
+
+
+def read_writers(source: str | os.PathLike[str]) -> Writers:
+    """Read a folder of `WRITER/genuine/` and `WRITER/forged/`, or a list with such labels. Either may be absent."""
+    if (writers := as_writers(read_labelled(source))) is None:
+        raise InputError(f"{source} has no forgeries. Lay them out as WRITER/forged/picture.png.")
+    return writers
+
+
+def read_forged(source: str | os.PathLike[str]) -> dict[str, list[Path]]:
+    """The forgeries of each writer: those in `WRITER/forged/`, or where there is no such folder, in `WRITER/`."""
+    pictures = read_labelled(source)
+    writers = as_writers(pictures)
+    return by_label(writers.forged if writers else pictures)
+
+
+def as_writers(pictures: Sequence[LabelledPicture]) -> Writers | None:
+    """Sort pictures by the `genuine` or `forged` in their labels. None if they are not laid out that way."""
+    genuine, forged, strays = [], [], []
+    for picture in pictures:
+        parts = picture.label.split("/")
+        place = next((i for i, part in enumerate(parts) if i and part.lower() in _GENUINE + _FORGED), None)
+        if place is None:
+            strays.append(picture)
+        else:
+            claimed = LabelledPicture(picture.path, "/".join(parts[:place]))
+            (genuine if parts[place].lower() in _GENUINE else forged).append(claimed)
+    if not genuine and not forged:
+        return None
+    if strays:
+        raise InputError(
+            f"There is no telling whether {strays[0].path} is genuine or forged ({counted(len(strays), 'picture')} "
+            "in all). Move it into WRITER/genuine/ or WRITER/forged/."
+        )
+    return Writers(genuine, forged)
+
+
+def by_label(pictures: Sequence[LabelledPicture]) -> dict[str, list[Path]]:
+    grouped: dict[str, list[Path]] = {}
+    for picture in pictures:
+        grouped.setdefault(picture.label, []).append(picture.path)
+    return grouped
