@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from lookalike import LookalikeError, parquet
+from lookalike import LookalikeError
+from lookalike.batch import parquet
 from lookalike.images import digest_of
 from lookalike.parquet import Written, embed_to_parquet
 

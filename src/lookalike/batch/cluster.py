@@ -8,26 +8,31 @@ import functools
 import logging
 import os
 import re
+import tempfile
 import threading
 import time
+import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from lookalike.errors import InputError, LookalikeError, ModelError, PictureError, require
+from lookalike.gallery.collection import Collection
 from lookalike.images import ImageSource, Region, as_many, path_of, snapshot
 from lookalike.models import Model, catalogue
 from lookalike.models.pipeline import Embedded
 from lookalike.models.runtime import Device
-
-__all__ = ["ClusterError", "ClusterModel"]
+from lookalike.stores import State
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+C = TypeVar("C", bound=Collection)
+Ask = Callable[[C, Iterable[ImageSource]], Iterable[T | PictureError]]
 
 # Dask reads an empty address as a wish for a new cluster on every interface.
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\da-fA-F:.]+\]):\d{1,5}")
@@ -65,16 +70,26 @@ class ClusterModel(Model):
         raise InputError("A cluster's model needs an address: ClusterModel(address, model).")
 
     def embed_each(self, images: Iterable[ImageSource], *, copies: bool = False) -> Iterator[Embedded | PictureError]:
-        sent: deque[tuple[str | None, str | None]] = deque()
+        return self._run_on_pictures(functools.partial(_embed_on_worker, self._load, copies), as_many(images))
 
-        def portable(image: ImageSource) -> ImageSource:
-            moved = _with_absolute_path(snapshot(image))
-            sent.append((path_of(image), path_of(moved)))
-            return moved
+    def asking(self, ask: Ask[C, T]) -> Ask[C, T]:
+        """Return a function like `ask` that runs on the workers, each with its own copy of the gallery or inspector.
 
-        work = functools.partial(_embed_on_worker, self._load, copies)
-        outcomes = self._run(work, map(portable, as_many(images)))
-        return (_as_if_local(outcome, *sent.popleft()) for outcome in outcomes)
+        Args:
+            ask: Takes the examples and some pictures, and gives an outcome for each picture, whatever the others are.
+        """
+        shipped: dict[State, Any] = {}
+
+        def on_cluster(examples: C, images: Iterable[ImageSource]) -> Iterator[T | PictureError]:
+            if (state := examples._store.state()) not in shipped:
+                shipped.clear()
+                # The result of a task, which Dask can make again if the workers that hold it die.
+                with self._explaining():
+                    shipped[state] = self._client.submit(functools.partial(_Shipped, *_packed(examples)), pure=False)
+            work = functools.partial(_ask_on_worker, self._load, type(examples), ask)
+            return self._run_on_pictures(work, images, shipped[state])
+
+        return on_cluster
 
     def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
         """Yield `function(item)` for each item, in order, computed on the workers. It must be safe to repeat."""
@@ -90,7 +105,19 @@ class ClusterModel(Model):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, work: Callable[[list[Any]], list[T]], items: Iterable[Any]) -> Iterator[T]:
+    def _run_on_pictures(
+        self, work: Callable[..., list[T | PictureError]], images: Iterable[ImageSource], *shared: Any
+    ) -> Iterator[T | PictureError]:
+        sent: deque[tuple[str | None, str | None]] = deque()
+
+        def portable(image: ImageSource) -> ImageSource:
+            moved = _with_absolute_path(snapshot(image))
+            sent.append((path_of(image), path_of(moved)))
+            return moved
+
+        return (_as_if_local(outcome, *sent.popleft()) for outcome in self._run(work, map(portable, images), *shared))
+
+    def _run(self, work: Callable[..., list[T]], items: Iterable[Any], *shared: Any) -> Iterator[T]:
         """Keep a few batches in flight for each thread, so that memory is flat however long the job is."""
         waiting, pending = iter(items), deque[Any]()
         submitted, threads, looked = 0, self._threads(), time.monotonic()
@@ -98,7 +125,7 @@ class ClusterModel(Model):
         while batch := list(islice(waiting, min(_LARGEST_BATCH, _FIRST_BATCH + submitted // (2 * threads or 1)))):
             with self._explaining():
                 # Bound to the function, since Dask would search an argument's tuples and strings for tasks.
-                pending.append(self._client.submit(functools.partial(work, batch), pure=False))
+                pending.append(self._client.submit(functools.partial(work, batch), *shared, pure=False))
             submitted += 1
             if time.monotonic() - looked > _SECONDS_BETWEEN_LOOKS:
                 threads, looked = self._threads(), time.monotonic()
@@ -145,7 +172,7 @@ def _with_absolute_path(image: ImageSource) -> ImageSource:
     return Region(path, image.box) if isinstance(image, Region) else path
 
 
-def _as_if_local(outcome: Embedded | PictureError, given: str | None, sent: str | None) -> Embedded | PictureError:
+def _as_if_local(outcome: T | PictureError, given: str | None, sent: str | None) -> T | PictureError:
     if not (isinstance(outcome, PictureError) and given and sent):
         return outcome
     if str(outcome).startswith(f"{sent} does not exist") and Path(sent).exists():
@@ -164,6 +191,36 @@ def _embed_on_worker(load: tuple[Any, ...], copies: bool, images: list[ImageSour
     with _loading:
         model = _worker_model(*load)
     return list(model.embed_each(images, copies=copies))
+
+
+def _packed(examples: Collection) -> tuple[str, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        examples.backup(file := Path(folder, "examples.db"))
+        return uuid.uuid4().hex, file.read_bytes()
+
+
+@dataclass(frozen=True)
+class _Shipped:
+    """A gallery or an inspector on its way to the workers, equal to another by its name alone."""
+
+    name: str
+    content: bytes = field(compare=False, repr=False)
+
+
+def _ask_on_worker(
+    load: tuple[Any, ...], kind: type[C], ask: Ask[C, T], images: list[ImageSource], shipped: _Shipped
+) -> list[T | PictureError]:
+    with _loading:
+        examples, _ = _worker_examples(kind, shipped, _worker_model(*load))
+    return list(ask(examples, images))
+
+
+@functools.lru_cache(maxsize=2)
+def _worker_examples(kind: Any, shipped: _Shipped, model: Model) -> tuple[Any, object]:
+    """Opened and fitted once in each worker process. The folder is returned so that it lasts as long."""
+    folder = tempfile.TemporaryDirectory(prefix="lookalike-")
+    (file := Path(folder.name, "examples.db")).write_bytes(shipped.content)
+    return kind(file, model=model), folder
 
 
 @functools.lru_cache(maxsize=2)

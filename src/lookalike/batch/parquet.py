@@ -20,8 +20,6 @@ from lookalike.models import Model
 from lookalike.models.pipeline import Embedded
 from lookalike.text import storable
 
-__all__ = ["Written", "embed_to_parquet"]
-
 FORMAT_VERSION = 1
 _BYTES_PER_PART = 64 << 20
 _SECONDS_PER_PART = 30  # about the most work that a kill can lose

@@ -4,15 +4,37 @@ import io
 import logging
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from lookalike.cli import ask, calibrate, demo, duplicates, embed, evaluate, explain, finetune, manage, serve, train
 from lookalike.cli.output import FAILED, StderrHandler, say
 from lookalike.errors import LookalikeError
 
+
+class _PlainHelp:
+    """Keeps Python's types, such as <bool> and <list[Path]>, out of the help."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        parameters = super().get_params(ctx)  # type: ignore[misc]
+        for parameter in parameters:
+            if parameter.param_type_name == "argument" or parameter.is_flag:
+                parameter.display_type_rich = lambda ctx: None
+        return parameters
+
+
+class _Command(_PlainHelp, TyperCommand):
+    pass
+
+
+class _Group(_PlainHelp, TyperGroup):
+    pass
+
+
 app = typer.Typer(
+    cls=_Group,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -23,7 +45,7 @@ app = typer.Typer(
 
 def _register(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
-        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+        app.command(command.__name__.rstrip("_"), cls=_Command, rich_help_panel=panel)(command)
 
 
 _register("Recognise", demo.demo, ask.recognize, ask.verify, ask.search, explain.explain, serve.serve)
@@ -55,7 +77,8 @@ def _root(
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Windows would write a redirected stream in its code page, which lacks most alphabets.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     logger = logging.getLogger("lookalike")
     logger.setLevel(logging.INFO)
     logger.handlers = [StderrHandler()]

@@ -1,18 +1,19 @@
 """Arguments and options that several commands share, and opening what they name."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 
+from lookalike.batch.cluster import ClusterModel
+from lookalike.batch.streams import BoxSpec
 from lookalike.cli.output import progress_bar, say
-from lookalike.cluster import ClusterModel
 from lookalike.datasets.labelled import LIST_SUFFIXES
-from lookalike.errors import InputError
+from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
-from lookalike.images import ImageSource, Region
+from lookalike.images import ImageSource
 from lookalike.models import Model
 from lookalike.models.runtime import Device, check_device
 from lookalike.results import Changes
@@ -58,6 +59,14 @@ BoxOption = Annotated[
         "--box", metavar="L,T,R,B", help="Use only this part of each picture: left, top, right, bottom, in pixels."
     ),
 ]
+BoxesOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--box",
+        metavar="L,T,R,B",
+        help="Use only this part of each picture: left, top, right, bottom, in pixels or with %. May be repeated.",
+    ),
+]
 
 
 def load_model(name: str | None, device: str = "cpu") -> Model:
@@ -71,9 +80,11 @@ def running_model(name: str | None, device: str, scheduler: str | None) -> conte
 
 
 def open_gallery(
-    location: str | None, model: str | None = None, device: str = "cpu", *, create: bool = False
+    location: str | None, model: str | Model | None = None, device: str = "cpu", *, create: bool = False
 ) -> Gallery:
     check_device(device)
+    if isinstance(model, Model):
+        return Gallery(location, model=model, create=create)
     if model is None and device != "cpu":
         return Gallery(location, model=load_model(model_reference_of(location), device), create=create)
     return Gallery(location, model=load_model(model, device) if model else None, create=create)
@@ -92,7 +103,7 @@ def is_labelled_source(location: str) -> bool:
     return not is_database_url(location) and (Path(location).is_dir() or Path(location).suffix.lower() in LIST_SUFFIXES)
 
 
-def open_examples(location: str, model: str | None = None, device: str = "cpu") -> tuple[Gallery, bool]:
+def open_examples(location: str, model: str | Model | None = None, device: str = "cpu") -> tuple[Gallery, bool]:
     """Open a gallery, or enrol a folder or list in memory. Also returns whether any example had to be left out."""
     if not is_labelled_source(location):
         return open_gallery(location, model, device), False
@@ -105,6 +116,19 @@ def open_examples(location: str, model: str | None = None, device: str = "cpu") 
     return gallery, has_faults
 
 
+@contextlib.contextmanager
+def running_examples(
+    location: str, model: str | None, device: str, scheduler: str | None
+) -> Iterator[tuple[Gallery, bool]]:
+    """As `open_examples`, with pictures embedded on the cluster if there is one."""
+    if scheduler is None:
+        yield open_examples(location, model, device)
+    else:
+        stored = None if model or is_labelled_source(location) else model_reference_of(location)
+        with running_model(model or stored, device, scheduler) as on_cluster:
+            yield open_examples(location, on_cluster)
+
+
 def report_faults(changes: Changes) -> bool:
     """Print the errors (conflicts have been logged already), and return whether any picture was left out."""
     for error in changes.errors:
@@ -112,11 +136,14 @@ def report_faults(changes: Changes) -> bool:
     return bool(changes.errors or changes.conflicts)
 
 
-def boxed(path: Path, box: str | None) -> ImageSource:
-    if box is None:
-        return path
+def regions(path: Path, boxes: Sequence[str] | None) -> list[ImageSource]:
+    """A picture's part in each `--box`, or the whole picture if there is none."""
+    parsed = [BoxSpec.parse(box) for box in boxes or ()]
     try:
-        left, top, right, bottom = map(int, box.split(","))
-    except ValueError:
-        raise InputError(f'--box is "{box}". Give four whole numbers of pixels, such as 10,20,210,180.') from None
-    return Region(path, (left, top, right, bottom))
+        return [box.on(path) for box in parsed] or [path]
+    except PictureError:  # the loader meets the same fault, and names it among the other results
+        return [path]
+
+
+def boxed(path: Path, box: str | None) -> ImageSource:
+    return regions(path, [box] if box else None)[0]

@@ -37,7 +37,7 @@ class Rows:
     def __init__(self, columns: Sequence[str], *, as_json: bool, as_csv: bool) -> None:
         if as_json and as_csv:
             raise InputError("Choose one of --json and --csv.")
-        self._columns, self._as_json = columns, as_json
+        self.columns, self._as_json = columns, as_json
         self._csv = csv.writer(sys.stdout, lineterminator="\n") if as_csv else None
         self._block: list[list[str]] = []
         self._widths = [0] * len(columns)
@@ -56,28 +56,32 @@ class Rows:
             return
         cells = {**record, **(flat or {})}
         if self._csv:
-            self._csv.writerow([_csv_cell(cells.get(column)) for column in self._columns])
+            self._csv.writerow([_csv_cell(cells.get(column)) for column in self.columns])
             return
         cells |= shown or {}
-        self._block.append([_table_cell(cells.get(column)) for column in self._columns])
+        self._block.append([_table_cell(cells.get(column)) for column in self.columns])
         if len(self._block) >= _ROWS_PER_BLOCK:
             self._print_block()
 
+    def flush(self) -> None:
+        """Show the rows so far, for a reader who is waiting for them."""
+        self._print_block()
+        sys.stdout.flush()
+
     def __enter__(self) -> Self:
         if self._csv:
-            self._csv.writerow(self._columns)
+            self._csv.writerow(self.columns)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._print_block()
-        sys.stdout.flush()
+        self.flush()
 
     def _print_block(self) -> None:
         if self._block and not self._has_header:
             # A column with nothing in it, such as "error", is not worth its heading.
             is_used = [any(cells) for cells in zip(*self._block, strict=True)]
             self._block.insert(
-                0, [c.replace("_", " ").upper() * used for c, used in zip(self._columns, is_used, strict=True)]
+                0, [c.replace("_", " ").upper() * used for c, used in zip(self.columns, is_used, strict=True)]
             )
             self._has_header = True
         for row in self._block:
