@@ -53,7 +53,7 @@ def test_ctrl_c_keeps_what_is_done(files, model, tmp_path):
 def test_a_kill_while_a_part_is_written_loses_only_that_part(files, model, tmp_path):
     script = """
 import itertools, os, signal, sys
-from lookalike import parquet
+from lookalike.batch import parquet
 parquet._SECONDS_PER_PART, parts = 0, itertools.count(1)
 os.fsync = lambda file: next(parts) == 3 and (os.ftruncate(file, 99), os.kill(os.getpid(), signal.SIGKILL))
 parquet.embed_to_parquet("in", out="out")

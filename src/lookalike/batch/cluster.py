@@ -69,7 +69,10 @@ class ClusterModel(Model):
     def load(cls, *_: Any, **__: Any) -> Model:
         raise InputError("A cluster's model needs an address: ClusterModel(address, model).")
 
-    def embed_each(self, images: Iterable[ImageSource], *, copies: bool = False) -> Iterator[Embedded | PictureError]:
+    def embed_each(
+        self, images: Iterable[ImageSource], *, copies: bool = False, live: bool = False
+    ) -> Iterator[Embedded | PictureError]:
+        """As `Model.embed_each`. A cluster always reads ahead, so `live` changes nothing."""
         return self._run_on_pictures(functools.partial(_embed_on_worker, self._load, copies), as_many(images))
 
     def asking(self, ask: Ask[C, T]) -> Ask[C, T]:
@@ -91,9 +94,9 @@ class ClusterModel(Model):
 
         return on_cluster
 
-    def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
-        """Yield `function(item)` for each item, in order, computed on the workers. It must be safe to repeat."""
-        return self._run(functools.partial(_apply, function), items)
+    def map(self, function: Callable[[Any], T], images: Iterable[Any], *, live: bool = False) -> Iterator[T]:
+        """As `Model.map`, on the workers. `function` is pickled, and must be safe to repeat."""
+        return self._run(functools.partial(_apply, function), map(snapshot, images))
 
     def close(self) -> None:
         """Disconnect. The cluster keeps running."""

@@ -23,6 +23,11 @@ from lookalike.text import storable
 FORMAT_VERSION = 1
 _BYTES_PER_PART = 64 << 20
 _SECONDS_PER_PART = 30  # about the most work that a kill can lose
+_OTHER_FORMATS = {
+    *(".npy", ".npz", ".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".xls", ".xlsx", ".pkl", ".pickle", ".mat"),
+    *(".pt", ".pth", ".safetensors", ".h5", ".hdf5", ".zarr", ".arrow", ".feather", ".db", ".sqlite", ".faiss"),
+    *(".index", ".bin", ".fvecs", ".zip", ".gz", ".lance"),
+}
 
 # A temporary database, which spills to disk: a set of a hundred million paths would not fit in memory.
 _LEDGER = """
@@ -47,7 +52,19 @@ def embed_to_parquet(
     model: Model | str | os.PathLike[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Written:
-    """Give each picture under `paths` one row in the folder `out`. Only new and changed files are embedded."""
+    """Give each picture one row in a folder of Parquet files. Only new and changed files are embedded.
+
+    Args:
+        paths: Pictures, or folders of them.
+        out: A new or empty folder, or one that an earlier call filled with the same model.
+        model: A `Model`, a catalogue name or a model folder.
+        progress: Called with (done, total) after each picture.
+    """
+    if (suffix := Path(out).suffix.lower()) in _OTHER_FORMATS and not Path(out).is_dir():
+        raise InputError(
+            f"{out} names a {suffix} file, but vectors are written as a folder of Parquet files. Give a name such as "
+            "vectors.parquet. In Python, numpy.save(file, Model.load().embed(pictures)) writes a .npy file."
+        )
     model = model if isinstance(model, Model) else Model.load(model)
     parts = _Parts(Path(out), model)
     with contextlib.closing(sqlite3.connect("")) as ledger:
