@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 
 from lookalike.errors import InputError
 
 MAX_LABEL_LENGTH = 500
+MAX_DETAILS_LENGTH = 100_000
 # Control codes, the marks that reverse the writing direction, and the stand-ins for undecodable file names.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -21,6 +23,17 @@ def clean_label(label: str) -> str:
     if len(cleaned) > MAX_LABEL_LENGTH:
         raise InputError(f"A label has {len(cleaned)} characters; the limit is {MAX_LABEL_LENGTH}. Shorten it.")
     return cleaned
+
+
+def clean_details(details: Mapping[str, str]) -> dict[str, str]:
+    """Return a label's details as they are stored: text by name, with the names spelled as labels are."""
+    if not isinstance(details, Mapping) or not all(isinstance(text, str) for pair in details.items() for text in pair):
+        raise InputError('Details are text by name, such as {"sku": "4711"}. Use str() on a number.')
+    if not all(name.strip() for name in details):
+        raise InputError("A detail's name cannot be empty. Give it a name.")
+    if (length := sum(len(name) + len(value) for name, value in details.items())) > MAX_DETAILS_LENGTH:
+        raise InputError(f"A label's details have {length:,} characters; the limit is {MAX_DETAILS_LENGTH:,}.")
+    return {unicodedata.normalize("NFC", storable(name)).strip(): storable(value) for name, value in details.items()}
 
 
 def storable(text: str) -> str:

@@ -1,28 +1,38 @@
 """Stored, labelled pictures and the model that embeds them: adding, editing, listing and copying."""
 
-import logging
 import os
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from lookalike.arrays import Vectors
 from lookalike.errors import GalleryError, InputError, ModelError, NotFoundError, PictureError
 from lookalike.gallery import enrolment, references
 from lookalike.gallery.enrolment import Progress, stamp
+from lookalike.gallery.syncing import sync_folder
 from lookalike.gallery.transfer import copy_gallery
 from lookalike.images import ImageSource
 from lookalike.models import Model
 from lookalike.results import Changes, Example
-from lookalike.stores import State, StoredPicture, open_store
-from lookalike.text import clean_label
-
-logger = logging.getLogger(__name__)
+from lookalike.stores import Keeping, Kind, Role, State, StoredPicture, open_store
+from lookalike.stores.records import LABELLED_ROLES
+from lookalike.text import clean_details, clean_label
 
 
 class Collection:
-    """What a gallery and an inspector have in common."""
+    """What a gallery and an inspector have in common.
+
+    Args:
+        location: A file, a postgresql:// URL, or None to keep it in memory.
+        model: A `Model`, a catalogue name or a model folder, for a new one. A stored one remembers its own.
+        create: Whether one that does not exist yet is started, rather than refused.
+    """
+
+    _KIND: ClassVar[Kind] = "gallery"
+    _LISTED_ROLES: ClassVar[tuple[Role, ...]] = ("example",)
+    """The pictures that users see and edit as examples."""
+    _KEEPING: ClassVar[Keeping] = Keeping()
 
     def __init__(
         self,
@@ -33,7 +43,7 @@ class Collection:
     ) -> None:
         self._model = model if model is None or isinstance(model, Model) else Model.load(model)
         self._is_model_chosen = model is not None
-        self._store = open_store(location, create=create)
+        self._store = open_store(location, create=create, kind=self._KIND)
         state = self._store.state()
         if self._is_model_chosen:
             self._model_for(state)
@@ -45,7 +55,15 @@ class Collection:
     def add(
         self, label: str, *images: ImageSource, skip_errors: bool = False, progress: Progress | None = None
     ) -> Changes:
-        """Add examples of a label. Readable pictures are stored even if others then raise `PictureError`."""
+        """Add examples of a label.
+
+        Args:
+            label: Any text.
+            images: Paths, bytes, PIL images, RGB arrays, or `Region`s of them.
+            skip_errors: List unreadable pictures in the result. Otherwise they raise `PictureError`, after the
+                readable ones have been stored.
+            progress: Called with how many pictures are done, and of how many.
+        """
         if not images:
             raise InputError(f'There is no picture to add as "{label}". Give at least one.')
         return self.add_labelled([(label, image) for image in images], skip_errors=skip_errors, progress=progress)
@@ -53,7 +71,13 @@ class Collection:
     def add_folder(
         self, folder: str | os.PathLike[str], *, skip_errors: bool = False, progress: Progress | None = None
     ) -> Changes:
-        """Add a folder per label, a flat folder whose file names are the labels, or a CSV list of paths and labels."""
+        """Add the labelled pictures of a folder or a list.
+
+        Args:
+            folder: A folder per label, a flat folder whose file names are the labels, or a CSV list.
+            skip_errors: As for `add`.
+            progress: As for `add`.
+        """
         return self.add_labelled(references.labelled(folder), skip_errors=skip_errors, progress=progress)
 
     def add_labelled(
@@ -63,73 +87,158 @@ class Collection:
         skip_errors: bool = False,
         progress: Progress | None = None,
     ) -> Changes:
-        """Add (label, picture) pairs in bulk."""
-        model = self.model
-        outcomes = enrolment.embed_labelled(model, [(clean_label(label), image) for label, image in pictures], progress)
-        return _checked(enrolment.store_examples(self._store, stamp(model), outcomes), skip_errors)
+        """Add examples of many labels.
+
+        Args:
+            pictures: (label, picture) pairs.
+            skip_errors: As for `add`.
+            progress: As for `add`.
+        """
+        return self._add("example", [(clean_label(label), image) for label, image in pictures], skip_errors, progress)
 
     def add_vectors(self, labels: Sequence[str], vectors: Vectors) -> Changes:
-        """Add what this gallery's model has already embedded. With no picture kept, these cannot be re-embedded."""
+        """Add examples that are already embedded. With no picture kept, these cannot be re-embedded.
+
+        Args:
+            labels: One for each vector.
+            vectors: `[N, D]`, from this gallery's model.
+        """
         return enrolment.add_vectors(self._store, self.model, labels, vectors)
 
     def sync(
         self, folder: str | os.PathLike[str], *, skip_errors: bool = False, progress: Progress | None = None
     ) -> Changes:
-        """Follow a labelled folder's additions, changes and deletions. Examples from elsewhere stay."""
-        return _checked(enrolment.sync(self._store, self.model, Path(folder), progress), skip_errors)
+        """Follow a folder's additions, changes and deletions. Examples from elsewhere stay.
 
-    def remove(self, label: str) -> int:
-        """Remove a label, and return how many examples it had."""
+        Args:
+            folder: A folder per label, or a flat folder whose file names are the labels.
+            skip_errors: As for `add`. Nothing is removed for what could not be read.
+            progress: As for `add`.
+        """
+        return _checked(sync_folder(self._store, self.model, Path(folder), progress, self._KEEPING), skip_errors)
+
+    def set_details(self, label: str, details: Mapping[str, str]) -> None:
+        """Replace a label's details, which come back with each of its candidates.
+
+        Args:
+            label: One that has examples.
+            details: Text by name, such as `{"sku": "4711"}`. `{}` removes them all.
+        """
+        cleaned = clean_details(details)
         self._of_label(label)  # first, so that a mistyped path does not become a file
         with self._store.transaction(write=True):
+            self._store.set_details({self._of_label(label)[0].label: cleaned})
+
+    def details(self, label: str) -> dict[str, str]:
+        """Return a label's details, which may be empty.
+
+        Args:
+            label: One that has examples.
+        """
+        label = clean_label(label)
+        with self._store.transaction():
+            if not self._store.newest([label], 1):
+                self._of_label(label)
+            return self._store.details([label]).get(label, {})
+
+    def remove(self, label: str) -> int:
+        """Remove a label with its details and calibration pictures, and return how many examples it had.
+
+        Args:
+            label: One that has examples.
+        """
+        self._of_label(label)
+        with self._store.transaction(write=True):
             examples = self._of_label(label)
-            self._store.delete(examples + self._store.pictures("known", label=clean_label(label)))
+            others = [p for role in LABELLED_ROLES[1:] for p in self._store.pictures(role, label=examples[0].label)]
+            self._store.delete(examples + others)
         return len(examples)
 
     def remove_example(self, example_id: int) -> None:
+        """Remove one example.
+
+        Args:
+            example_id: As `examples` gives it.
+        """
         self._store.delete([self._with_id(example_id)])
 
     def rename(self, label: str, new_label: str, *, merge: bool = False) -> None:
-        """Joining two labels cannot be undone, so it needs `merge=True`."""
+        """Rename a label. Its details and calibration pictures go with it.
+
+        Args:
+            label: One that has examples.
+            new_label: Its new name.
+            merge: Allow `new_label` to exist already. Joining two labels cannot be undone.
+        """
         label, new_label = clean_label(label), clean_label(new_label)
         self._of_label(label)
         with self._store.transaction(write=True):
-            if not merge and new_label != label and self._store.newest([new_label], 1):
+            examples = self._of_label(label)
+            if not merge and new_label != label and self._listed(new_label):
                 raise InputError(
-                    f'There is already a label "{new_label}". Choose another name, or merge them (--merge).'
+                    f'There is already a label "{new_label}". Choose another name, or merge them (--merge).',
+                    code="label_exists",
                 )
-            pictures = self._of_label(label) + self._store.pictures("known", label=label)
-            self._store.update([picture._replace(label=new_label) for picture in pictures])
+            self._store.update([p._replace(label=new_label) for p in examples if p.role not in LABELLED_ROLES])
+            self._store.rename(label, new_label)
 
     def relabel_example(self, example_id: int, label: str) -> None:
+        """Move one example to another label.
+
+        Args:
+            example_id: As `examples` gives it.
+            label: An existing label, or a new one.
+        """
         self._store.update([self._with_id(example_id)._replace(label=clean_label(label))])
 
     def reembed(self, model: Model | str | os.PathLike[str] | None = None, *, progress: Progress | None = None) -> None:
-        """Switch to another model (the default one, if none is given). The original files are not needed."""
+        """Switch to another model. The original files are not needed.
+
+        Args:
+            model: A `Model`, a catalogue name or a model folder. None is the default model.
+            progress: As for `add`.
+        """
         model = model if isinstance(model, Model) else Model.load(model)
         enrolment.reembed(self._store, model, progress)
         self._model = model
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
-        """Copy the gallery, even while it is in use, to a new file or an empty PostgreSQL database."""
+        """Copy everything, even while it is in use. A damaged original raises `GalleryError`.
+
+        Args:
+            destination: A new file, or the URL of an empty PostgreSQL database.
+        """
         copy_gallery(self._store, destination)
 
     def labels(self) -> dict[str, int]:
-        """Each label's number of examples."""
-        return self._store.label_counts()
+        """Return each label's number of examples."""
+        return self._store.label_counts(self._LISTED_ROLES)
 
     def examples(self, label: str | None = None) -> list[Example]:
-        return [p.example for p in (self._store.pictures("example") if label is None else self._of_label(label))]
+        """Return the examples, oldest first.
+
+        Args:
+            label: Only this label's.
+        """
+        return [picture.example for picture in (self._listed() if label is None else self._of_label(label))]
 
     def picture(self, example_id: int) -> bytes | None:
-        """The gallery's small copy of an example, as JPEG or PNG; None for one that was added as a vector."""
+        """Return the small copy of an example (the inside of its box) as JPEG or PNG, or None for a bare vector.
+
+        Args:
+            example_id: As `examples` gives it.
+        """
         return self._store.copies([self._with_id(example_id).id]).get(example_id)
 
     def vectors(self, examples: Sequence[Example]) -> Vectors:
-        """The stored vectors of these examples, in their order."""
+        """Return stored vectors as `[N, D]`.
+
+        Args:
+            examples: Whose vectors, in the order wanted.
+        """
         with self._store.transaction():
             ids = [example.id for example in examples]
-            found = {picture.id: picture for picture in self._store.with_ids(ids)}
+            found = {picture.id: picture for picture in self._store.with_ids(ids, self._LISTED_ROLES)}
             return self._store.vectors([found.get(id_) or self._with_id(id_) for id_ in ids])
 
     def close(self) -> None:
@@ -144,13 +253,24 @@ class Collection:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._store.name if self._store.identity else 'in memory'}>"
 
+    def _add(
+        self, role: Role, pictures: Sequence[tuple[str, ImageSource]], skip_errors: bool, progress: Progress | None
+    ) -> Changes:
+        model = self.model
+        outcomes = enrolment.embed_labelled(model, pictures, progress, self._KEEPING)
+        return _checked(enrolment.store_examples(self._store, stamp(model), outcomes, role), skip_errors)
+
+    def _listed(self, label: str | None = None) -> list[StoredPicture]:
+        with self._store.transaction():
+            return sorted(p for role in self._LISTED_ROLES for p in self._store.pictures(role, label=label))
+
     def _of_label(self, label: str) -> list[StoredPicture]:
-        if pictures := self._store.pictures("example", label=clean_label(label)):
+        if pictures := self._listed(clean_label(label)):
             return pictures
         raise NotFoundError(f'{self._store.name} has no label "{label}". `lookalike list` shows its labels.')
 
     def _with_id(self, example_id: int) -> StoredPicture:
-        if pictures := self._store.with_ids([example_id]):
+        if pictures := self._store.with_ids([example_id], self._LISTED_ROLES):
             return pictures[0]
         raise NotFoundError(f"{self._store.name} has no example {example_id}. `lookalike list --examples` shows them.")
 

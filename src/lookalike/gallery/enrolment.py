@@ -1,23 +1,23 @@
-"""Getting pictures into a store: adding, following a folder, and re-embedding."""
+"""Getting pictures into a store: adding and re-embedding."""
 
 import hashlib
 import logging
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
-from pathlib import Path
+from itertools import groupby, islice
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from lookalike.datasets.labelled import read_labelled
 from lookalike.errors import ConnectionLostError, GalleryError, InputError, PictureError
 from lookalike.images import ImageSource, Region, digest_of, path_of
+from lookalike.images.sources import WholePicture
 from lookalike.models import Model
 from lookalike.results import Changes
-from lookalike.stores import ModelStamp, NewPicture, Store, StoredPicture
+from lookalike.stores import Keeping, ModelStamp, NewPicture, Role, Store, StoredPicture
+from lookalike.stores.photos import encode_photo
+from lookalike.stores.records import EncodedPhoto
 from lookalike.text import clean_label, counted, storable
 
 logger = logging.getLogger(__name__)
@@ -35,16 +35,49 @@ def stamp(model: Model) -> ModelStamp:
 
 
 def embed_labelled(
-    model: Model, pictures: Sequence[tuple[str, ImageSource]], progress: Progress | None
+    model: Model, pictures: Sequence[tuple[str, ImageSource]], progress: Progress | None, keeping: Keeping | None = None
 ) -> Iterator[NewPicture | PictureError]:
+    """Yield a row to store, or an error, for each picture.
+
+    Args:
+        model: Embeds them.
+        pictures: (label, picture) pairs. Boxes on one photo are cheapest side by side.
+        progress: Told how many are done, and of how many.
+        keeping: Which whole photos to keep as well. None keeps only small copies.
+    """
     outcomes = model.embed_each((image for _, image in pictures), copies=True)
-    for done, ((label, image), outcome) in enumerate(zip(pictures, outcomes, strict=True), 1):
+    photos = _photos([image for _, image in pictures], keeping)
+    for done, ((label, image), outcome, photo) in enumerate(zip(pictures, outcomes, photos, strict=True), 1):
         if progress:
             progress(done, len(pictures))
         if isinstance(outcome, PictureError):
             yield outcome
+        elif isinstance(photo, PictureError):
+            yield photo
         else:
-            yield NewPicture(label, outcome.digest, outcome.vector, *origin_of(image), outcome.copy)
+            box = image.box if isinstance(image, Region) else None
+            yield NewPicture(label, outcome.digest, outcome.vector, *origin_of(image), outcome.copy, box, photo)
+
+
+def _photos(images: list[ImageSource], keeping: Keeping | None) -> Iterator[EncodedPhoto | PictureError | None]:
+    """Each image's whole photo, encoded once for a run of boxes on it."""
+
+    def whole(image: ImageSource) -> WholePicture:
+        return image.image if isinstance(image, Region) else image
+
+    def identity(image: ImageSource) -> object:
+        return whole(image) if isinstance(whole(image), str | os.PathLike) else id(whole(image))
+
+    for _, run in groupby(images, identity):
+        sharing = list(run)
+        is_kept = [bool(keeping and (keeping.unboxed or isinstance(image, Region))) for image in sharing]
+        photo: EncodedPhoto | PictureError | None = None
+        if keeping and any(is_kept):
+            try:
+                photo = encode_photo(whole(sharing[0]), [i.box for i in sharing if isinstance(i, Region)], keeping)
+            except PictureError as error:
+                photo = error
+        yield from (photo if kept else None for kept in is_kept)
 
 
 def origin_of(image: ImageSource) -> tuple[str | None, bool]:
@@ -56,9 +89,11 @@ def origin_of(image: ImageSource) -> tuple[str | None, bool]:
     return path and storable(path), is_on_disk and not isinstance(image, Region)
 
 
-def store_examples(store: Store, model: ModelStamp, outcomes: Iterable[NewPicture | PictureError]) -> Changes:
+def store_examples(
+    store: Store, model: ModelStamp, outcomes: Iterable[NewPicture | PictureError], role: Role = "example"
+) -> Changes:
     """Commit in small batches. Running it again finishes an interrupted job, since a picture is stored only once."""
-    return _store_batches(store, model, _timed_batches(outcomes))
+    return _store_batches(store, model, _timed_batches(outcomes), role)
 
 
 def add_vectors(store: Store, model: Model, labels: Sequence[str], vectors: Any) -> Changes:
@@ -93,12 +128,14 @@ def _timed_batches(items: Iterable[T]) -> Iterator[list[T]]:
         yield batch
 
 
-def _store_batches(store: Store, model: ModelStamp, batches: Iterable[Sequence[NewPicture | PictureError]]) -> Changes:
+def _store_batches(
+    store: Store, model: ModelStamp, batches: Iterable[Sequence[NewPicture | PictureError]], role: Role = "example"
+) -> Changes:
     added, conflicts, errors, unchanged = [], [], [], 0
     for batch in batches:
         errors += [str(outcome) for outcome in batch if isinstance(outcome, PictureError)]
         pictures = [outcome for outcome in batch if not isinstance(outcome, PictureError)]
-        stored_rows = _insert(store, pictures, model) if pictures else []
+        stored_rows = _insert(store, role, pictures, model) if pictures else []
         for picture, (stored, is_new) in zip(pictures, stored_rows, strict=True):
             if is_new:
                 added.append(stored.example)
@@ -109,12 +146,14 @@ def _store_batches(store: Store, model: ModelStamp, batches: Iterable[Sequence[N
     return Changes(tuple(added), unchanged, conflicts=tuple(conflicts), errors=tuple(errors))
 
 
-def _insert(store: Store, pictures: list[NewPicture], model: ModelStamp) -> list[tuple[StoredPicture, bool]]:
+def _insert(
+    store: Store, role: Role, pictures: list[NewPicture], model: ModelStamp
+) -> list[tuple[StoredPicture, bool]]:
     try:
-        return store.insert("example", pictures, model)
+        return store.insert(role, pictures, model)
     except ConnectionLostError:
         logger.warning("The database went away. Trying again.")
-        return store.insert("example", pictures, model)
+        return store.insert(role, pictures, model)
 
 
 def _conflict(path: str | None, label: str, stored: StoredPicture) -> str:
@@ -126,48 +165,9 @@ def _conflict(path: str | None, label: str, stored: StoredPicture) -> str:
     return message
 
 
-def sync(store: Store, model: Model, folder: Path, progress: Progress | None) -> Changes:
-    """Additions come before removals, so that an interruption never leaves a label without its examples."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Check the path.")
-    listed = read_labelled(folder)  # refuses an empty folder, which is more often an unmounted drive than a wish
-    root = os.path.join(origin_of(folder)[0] or "", "")  # noqa: PTH118 (for the closing separator)
-    stored = {picture.digest: picture for picture in store.pictures("example")}
-    followed = {digest for digest, p in stored.items() if p.is_file and p.path and p.path.startswith(root)}
-    digests = [_digest_if_readable(picture.path) for picture in listed]
-    wanted = set(zip(digests, (picture.label for picture in listed), strict=True))
-    to_add, updates, seen = [], [], set()
-    for picture, digest in zip(listed, digests, strict=True):
-        old = stored.get(digest or "")
-        has_moved = old and digest in followed and (digest, old.label) not in wanted
-        if old and digest not in seen and (old.label == picture.label or has_moved):
-            seen.add(digest)
-            updates.append(old._replace(label=picture.label, path=origin_of(picture.path)[0], is_file=True))
-        else:
-            to_add.append((picture.label, picture.path))
-    if changed := [picture for picture in updates if picture != stored[picture.digest]]:
-        store.update(changed)
-    unreadable = set()
-
-    def noting_unreadable() -> Iterator[NewPicture | PictureError]:
-        for (_, path), outcome in zip(to_add, embed_labelled(model, to_add, progress), strict=True):
-            if isinstance(outcome, PictureError):
-                unreadable.add(origin_of(path)[0])
-            yield outcome
-
-    changes = store_examples(store, stamp(model), noting_unreadable())
-    # A file that is unreadable now, perhaps half copied, keeps its old example.
-    if gone := [stored[digest] for digest in followed - seen if stored[digest].path not in unreadable]:
-        store.delete(gone)
-    relabelled = sum(picture.label != stored[picture.digest].label for picture in changed)
-    return replace(
-        changes, unchanged=changes.unchanged + len(updates) - relabelled, removed=len(gone), relabelled=relabelled
-    )
-
-
-def _digest_if_readable(path: Path | str) -> str | None:
+def digest_if_readable(image: ImageSource) -> str | None:
     try:
-        return digest_of(path)
+        return digest_of(image)
     except PictureError:
         return None
 
@@ -190,7 +190,9 @@ def reembed(store: Store, model: Model, progress: Progress | None) -> None:
                 progress(start + len(page), len(pending))
 
 
-def _original(picture: StoredPicture) -> str | None:
+def _original(picture: StoredPicture) -> ImageSource | None:
     """The original file beats the gallery's small copy, while it is still the same picture."""
-    is_intact = picture.is_file and picture.path and _digest_if_readable(picture.path) == picture.digest
-    return picture.path if is_intact else None
+    if not picture.path or not (picture.is_file or picture.box):
+        return None
+    original = Region(picture.path, picture.box) if picture.box else picture.path
+    return original if digest_if_readable(original) == picture.digest else None

@@ -11,7 +11,9 @@ import numpy as np
 
 from lookalike.arrays import Vectors
 from lookalike.errors import GalleryError
-from lookalike.stores.store import Store, schema
+from lookalike.stores.records import Kind
+from lookalike.stores.schema import ColumnTypes, migration
+from lookalike.stores.store import Store
 
 _APPLICATION_ID = int.from_bytes(b"LkLk")
 _SECONDS_TO_WAIT = 120
@@ -24,13 +26,16 @@ _ADVICE = {
     "SQLITE_NOTADB": "It is not a lookalike gallery. The gallery comes first in a command, before the pictures.",
     "SQLITE_CORRUPT": "The file is damaged. Restore it from a backup.",
 }
+_CODES = {"SQLITE_FULL": "disk_full", "SQLITE_IOERR": "disk_full", "SQLITE_READONLY": "read_only"}
 
 
 class SqliteStore(Store):
     """The file appears with the first write, so that a mistyped path leaves nothing behind."""
 
-    def __init__(self, file: Path | None, *, create: bool) -> None:
-        super().__init__()
+    _TYPES = ColumnTypes("INTEGER", "AUTOINCREMENT", "BLOB", "BLOB")
+
+    def __init__(self, file: Path | None, *, create: bool, kind: Kind | None = None) -> None:
+        super().__init__(kind)
         self.name = str(file) if file else "The gallery"
         self._file = file.absolute() if file else None
         self.identity = str(file.resolve()) if file else None
@@ -47,13 +52,24 @@ class SqliteStore(Store):
         with self._lock:
             self._connection.close()
 
-    def last_id(self) -> int:
-        return self._read("SELECT coalesce(max(seq), 0) FROM sqlite_sequence")[0][0]
+    def file_damage(self) -> str | None:
+        with self.transaction():
+            ((size,),) = self._execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+            # SQLite reads the missing end of its last page as zeros, without complaint.
+            if self._file and self._is_settled and (missing := size - self._file.stat().st_size) > 0:
+                return f"its last {missing:,} bytes are missing"
+            return None if self._execute("PRAGMA quick_check(1)") == [("ok",)] else "some of its pages are corrupt"
 
-    def skip_ids_to(self, last_id: int) -> None:
-        with self.transaction(write=True):
-            self._execute("DELETE FROM sqlite_sequence")
-            self._execute("INSERT INTO sqlite_sequence VALUES ('pictures', ?)", [last_id])
+    def _last_id(self) -> int:
+        return self._execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence")[0][0]
+
+    def _skip_ids_to(self, last_id: int) -> None:
+        self._execute("DELETE FROM sqlite_sequence")
+        self._execute("INSERT INTO sqlite_sequence VALUES ('pictures', ?)", [last_id])
+
+    def _tables(self) -> list[str]:
+        query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+        return [name for (name,) in self._execute(query)]
 
     @contextlib.contextmanager
     def _transaction(self, write: bool) -> Iterator[None]:
@@ -69,7 +85,8 @@ class SqliteStore(Store):
                 yield
         except (sqlite3.Error, OSError) as error:
             kind = "_".join(getattr(error, "sqlite_errorname", "SQLITE_CANTOPEN").split("_")[:2])
-            raise GalleryError(f"{self.name} cannot be used ({error}). {_ADVICE.get(kind, '')}".strip()) from error
+            message = f"{self.name} cannot be used ({error}). {_ADVICE.get(kind, '')}".strip()
+            raise GalleryError(message, code=_CODES.get(kind)) from error
 
     def _connect(self, file: Path | str) -> sqlite3.Connection:
         # The default rollback journal is kept: WAL fails on network drives.
@@ -81,7 +98,7 @@ class SqliteStore(Store):
                 with connection:
                     if _is_blank(connection):  # another process may have come first
                         connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                        for statement in schema("INTEGER", "AUTOINCREMENT", "BLOB", "BLOB"):
+                        for statement in migration(0, self._TYPES):
                             connection.execute(statement)
             if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
                 raise GalleryError(f"{self.name} is another program's database, not a gallery. Choose another file.")
@@ -96,6 +113,9 @@ class SqliteStore(Store):
 
     def _execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self._connection.executemany(sql, rows)
+
+    def _cursor(self, sql: str) -> contextlib.AbstractContextManager[Any]:
+        return contextlib.closing(self._connection.execute(sql))
 
     def _to_column(self, vector: Vectors) -> bytes:
         return vector.astype("<f4", copy=False).tobytes()

@@ -1,114 +1,30 @@
-"""A gallery's tables and every query on them. A subclass supplies the connection and the column types."""
+"""Every query on pictures, vectors and labels, in SQL that both databases accept."""
 
-import contextlib
 import json
-import secrets
-import threading
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from lookalike.arrays import Vectors
 from lookalike.errors import GalleryError
-from lookalike.stores.records import ModelStamp, NewPicture, Role, State, StoredPicture
+from lookalike.stores.database import Database
+from lookalike.stores.records import LABELLED_ROLES, EncodedPhoto, ModelStamp, NewPicture, Role, StoredPicture
 
-FORMAT_VERSION = 1
-_COLUMNS = "id, role, label, digest, path, is_file"
 # Hides the column from SQLite's planner, which would scan the label index rather than look up a few ids or digests.
 _ROLE = "role || ''"
 _PAGE = 4096
 
 
-def schema(id_type: str, numbering: str, bytes_type: str, vector_type: str) -> list[str]:
-    """Vectors and copies have their own tables, so that listing pictures reads neither."""
-    owner = f"id {id_type} PRIMARY KEY REFERENCES pictures (id) ON DELETE CASCADE"
-    return [
-        "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-        f"""CREATE TABLE pictures (id {id_type} PRIMARY KEY {numbering}, role TEXT NOT NULL, label TEXT NOT NULL,
-            digest TEXT NOT NULL, path TEXT, is_file BOOLEAN NOT NULL, UNIQUE (digest, role))""",
-        "CREATE INDEX pictures_by_label ON pictures (role, label, id)",
-        f"CREATE TABLE vectors ({owner}, vector {vector_type} NOT NULL)",
-        f"CREATE TABLE copies ({owner}, content {bytes_type} NOT NULL)",
-        f"CREATE TABLE staged_vectors ({owner}, fingerprint TEXT NOT NULL, vector {vector_type} NOT NULL)",
-        f"INSERT INTO settings VALUES ('format_version', '{FORMAT_VERSION}')",
-    ]
+class Store(Database):
+    """The pictures of a gallery or an inspector. A subclass supplies the connection and the column types."""
 
-
-class Store(ABC):
-    """Safe to share between threads. Each method is one transaction, or part of an enclosing one."""
-
-    name: str
-    """For messages, so it holds no password."""
-    identity: str | None
-    """Names the place across processes, for caches. None in memory."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._is_in_transaction = False
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    @abstractmethod
-    def last_id(self) -> int:
-        """The highest id ever given, even if its picture is gone."""
-
-    @abstractmethod
-    def skip_ids_to(self, last_id: int) -> None: ...
-
-    @abstractmethod
-    def _transaction(self, write: bool) -> contextlib.AbstractContextManager[None]:
-        """Readers see one moment, and writers take turns. Failures become `GalleryError`."""
-
-    @abstractmethod
-    def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        """Placeholders are "?". A list parameter stands for the right side of `IN ?`."""
-
-    @abstractmethod
-    def _execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
-
-    @abstractmethod
-    def _to_column(self, vector: Vectors) -> Any: ...
-
-    @abstractmethod
-    def _from_column(self, value: Any) -> Vectors: ...
-
-    @contextlib.contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[None]:
-        with self._lock:
-            if self._is_in_transaction:
-                yield
-                return
-            with self._transaction(write):
-                self._is_in_transaction = True
-                try:
-                    yield
-                    if write:
-                        self._touch("revision")
-                finally:
-                    self._is_in_transaction = False
-
-    def state(self) -> State:
-        stored = dict(self._read("SELECT name, value FROM settings"))
-        if int(version := stored["format_version"]) > FORMAT_VERSION:
-            raise GalleryError(
-                f"{self.name} has gallery format {version}; this lookalike reads up to {FORMAT_VERSION}. "
-                "Upgrade lookalike."
-            )
-        settings = {name: json.loads(value) for name, value in stored.items()}
-        model = ModelStamp(**settings["model"]) if "model" in settings else None
-        tokens = (settings.get(name, "") for name in ("revision", "removals", "references"))
-        return State(model, settings.get("false_accept_rate"), *tokens)
-
-    def label_counts(self) -> dict[str, int]:
-        return dict(sorted(self._read("SELECT label, count(*) FROM pictures WHERE role = 'example' GROUP BY label")))
+    def label_counts(self, roles: Sequence[Role] = ("example",)) -> dict[str, int]:
+        return dict(sorted(self._read("SELECT label, count(*) FROM pictures WHERE role IN ? GROUP BY label", [*roles])))
 
     def count_examples(self, up_to: int) -> int:
-        return self._read("SELECT count(*) FROM (SELECT 1 FROM pictures WHERE role = 'example' LIMIT ?) AS t", up_to)[
-            0
-        ][0]
+        query = "SELECT count(*) FROM (SELECT 1 FROM pictures WHERE role = 'example' LIMIT ?) AS t"
+        return self._read(query, up_to)[0][0]
 
     def first_labels(self, count: int) -> list[str]:
         """Steps from label to label, where DISTINCT might read every example."""
@@ -126,16 +42,16 @@ class Store(ABC):
             f"SELECT id, substr(digest, 1, 16) FROM pictures WHERE id > ? AND {_ROLE} = 'example' ORDER BY id", after
         )
 
-    def with_ids(self, ids: Sequence[int]) -> list[StoredPicture]:
-        return self._select(f"id IN ? AND {_ROLE} = 'example'", [int(id_) for id_ in ids if abs(id_) < 2**63])
+    def with_ids(self, ids: Sequence[int], roles: Sequence[Role] = ("example",)) -> list[StoredPicture]:
+        return self._select(f"id IN ? AND {_ROLE} IN ?", [int(id_) for id_ in ids if abs(id_) < 2**63], [*roles])
 
     def with_digests(self, digests: Sequence[str], role: Role = "example") -> dict[str, StoredPicture]:
         return {found.digest: found for found in self._select(f"digest IN ? AND {_ROLE} = ?", list(digests), role)}
 
     def newest(self, labels: Sequence[str], per_label: int) -> list[StoredPicture]:
-        query = f"SELECT {_COLUMNS} FROM pictures WHERE role = 'example' AND label = ? ORDER BY id DESC LIMIT ?"
+        query = "role = 'example' AND label = ?"
         with self.transaction():
-            return [StoredPicture(*row) for label in labels for row in self._execute(query, [label, per_label])]
+            return [p for label in labels for p in self._select(query, label, per_label, order="id DESC LIMIT ?")]
 
     def vectors(self, pictures: Sequence[StoredPicture]) -> Vectors:
         """Call it in the transaction that found the pictures, or one of them may be gone."""
@@ -159,6 +75,42 @@ class Store(ABC):
     def copies(self, ids: Sequence[int]) -> dict[int, bytes]:
         return {id_: bytes(copy) for id_, copy in self._read("SELECT id, content FROM copies WHERE id IN ?", list(ids))}
 
+    def photo(self, digest: str) -> EncodedPhoto | None:
+        query = "SELECT digest, width, height, kept_side, content FROM photos WHERE digest = ?"
+        return next((EncodedPhoto(*row) for row in self._read(query, digest, since_format=2)), None)
+
+    def contents(self, pictures: Sequence[StoredPicture]) -> dict[Role, list[NewPicture]]:
+        """All that `insert` needs to store these pictures again, by role."""
+        contents: dict[Role, list[NewPicture]] = {}
+        with self.transaction():
+            copies = self.copies([picture.id for picture in pictures])
+            photos = {digest: self.photo(digest) for digest in {p.photo for p in pictures if p.photo}}
+            for p, vector in zip(pictures, self.vectors(pictures), strict=True):
+                extras = copies.get(p.id), p.box, photos.get(p.photo or "")
+                row = NewPicture(p.label, p.digest, vector, p.path, bool(p.is_file), *extras)
+                contents.setdefault(p.role, []).append(row)
+        return contents
+
+    def details(self, labels: Sequence[str] | None = None) -> dict[str, dict[str, str]]:
+        """The details of these labels, or of all. Labels that have none are left out."""
+        condition, parameters = ("", []) if labels is None else (" WHERE label IN ?", [list(labels)])
+        rows = self._read(f"SELECT label, content FROM details{condition}", *parameters, since_format=2)
+        return {label: json.loads(content) for label, content in rows}
+
+    def set_details(self, details: Mapping[str, Mapping[str, str]]) -> None:
+        """Replace each of these labels' details."""
+        with self.transaction(write=True):
+            self._execute("DELETE FROM details WHERE label IN ?", [list(details)])
+            rows = [(label, json.dumps(dict(named))) for label, named in details.items() if named]
+            self._execute_many("INSERT INTO details VALUES (?, ?)", rows)
+            self._drop_unused_details(list(details))
+
+    def add_details(self, details: Mapping[str, Mapping[str, str]]) -> None:
+        """Set these details, and keep the labels' others."""
+        with self.transaction(write=True):
+            stored = self.details(list(details))
+            self.set_details({label: {**stored.get(label, {}), **named} for label, named in details.items()})
+
     def insert(self, role: Role, pictures: Sequence[NewPicture], model: ModelStamp) -> list[tuple[StoredPicture, bool]]:
         """Store the pictures whose digests are new. For each, return its row and whether this call made it."""
         with self.transaction(write=True):
@@ -172,35 +124,58 @@ class Store(ABC):
                 "INSERT INTO pictures (role, label, digest, path, is_file) VALUES (?, ?, ?, ?, ?)",
                 [(role, p.label, p.digest, p.path, p.is_file) for p in new.values()],
             )
-            present |= self.with_digests(list(new), role)
+            # Also for pictures that were there already, since format 1 did not keep their boxes.
+            placed = [picture for picture in pictures if picture.box or picture.photo]
+            self._place(role, placed)
+            present |= self.with_digests([*new, *(picture.digest for picture in placed)], role)
             made = [(present[digest].id, picture) for digest, picture in new.items()]
-            self._attach({id_: p.vector for id_, p in made}, {id_: p.copy for id_, p in made if p.copy})
+            self._execute_many("INSERT INTO vectors VALUES (?, ?)", ((i, self._to_column(p.vector)) for i, p in made))
+            self._execute_many("INSERT INTO copies VALUES (?, ?)", [(i, p.copy) for i, p in made if p.copy])
             if role != "example":
                 self._touch("references")
         return [(present[picture.digest], new.pop(picture.digest, None) is not None) for picture in pictures]
 
-    def restore(self, pictures: Sequence[StoredPicture], vectors: Vectors, copies: dict[int, bytes]) -> None:
-        """Write another store's rows under their own ids."""
-        with self.transaction(write=True):
-            rows = [picture._replace(is_file=bool(picture.is_file)) for picture in pictures]
-            self._execute_many(f"INSERT INTO pictures ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", rows)
-            self._attach({p.id: vector for p, vector in zip(pictures, vectors, strict=True)}, copies)
-
     def delete(self, pictures: Sequence[StoredPicture]) -> None:
+        """Photos and details go with the last picture that needs them."""
         with self.transaction(write=True):
             self._execute("DELETE FROM pictures WHERE id IN ?", [[picture.id for picture in pictures]])
+            self._execute(
+                "DELETE FROM photos WHERE digest IN ? "
+                "AND NOT EXISTS (SELECT 1 FROM pictures WHERE photo = photos.digest)",
+                [list({picture.photo for picture in pictures if picture.photo})],
+            )
+            self._drop_unused_details(list({picture.label for picture in pictures}))
             for token in {"removals" if picture.role == "example" else "references" for picture in pictures}:
                 self._touch(token)
 
     def update(self, pictures: Sequence[StoredPicture]) -> None:
-        """Save these pictures' labels and paths."""
+        """Save these pictures' labels and paths. A label that moves whole to a new name takes its belongings along."""
         with self.transaction(write=True):
+            labels = {picture.id: picture.label for picture in pictures}
+            targets: dict[str, set[str]] = {}
+            for old in self.with_ids(list(labels)):
+                targets.setdefault(old.label, set()).add(labels[old.id])
+            taken = {picture.label for picture in self.newest(list(set(labels.values())), 1)}
             rows = [(picture.label, picture.path, bool(picture.is_file), picture.id) for picture in pictures]
             self._execute_many("UPDATE pictures SET label = ?, path = ?, is_file = ? WHERE id = ?", rows)
+            for label, (new_label, *others) in targets.items():
+                if not others and new_label not in taken and not self.newest([label], 1):
+                    self.rename(label, new_label)
+            self._drop_unused_details(list(targets))
+            if any(picture.role != "example" for picture in pictures):
+                self._touch("references")
+
+    def rename(self, label: str, new_label: str) -> None:
+        """Move a label's pictures and details. Where both labels have a detail, that of `new_label` stays."""
+        with self.transaction(write=True):
+            details, roles = self.details([label, new_label]), list(LABELLED_ROLES)
+            if self._execute("SELECT 1 FROM pictures WHERE role IN ? AND label = ? LIMIT 1", [roles[1:], label]):
+                self._touch("references")
+            self._execute("UPDATE pictures SET label = ? WHERE role IN ? AND label = ?", [new_label, roles, label])
+            self.set_details({label: {}, new_label: details.get(label, {}) | details.get(new_label, {})})
 
     def set_false_accept_rate(self, rate: float | None) -> None:
-        with self.transaction(write=True):
-            self._set("false_accept_rate", rate)
+        self.set_setting("false_accept_rate", rate)
 
     def unstaged(self, model: ModelStamp) -> list[StoredPicture]:
         """The pictures, of every role, that still need a vector from this model."""
@@ -236,9 +211,25 @@ class Store(ABC):
             self._set("model", vars(model))
         return True
 
-    def _attach(self, vectors: dict[int, Vectors], copies: dict[int, bytes]) -> None:
-        self._execute_many("INSERT INTO vectors VALUES (?, ?)", ((i, self._to_column(v)) for i, v in vectors.items()))
-        self._execute_many("INSERT INTO copies VALUES (?, ?)", copies.items())
+    def _place(self, role: Role, pictures: Sequence[NewPicture]) -> None:
+        """Record boxes, and keep each photo once, in the most detail that was ever given."""
+        self._execute_many(
+            "INSERT INTO photos VALUES (?, ?, ?, ?, ?) ON CONFLICT (digest) DO UPDATE "
+            "SET kept_side = excluded.kept_side, content = excluded.content "
+            "WHERE excluded.kept_side > photos.kept_side",
+            sorted({picture.photo for picture in pictures if picture.photo}),
+        )
+        self._execute_many(
+            "UPDATE pictures SET box = ?, photo = coalesce(?, photo) WHERE digest = ? AND role = ?",
+            [(p.box and json.dumps(p.box), p.photo and p.photo.digest, p.digest, role) for p in pictures],
+        )
+
+    def _drop_unused_details(self, labels: list[str]) -> None:
+        self._execute(
+            "DELETE FROM details WHERE label IN ? "
+            "AND NOT EXISTS (SELECT 1 FROM pictures WHERE role IN ('example', 'good') AND label = details.label)",
+            [labels],
+        )
 
     def _claim(self, model: ModelStamp) -> None:
         current = self.state().model
@@ -247,17 +238,8 @@ class Store(ABC):
         elif current.fingerprint != model.fingerprint:
             raise GalleryError(f'{self.name} has been switched to the model "{current.reference}". Open it again.')
 
-    def _select(self, condition: str, *parameters: Any) -> list[StoredPicture]:
-        rows = self._read(f"SELECT {_COLUMNS} FROM pictures WHERE {condition} ORDER BY id", *parameters)
-        return [StoredPicture(*row) for row in rows]
-
-    def _read(self, sql: str, *parameters: Any) -> list[Any]:
+    def _select(self, condition: str, *parameters: Any, order: str = "id") -> list[StoredPicture]:
         with self.transaction():
-            return self._execute(sql, parameters)
-
-    def _set(self, name: str, value: object) -> None:
-        upsert = "INSERT INTO settings VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
-        self._execute(upsert, [name, json.dumps(value)])
-
-    def _touch(self, token: str) -> None:
-        self._set(token, secrets.token_hex(8))
+            columns = "id, role, label, digest, path, is_file, " + ("box, photo" if self._format > 1 else "NULL, NULL")
+            rows = self._execute(f"SELECT {columns} FROM pictures WHERE {condition} ORDER BY {order}", parameters)
+        return [StoredPicture._make((*row[:6], row[6] and tuple(json.loads(row[6])), row[7])) for row in rows]
