@@ -18,11 +18,12 @@ if TYPE_CHECKING:
 
 _TASK, _GROUPS = "The task", "Groups"
 _SHARES = ["accuracy", "ci95", "auroc", "found", "false_accepts", "ece", "pair_auc", "eer", "map"]
+_VERIFICATION_SHARES = ["eer", "ci95", "auc", "accuracy", "standard_error"]
 
 
 def evaluate(
     data: Annotated[
-        str, typer.Argument(metavar="DATA", help="A labelled folder, a CSV list of paths and labels, or a gallery.")
+        str, typer.Argument(metavar="DATA", help="A labelled folder, a list of pictures or of pairs, or a gallery.")
     ],
     model: Annotated[
         list[str] | None,
@@ -73,7 +74,13 @@ def evaluate(
     check_up: Annotated[
         bool, typer.Option("--check-up", help="Check a folder's pictures against each other, as for a gallery.")
     ] = False,
-    false_accept_rate: options.RateOption = None,
+    false_accept_rate: Annotated[
+        list[float] | None,
+        typer.Option(
+            metavar="RATE",
+            help="The share of unknown pictures that may be accepted; 0.05. Repeatable for pairs and forgeries.",
+        ),
+    ] = None,
     report: options.ReportOption = None,
     as_json: options.JsonOption = False,
     as_csv: options.CsvOption = False,
@@ -85,6 +92,7 @@ def evaluate(
       lookalike evaluate pictures/ --report report.html
       lookalike evaluate pictures/ --ways 5 --shots 1 --model dinov2-small --model ./mine
       lookalike evaluate examples/ --queries new/
+      lookalike evaluate signatures/ --false-accept-rate 0.02
       lookalike evaluate parts.db
     """
     from lookalike import evaluation
@@ -125,6 +133,9 @@ def evaluate(
         for error in outcome.errors:
             say(error, kind="error")
         has_faults = bool(outcome.errors)
+        if outcome.verifications:
+            accepts = [f"accepts_at_{rate}" for rate in outcome.verifications[0].true_accepts_at]
+            rows = Rows(["model", "against", "shots", *_VERIFICATION_SHARES, *accepts], as_json=as_json, as_csv=as_csv)
     if as_json or as_csv:
         say(outcome.verdict)
     else:
@@ -132,6 +143,7 @@ def evaluate(
     with rows:
         if isinstance(outcome, evaluation.Evaluation):
             _print_results(rows, outcome)
+            _print_verifications(rows, outcome)
         elif as_json:
             rows.add(asdict(outcome))
         else:
@@ -151,6 +163,15 @@ def _print_results(rows: Rows, evaluation: "Evaluation") -> None:
             "map": result.retrieval.mean_average_precision,
         }
         shown = {name: f"{value:.1%}" for name, value in (record | flat).items() if name in _SHARES}
+        rows.add(record, flat=flat, shown=shown | {"ci95": f"±{100 * result.ci95:.1f}"})
+
+
+def _print_verifications(rows: Rows, evaluation: "Evaluation") -> None:
+    for result in evaluation.verifications:
+        record = asdict(result)
+        flat = {f"accepts_at_{rate}": share for rate, share in result.true_accepts_at.items()}
+        flat["eer"] = result.equal_error_rate
+        shown = {name: f"{value:.1%}" for name, value in (record | flat).items() if isinstance(value, float)}
         rows.add(record, flat=flat, shown=shown | {"ci95": f"±{100 * result.ci95:.1f}"})
 
 

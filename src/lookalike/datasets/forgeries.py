@@ -20,13 +20,6 @@ class Writers:
     forged: list[LabelledPicture]
 
 
-def read_writers(source: str | os.PathLike[str]) -> Writers:
-    """Read a folder of `WRITER/genuine/` and `WRITER/forged/`, or a list with such labels. Either may be absent."""
-    if (writers := as_writers(read_labelled(source))) is None:
-        raise InputError(f"{source} has no forgeries. Lay them out as WRITER/forged/picture.png.")
-    return writers
-
-
 def read_forged(source: str | os.PathLike[str]) -> dict[str, list[Path]]:
     """The forgeries of each writer: those in `WRITER/forged/`, or where there is no such folder, in `WRITER/`."""
     pictures = read_labelled(source)

@@ -7,13 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from lookalike.arrays import Scores, Vectors
-from lookalike.evaluation.metrics import Estimate
+from lookalike.evaluation.metrics import Estimate, Roc
 from lookalike.evaluation.open_set import OpenSet
 from lookalike.evaluation.pairs import Pairs
 from lookalike.reports import figure_uri
 from lookalike.reports.plots import GREY, colour, draw_curve, draw_histograms, draw_map, panels
 
 _ROC_RATES = np.geomspace(0.001, 1, 120)
+_DET_TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8])
 
 
 def system_colours(count: int) -> list[str]:
@@ -36,7 +37,7 @@ def accuracy_chart(points: dict[float, Sequence[Estimate]], chance: float) -> st
 
 
 def pairs_chart(systems: Sequence[Pairs]) -> str:
-    figure, (histograms, roc) = panels(2)
+    figure, (histograms, roc, det) = panels(3, width=3.8)
     sides: dict[str, Scores] = {"same label": systems[0].same, "different labels": systems[0].different}
     draw_histograms(histograms, sides, "score of the pair")
     for pairs, shade in zip(systems, system_colours(len(systems)), strict=True):
@@ -46,7 +47,24 @@ def pairs_chart(systems: Sequence[Pairs]) -> str:
     roc.plot(_ROC_RATES, _ROC_RATES, color=GREY, linestyle=":")
     roc.set(xscale="log", xlim=(0.001, 1), xlabel="different pairs accepted", ylabel="same pairs accepted")
     roc.set_xticks([0.001, 0.01, 0.1, 1], ["0.1%", "1%", "10%", "100%"])
+    draw_det(det, [pairs.roc for pairs in systems], system_colours(len(systems)))
     return figure_uri(figure)
+
+
+def draw_det(axes: Axes, rocs: Sequence[Roc], colours: Sequence[str]) -> None:
+    """Both error rates on the scale of normal deviates, where normal scores give straight lines."""
+    from scipy.special import ndtri
+
+    ticks, labels = ndtri(_DET_TICKS), [f"{100 * tick:g}%" for tick in _DET_TICKS]
+    for roc, shade in zip(rocs, colours, strict=True):
+        errors = np.stack([roc.false_accepts, 1 - roc.true_accepts]).clip(_DET_TICKS[0], 0.999)
+        axes.plot(*ndtri(errors), color=shade)
+    axes.plot(ticks, ticks, color=GREY, linestyle=":")
+    limits = (ticks[0] - 0.05, ticks[-1])
+    axes.set(xlim=limits, ylim=limits, xlabel="false accepts", ylabel="false rejects")
+    axes.set_xticks(ticks, labels)
+    axes.set_yticks(ticks, labels)
+    axes.grid(True, color="#eceff3")
 
 
 def open_set_chart(systems: Sequence[OpenSet]) -> str:

@@ -12,7 +12,7 @@ from lookalike.arrays import Indices
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.errors import InputError, PictureError
 from lookalike.evaluation.episodes import Pool, ranks_within
-from lookalike.evaluation.grouping import GroupRule
+from lookalike.evaluation.grouping import GroupRule, Source
 from lookalike.gallery.enrolment import Progress
 from lookalike.images import digest_of, load_picture
 from lookalike.models.preprocessing import Preprocessing
@@ -38,8 +38,8 @@ class Dataset:
     @classmethod
     def read(
         cls,
-        data: Path,
-        queries: Path | None,
+        data: Source,
+        queries: Source | None,
         rule: GroupRule,
         *,
         most: int,
@@ -69,7 +69,7 @@ class Dataset:
         is_query = [row >= len(examples) for row in kept]
         for source, is_filled in ((data, not all(is_query)), (queries, any(is_query))):
             if source and not is_filled:
-                raise InputError("\n".join([f"{source} has no usable picture of its own.", *notes, *errors[:3]]))
+                raise InputError("\n".join([f"{source.path} has no usable picture of its own.", *notes, *errors[:3]]))
         pictures = [listed[row] for row in kept]
         pool = Pool.of(
             [picture.label for picture in pictures],

@@ -74,6 +74,30 @@ class Result:
 
 
 @dataclass(frozen=True)
+class VerificationResult:
+    """One model's true claims against one kind of false claim, under one threshold for all."""
+
+    model: str
+    against: str
+    """One of "forgeries", "strangers" (other writers' genuine pictures) and a list's "different pairs"."""
+    shots: int
+    equal_error_rate: float
+    ci95: float
+    """Half the width of its 95% interval, for other writers or pairs from the same source."""
+    auc: float
+    true_accepts_at: dict[str, float]
+    """By false-accept rate, at the best threshold in hindsight."""
+    det: tuple[tuple[float, float], ...]
+    """The DET curve, as (false accepts, false rejects)."""
+    true_claims: int
+    false_claims: int
+    folds: int | None
+    accuracy: float | None
+    standard_error: float | None
+    """For a list with folds: the mean accuracy of each fold at the others' best threshold, and its standard error."""
+
+
+@dataclass(frozen=True)
 class Evaluation:
     verdict: str
     results: tuple[Result, ...]
@@ -83,3 +107,5 @@ class Evaluation:
     notes: tuple[str, ...]
     errors: tuple[str, ...]
     """Pictures left out because they could not be read."""
+    verifications: tuple[VerificationResult, ...] = ()
+    """In place of `results`, for writers with forgeries and for lists of pairs."""

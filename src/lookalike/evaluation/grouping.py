@@ -1,14 +1,30 @@
 """Which pictures belong together: by a list's group column, a level of folders, or a pattern in file names."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
+from lookalike.datasets.given import File, LabelledFiles, as_labelled
 from lookalike.datasets.labelled import LabelledPicture, label_from_name, read_labelled
 from lookalike.errors import InputError
 from lookalike.evaluation.episodes import Grouping
 from lookalike.text import clean_label
+
+
+@dataclass(frozen=True)
+class Source:
+    """Labelled pictures, and the folder or list that they came from."""
+
+    path: Path
+    pictures: list[LabelledPicture]
+
+    @classmethod
+    def read(cls, data: File | LabelledFiles) -> "Source":
+        if isinstance(data, str | os.PathLike):
+            return cls(Path(data), read_labelled(data))
+        return cls(Path("the data given"), as_labelled(data))
 
 
 @dataclass(frozen=True)
@@ -27,17 +43,17 @@ class GroupRule:
         except re.error as error:
             raise InputError(f'The group pattern "{self.pattern}" is not a regular expression: {error}.') from None
 
-    def read(self, source: Path) -> list[LabelledPicture]:
+    def read(self, source: Source) -> list[LabelledPicture]:
         """A source's pictures, where only those that this rule or a list puts in a group have one."""
-        pictures = read_labelled(source)
+        pictures = source.pictures
         if self.pattern is not None:
             return [replace(picture, group=_matched(self.pattern, picture.path)) for picture in pictures]
-        if not source.is_dir():
+        if not source.path.is_dir():
             if self.folder:
-                raise InputError(f'{source} is a list, which has no folder levels. Give it a "group" column.')
+                raise InputError(f'{source.path} is a list, which has no folder levels. Give it a "group" column.')
             return pictures
         if self.folder or self.grouping:
-            return [self._by_folder(picture, source) for picture in pictures]
+            return [self._by_folder(picture, source.path) for picture in pictures]
         return [replace(picture, group=None) for picture in pictures]
 
     def grouping_of(self, pictures: list[LabelledPicture]) -> Grouping | None:

@@ -1,0 +1,49 @@
+"""Labelled files that a program hands over in memory."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+from lookalike.datasets.labelled import LabelledPicture
+from lookalike.errors import InputError
+from lookalike.text import clean_label
+
+File: TypeAlias = str | os.PathLike[str]
+LabelledFiles: TypeAlias = Iterable[LabelledPicture | tuple[str, File]] | Mapping[str, File | Iterable[File]]
+
+_WANTED = "Give a folder, a CSV list, (label, path) pairs or a dictionary of labels and their paths."
+
+
+def as_labelled(given: LabelledFiles) -> list[LabelledPicture]:
+    if isinstance(given, Mapping):
+        given = [
+            (label, file)
+            for label, files in given.items()
+            for file in (files if isinstance(files, Iterable) and not isinstance(files, str | bytes) else [files])
+        ]
+    if not isinstance(given, Iterable):
+        raise InputError(f"The data cannot be read from {type(given).__name__}. {_WANTED}")
+    pictures = [_picture(item, number) for number, item in enumerate(given, 1)]
+    if not pictures:
+        raise InputError(f"The data is empty. {_WANTED}")
+    return pictures
+
+
+def _picture(item: object, number: int) -> LabelledPicture:
+    match item:
+        case LabelledPicture():
+            return item
+        case (label, file) if _is_file(label) and not _is_file(file):
+            raise InputError(f"Item {number} of the data has its path first. Give (label, path) pairs.")
+        case (label, str() | os.PathLike() as file):
+            return LabelledPicture(Path(file), clean_label(label))
+        case (_, picture):
+            raise InputError(
+                f"Item {number} of the data holds no path ({type(picture).__name__}). Save the picture first."
+            )
+    raise InputError(f"Item {number} of the data is not a (label, path) pair. {_WANTED}")
+
+
+def _is_file(value: object) -> bool:
+    return isinstance(value, str | os.PathLike) and os.path.isfile(value)  # noqa: PTH113 - False for any bad name

@@ -1,0 +1,46 @@
+"""A verification's error rates, DET curves and worst mistakes as one HTML page."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lookalike.evaluation.charts import draw_det
+from lookalike.evaluation.episodes import ranks_within
+from lookalike.evaluation.figures import Evaluation
+from lookalike.evaluation.metrics import Roc
+from lookalike.evaluation.verification.trials import Claims, Trials
+from lookalike.reports import figure_uri, plots, thumbnail_uri, write_page
+
+_MISTAKES = 6
+_ERRORS_SHOWN = 50
+
+
+def write_report(file: Path, source: Path, evaluation: Evaluation, trials: Sequence[Trials], paths: list[Path]) -> None:
+    """`trials` has an entry for each of the evaluation's `verifications`. The detail is that of the first."""
+    figure, (det, histograms) = plots.panels(2, height=4)
+    rocs = [Roc.of(each.true.scores, each.false.scores) for each in trials]
+    draw_det(det, rocs, [plots.colour(index) for index in range(len(rocs))])
+    first = trials[0]
+    plots.draw_histograms(histograms, {"true claims": first.true.scores, first.against: first.false.scores}, "score")
+    write_page(
+        file,
+        "verification.html",
+        source=source.absolute().name,
+        evaluation=evaluation,
+        errors=evaluation.errors[:_ERRORS_SHOWN],
+        colours=plots.COLOURS,
+        chart=figure_uri(figure),
+        mistakes={
+            "False claims that score highest": list(_shown(first.false, np.argsort(-first.false.scores), paths)),
+            "True claims that score lowest": list(_shown(first.true, np.argsort(first.true.scores), paths)),
+        },
+    )
+
+
+def _shown(claims: Claims, order: np.ndarray, paths: list[Path]) -> Iterator[list[dict[str, Any]]]:
+    """One of each source, so that one writer does not fill the page."""
+    for index in order[ranks_within(claims.sources[order]) == 0][:_MISTAKES]:
+        pair = (paths[claims.references[index]], paths[claims.questioned[index]])
+        yield [{"uri": thumbnail_uri(path), "file": "/".join(path.parts[-3:])} for path in pair]
