@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 
 from lookalike import Model
+from lookalike.models.graph_cache import cached_graph
 from lookalike.models.vector_cache import VectorCache
 
 
@@ -39,3 +40,39 @@ def test_a_damaged_cache_warns_once_and_is_passed_over(tmp_path, caplog):
     cache.put({"a": np.ones(4, np.float32)})
     assert cache.get("a") is None
     assert caplog.text.count("safe to delete") == 1
+
+
+def test_zeroed_pages_never_give_a_wrong_vector(tmp_path):
+    vectors = {str(n): vector for n, vector in enumerate(np.random.default_rng(0).random((8, 1152), np.float32))}
+    VectorCache(tmp_path / "whole.db", "model", 500_000).put(vectors)
+    whole, misses = (tmp_path / "whole.db").read_bytes(), 0
+    for start in range(0, len(whole), 2048):
+        (file := tmp_path / f"{start}.db").write_bytes(whole[:start] + bytes(2048) + whole[start + 2048 :])
+        cache = VectorCache(file, "model", 500_000)
+        for digest, vector in vectors.items():
+            found = cache.get(digest)
+            assert found is None or (found == vector).all()
+            misses += found is None
+    assert misses
+
+
+def test_a_picture_whose_cached_vector_is_damaged_is_embedded_and_cached_again(pictures, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOOKALIKE_CACHE", str(tmp_path))
+    files = pictures("steel")["crazing"][:2]
+    vectors = Model.load("handwriting").embed(files)
+    cache = tmp_path / "vectors.db"
+    cache.write_bytes(cache.read_bytes().replace(vectors[0, -200:].tobytes(), bytes(800)))
+    healing, healed = Model.load("handwriting"), Model.load("handwriting")
+    for model in (healing, healed):
+        np.testing.assert_allclose(model.embed(files), vectors, atol=1e-5)
+    assert healing._session is not None and healed._session is None
+
+
+def test_a_damaged_graph_is_built_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOOKALIKE_CACHE", str(tmp_path))
+    file = cached_graph("some", lambda: b"weights")
+    whole = file.read_bytes()
+    assert cached_graph("some", lambda: b"other").read_bytes() == whole
+    for damaged in (bytes(3) + whole[3:], whole[:-9], whole[:4] + bytes(len(whole) - 4)):
+        file.write_bytes(damaged)
+        assert cached_graph("some", lambda: b"weights").read_bytes() == whole

@@ -1,19 +1,17 @@
 """A comparison that was learned in training, run from head.onnx."""
 
-from pathlib import Path
-
 import numpy as np
 
 from lookalike.arrays import Scores, Vectors
 from lookalike.models.manifest import Manifest
-from lookalike.models.runtime import open_session
+from lookalike.models.runtime import Session
 
 _NUMBERS_AT_ONCE = 2**21  # such heads expand every pair to a whole vector, or more
 
 
 class LearnedHead:
-    def __init__(self, graph: Path, manifest: Manifest) -> None:
-        self._session = open_session(graph)
+    def __init__(self, session: Session, manifest: Manifest) -> None:
+        self._session = session
         self._pairs_at_once = max(1, _NUMBERS_AT_ONCE // manifest.dimension)
         self._needs_all_references = manifest.head == "contextual"
 

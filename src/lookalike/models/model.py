@@ -4,8 +4,8 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,12 @@ from lookalike.arrays import Vectors
 from lookalike.errors import InputError, ModelError, PictureError
 from lookalike.images import ImageSource, as_many, load_picture, snapshot
 from lookalike.models import catalogue
+from lookalike.models.encoder import Encoder
 from lookalike.models.learned_head import LearnedHead
-from lookalike.models.manifest import ENCODER, HEAD, Manifest
+from lookalike.models.manifest import Manifest
 from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.pipeline import Embedded, Pipeline
-from lookalike.models.runtime import Device, check_device, open_session
+from lookalike.models.runtime import Device, Session, check_device
 from lookalike.models.vector_cache import VectorCache
 from lookalike.models.workers import Result, ordered_map
 from lookalike.recognition.heads import Head
@@ -28,18 +29,18 @@ from lookalike.settings import cache_folder, usable_cores, vector_cache_bytes
 class Model:
     """An encoder with its preprocessing, head and default calibration. Get one with `Model.load`."""
 
-    def __init__(self, source: catalogue.Source, *, device: Device, cache: bool, threads: int) -> None:
-        self._source, self._device = source, device
-        self._session: Any = None
+    def __init__(self, encoder: Encoder, *, device: Device, cache: bool, threads: int) -> None:
+        self._encoder, self._device = encoder, device
+        self._session: Session | None = None
         self._patch_encoders: dict[tuple[int, ...] | None, PatchEncoder] = {}
         self._opening = threading.Lock()
-        self.manifest: Manifest = source.manifest
-        is_learned = self.manifest.head in ("learned", "contextual")
-        learned = LearnedHead(source.folder(device) / HEAD, self.manifest) if is_learned else None
+        self.manifest: Manifest = encoder.manifest
+        head_graph = encoder.open_head()
+        learned = LearnedHead(head_graph, self.manifest) if head_graph else None
         self.head = Head(self.manifest.head, self.manifest.pooling, self.manifest.temperature, learned)
-        key = hashlib.sha256(f"{source.fingerprint} {device}".encode()).hexdigest()
+        key = hashlib.sha256(f"{encoder.fingerprint} {device}".encode()).hexdigest()
         vectors = VectorCache(cache_folder() / "vectors.db", key, vector_cache_bytes() if cache else 0)
-        batch_size = self.manifest.batch_size if device == "cpu" else source.gpu_batch_size
+        batch_size = encoder.batch_size(device)
         self._pipeline = Pipeline(self.manifest.preprocessing, self._encode, vectors, batch_size, threads)
 
     @classmethod
@@ -53,7 +54,11 @@ class Model:
     ) -> "Model":
         """Load the default model, a catalogue model by name, or a model folder.
 
-        `cache=False` neither reads nor writes cached vectors. `threads` defaults to every core.
+        Args:
+            name: A catalogue name, which wins over a folder of that name, or a folder. None is "dinov2-small".
+            device: "cuda" needs the package onnxruntime-gpu.
+            cache: False neither reads nor writes cached vectors.
+            threads: How many pictures are worked on at once; by default one for each core.
         """
         check_device(device)
         if threads is not None and threads < 1:
@@ -71,19 +76,23 @@ class Model:
     @property
     def fingerprint(self) -> str:
         """Equal for two models exactly when their vectors can be mixed."""
-        return self._source.fingerprint
+        return self._encoder.fingerprint
 
     @property
     def reference(self) -> str:
         """What `Model.load` takes to find this model again: its catalogue name or its absolute folder."""
-        return self._source.reference
+        return self._encoder.reference
 
     @property
     def threads(self) -> int:
         return self._pipeline.threads
 
     def embed(self, images: Iterable[ImageSource]) -> Vectors:
-        """Return float32 `[N, D]`. Raises `PictureError` at the first picture that cannot be read."""
+        """Return float32 `[N, D]`. Raises `PictureError` at the first picture that cannot be read.
+
+        Args:
+            images: Any pictures. Regions of one picture that follow each other share its decoding.
+        """
         vectors = []
         for outcome in self.embed_each(images):
             if isinstance(outcome, PictureError):
@@ -104,12 +113,16 @@ class Model:
         return self._pipeline.run(as_many(images), copies, live)
 
     def patches(self, image: ImageSource) -> NDArray[np.float32]:
-        """Return one picture's local features as `[rows, columns, width]`, covering all of it."""
-        if "patches" not in (output.name for output in self._encoder().get_outputs()):
-            raise ModelError(f'The model "{self.name}" has no patch features. Use a DINOv2 model for this.')
-        preprocessing = self.manifest.preprocessing
+        """Return one picture's local features as `[rows, columns, width]`, covering all of it.
+
+        Args:
+            image: It is stretched to the model's own size. `patch_encoder` takes other sizes.
+        """
+        if "patches" not in (output.name for output in self._vector_graph().get_outputs()):
+            self._refuse_patches()
+        preprocessing = replace(self.manifest.preprocessing, crop_from=None)
         pixels = preprocessing.apply(load_picture(image, at_least=preprocessing.decode_side))
-        return self._encoder().run(["patches"], {"pixels": pixels[None]})[0][0]
+        return self._vector_graph().run(["patches"], {"pixels": pixels[None]})[0][0]
 
     def patch_encoder(self, blocks: Sequence[int] | None = None) -> PatchEncoder:
         """Return what gives this model's local features, at any size. Raises `ModelError` if it has none.
@@ -121,7 +134,7 @@ class Model:
         key = tuple(blocks) if blocks else None
         with self._opening:
             if key not in self._patch_encoders:
-                self._patch_encoders[key] = self._source.patch_encoder(key, self._device)
+                self._patch_encoders[key] = self._encoder.open_patches(key, self._device) or self._refuse_patches()
             return self._patch_encoders[key]
 
     def map(self, function: Callable[[Any], Result], images: Iterable[Any], *, live: bool = False) -> Iterator[Result]:
@@ -137,15 +150,18 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model {self.reference!r}>"
 
+    def _refuse_patches(self) -> NoReturn:
+        raise ModelError(f'The model "{self.name}" has no patch features. Use a DINOv2 model for this.')
+
     def _encode(self, pixels: NDArray[np.uint8]) -> Vectors:
-        vectors = self._encoder().run(["vector"], {"pixels": pixels})[0]
+        vectors = self._vector_graph().run(["vector"], {"pixels": pixels})[0]
         if vectors.shape != (len(pixels), self.dimension) or not np.isfinite(vectors).all():
             raise ModelError(f'The model "{self.name}" gives vectors that do not fit its manifest. Export it again.')
         return vectors
 
-    def _encoder(self) -> Any:
+    def _vector_graph(self) -> Session:
         """Opened on first need, so that work on stored or cached vectors never waits for it."""
         with self._opening:
             if self._session is None:
-                self._session = open_session(Path(self._source.folder(self._device), ENCODER), self._device)
+                self._session = self._encoder.open_vectors(self._device)
             return self._session

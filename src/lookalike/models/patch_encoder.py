@@ -2,31 +2,33 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from lookalike.errors import InputError
+from lookalike.models.runtime import Session
 
 
 @dataclass(frozen=True, eq=False)
 class Patches:
     grid: NDArray[np.float32]
     """`[rows, columns, width]`, covering the whole picture. The vectors are not of unit length."""
-    class_token: NDArray[np.float32] | None
+    class_token: NDArray[np.float32] | None = None
     """`[width]`, if the model has one."""
 
 
 class PatchEncoder:
     """Get one from `Model.patch_encoder`. Several threads may use it at once."""
 
-    def __init__(self, session: Any, stride: int) -> None:
+    def __init__(self, session: Session, stride: int) -> None:
         self._session = session
         self.stride = stride
         """A patch's side, in pixels."""
-        self.width: int = session.get_outputs()[0].shape[-1]
+        shapes = {output.name: output.shape for output in session.get_outputs()}
+        self.width: int = shapes["patches"][-1]
+        self._outputs = [name for name in ("patches", "class_token") if name in shapes]
 
     def grid_for(self, size: tuple[int, int], patches: int) -> tuple[int, int]:
         """The (rows, columns) that come to about `patches`, in the proportions of a (width, height)."""
@@ -52,5 +54,4 @@ class PatchEncoder:
                 f"The pixels are {pixels.dtype} {pixels.shape}; they must be uint8 (height, width, 3), "
                 f"with sides that are multiples of {self.stride}."
             )
-        grid, class_token = self._session.run(["patches", "class_token"], {"pixels": pixels[None]})
-        return Patches(grid[0], class_token[0])
+        return Patches(*(output[0] for output in self._session.run(self._outputs, {"pixels": pixels[None]})))

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from lookalike.arrays import Vectors
 from lookalike.errors import PictureError
-from lookalike.images import ImageSource, digest_of, encode_copy, load_picture, read_once, snapshot
+from lookalike.images import ImageSource, encode_copy
+from lookalike.models.boxes import Shared, shared_pictures
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.vector_cache import VectorCache
 from lookalike.models.workers import ordered_map
@@ -40,13 +41,15 @@ class Pipeline:
     threads: int
 
     def run(self, images: Iterator[ImageSource], copies: bool, live: bool) -> Iterator[Embedded | PictureError]:
-        # Snapshots are taken here, since a camera loop may reuse its buffer for the next frame.
-        batches = iter(lambda: [snapshot(image) for image in islice(images, 1 if live else self.batch_size)], [])
+        parts = shared_pictures(images, live=live)
+        batches = iter(lambda: list(islice(parts, 1 if live else self.batch_size)), [])
         for outcomes in ordered_map(lambda batch: self._embed(batch, copies), batches, self.threads, live=live):
             yield from outcomes
 
-    def _embed(self, batch: list[ImageSource], copies: bool) -> list[Embedded | PictureError]:
-        prepared = [self._prepare(image, copies) for image in batch]
+    def _embed(self, batch: list[tuple[Shared, int]], copies: bool) -> list[Embedded | PictureError]:
+        prepared = []
+        while batch:  # emptied as it goes, so that a file's bytes are freed once it is decoded
+            prepared.append(self._prepare(*batch.pop(0), copies))
         pixels = {p.digest: p.pixels for p in prepared if isinstance(p, _Prepared) and p.pixels is not None}
         fresh = dict(zip(pixels, self.encode(np.stack(list(pixels.values()))), strict=True)) if pixels else {}
         self.cache.put(fresh)
@@ -57,14 +60,13 @@ class Pipeline:
             for p in prepared
         ]
 
-    def _prepare(self, image: ImageSource, copies: bool) -> _Prepared | PictureError:
+    def _prepare(self, shared: Shared, index: int, copies: bool) -> _Prepared | PictureError:
         try:
-            image = read_once(image)
-            digest = digest_of(image)
+            digest = shared.digest(index)
             cached = self.cache.get(digest)
             if cached is not None and not copies:
                 return _Prepared(digest, cached, None, None)
-            picture = load_picture(image, at_least=self.preprocessing.decode_side)
+            picture = shared.take(index, self.preprocessing.decode_side)
         except PictureError as error:
             return PictureError(str(error))  # a fresh one, whose traceback holds no pixels
         pixels = self.preprocessing.apply(picture) if cached is None else None

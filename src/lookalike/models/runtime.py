@@ -1,6 +1,8 @@
 """ONNX Runtime sessions, with telemetry off and one thread each."""
 
+import contextlib
 import os
+import sys
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -9,7 +11,12 @@ from lookalike.errors import InputError, ModelError
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
 
 Device: TypeAlias = Literal["cpu", "cuda"]
+Session: TypeAlias = Any
+"""An `onnxruntime.InferenceSession`, which is imported late."""
+
+GPU_BATCH_SIZE = 32
 _CUDA = "CUDAExecutionProvider"
+_CUDA_ADVICE = "Check the driver and cuDNN, or use the CPU."
 
 
 def check_device(device: str) -> None:
@@ -20,9 +27,12 @@ def check_device(device: str) -> None:
 
         if _CUDA not in onnxruntime.get_available_providers():
             raise ModelError("This ONNX Runtime has no CUDA. Replace the package onnxruntime with onnxruntime-gpu.")
+        # CUDA and cuDNN from pip lie outside the system's search path. Standard output is kept for results.
+        with contextlib.redirect_stdout(sys.stderr):
+            onnxruntime.preload_dlls()
 
 
-def open_session(graph: Path, device: Device = "cpu") -> Any:
+def open_session(graph: Path | bytes, device: Device = "cpu") -> Session:
     """Open a graph. Callers fill the cores by running it on several threads, which beats splitting one picture."""
     import onnxruntime
 
@@ -32,9 +42,13 @@ def open_session(graph: Path, device: Device = "cpu") -> Any:
     options.log_severity_level = 3
     providers = [_CUDA, "CPUExecutionProvider"] if device == "cuda" else ["CPUExecutionProvider"]
     try:
-        session = onnxruntime.InferenceSession(str(graph), options, providers=providers)
+        # Its fallback would move to the CPU unasked, and say so on standard output.
+        session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=False)
     except Exception as error:  # ONNX Runtime's errors share no base class
-        raise ModelError(f"{graph} cannot be run ({error}).\nCopy, export or delete its folder, then retry.") from error
+        if isinstance(graph, bytes):
+            raise ModelError(f"ONNX Runtime cannot run this network ({error}).") from error
+        advice = _CUDA_ADVICE if device == "cuda" else "Copy, export or delete its folder, then retry."
+        raise ModelError(f"{graph} cannot be run ({error}).\n{advice}") from error
     if providers[0] not in session.get_providers():
-        raise ModelError("CUDA could not start. Check the driver and cuDNN, or use the CPU.")
+        raise ModelError(f"CUDA could not start. {_CUDA_ADVICE}")
     return session

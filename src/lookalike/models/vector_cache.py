@@ -5,6 +5,7 @@ import hashlib
 import logging
 import sqlite3
 import threading
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,6 +29,11 @@ DELETE FROM vectors WHERE rowid IN
 """
 
 
+def _sealed(key: bytes, vector: bytes) -> bytes:
+    """With a checksum, since SQLite does not notice damage within a value."""
+    return vector + zlib.crc32(key + vector).to_bytes(4)
+
+
 class VectorCache:
     """Only an accelerator: if the file cannot be used, it warns once and work goes on without it."""
 
@@ -40,24 +46,26 @@ class VectorCache:
     def get(self, digest: str) -> Vectors | None:
         with self._guarded():
             if self._is_usable:
-                row = (
-                    self._connect().execute("SELECT vector FROM vectors WHERE key = ?", [self._key(digest)]).fetchone()
-                )
-                return np.frombuffer(row[0], "<f4") if row else None
+                key = self._key(digest)
+                row = self._connect().execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone()
+                if row and isinstance(sealed := row[0], bytes) and _sealed(key, sealed[:-4]) == sealed:
+                    return np.frombuffer(sealed[:-4], "<f4")
         return None
 
     def put(self, vectors: dict[str, Vectors]) -> None:
         with self._guarded():
             if self._is_usable and vectors:
-                rows = [(self._key(digest), vector.astype("<f4").tobytes()) for digest, vector in vectors.items()]
+                keyed = {self._key(digest): vector.astype("<f4").tobytes() for digest, vector in vectors.items()}
+                rows = [(key, _sealed(key, vector)) for key, vector in keyed.items()]
                 with self._connect() as connection:
-                    connection.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+                    connection.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
                     while connection.execute(_USED_BYTES).fetchone()[0] > self._max_bytes:
                         if not connection.execute(_DROP_OLDEST).rowcount:
                             break
 
     def _key(self, digest: str) -> bytes:
-        return hashlib.sha256(f"{self._model_key} {digest}".encode()).digest()
+        # "sealed" keeps these rows apart from those of release 0.1, which may share the file and has no checksums.
+        return hashlib.sha256(f"{self._model_key} {digest} sealed".encode()).digest()
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:

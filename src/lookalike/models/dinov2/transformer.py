@@ -1,10 +1,12 @@
 """DINOv2's layers as ONNX nodes: the one forward pass that the vector graph and the patch graph share."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
+import onnx
 from numpy.typing import NDArray
-from onnx import TensorProto
+from onnx import TensorProto, helper, numpy_helper
 
 from lookalike.models.dinov2.checkpoints import HEAD_WIDTH, PATCH, PIXEL_MEAN, PIXEL_STD, Checkpoint
 from lookalike.models.graphs import FUSED, Graph, ints
@@ -88,3 +90,21 @@ class Transformer(Graph):
 
     def final_norm(self, tokens: str) -> str:
         return self._norm(tokens, "layernorm")
+
+
+def dequantised(file: Path) -> bytes:
+    """An int8 graph with its products in float, for a GPU: CUDA would leave `DynamicQuantizeMatMul` to the CPU."""
+    model = onnx.load(file)
+    constants = {constant.name: constant for constant in model.graph.initializer}
+    nodes = []
+    for node in model.graph.node:
+        if node.op_type != "DynamicQuantizeMatMul":
+            nodes.append(node)
+            continue
+        tokens, matrix, steps, _, bias = node.input
+        values = numpy_helper.to_array(constants[matrix]) * numpy_helper.to_array(constants.pop(steps))
+        constants[matrix], product = numpy_helper.from_array(values, matrix), node.name + ".product"
+        nodes.append(helper.make_node("MatMul", [tokens, matrix], [product]))
+        nodes.append(helper.make_node("Add", [product, bias], node.output))
+    body = helper.make_graph(nodes, model.graph.name, model.graph.input, model.graph.output, list(constants.values()))
+    return helper.make_model(body, opset_imports=model.opset_import, ir_version=model.ir_version).SerializeToString()

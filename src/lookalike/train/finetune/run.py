@@ -16,7 +16,8 @@ from lookalike.errors import InputError
 from lookalike.gallery import Gallery
 from lookalike.gallery.enrolment import Progress
 from lookalike.gallery.references import LabelledPictures, Pictures
-from lookalike.models.catalogue import DEFAULT, PRETRAINED, Pretrained
+from lookalike.models.catalogue import DEFAULT, PRETRAINED
+from lookalike.models.dinov2.encoder import Pretrained
 from lookalike.models.dinov2.vector_graph import build_encoder
 from lookalike.models.folders import check_destination
 from lookalike.models.publish import publish_model
