@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from lookalike.arrays import unit
 from lookalike.errors import InputError
 from lookalike.gallery import Gallery
 from lookalike.images import COPY_SIDE, ImageSource, load_picture
@@ -57,7 +58,11 @@ def explain(
 ) -> Explanation:
     """Show which parts of a picture match another picture, or a gallery's closest example.
 
-    With a gallery, the example is of the best label, or of `label`. With a picture, `model` chooses the model.
+    Args:
+        image: The picture to be explained.
+        against: A gallery, or a picture.
+        label: With a gallery, take the closest example of this label instead of the best label.
+        model: Whose patches are compared; by default the gallery's model, or the default one.
     """
     example = None
     if isinstance(against, Gallery):
@@ -86,7 +91,7 @@ def _closest_example(gallery: Gallery, image: ImageSource, label: str | None) ->
 
 def _match(first: NDArray[np.float32], second: NDArray[np.float32]) -> tuple[Heat, Heat]:
     """A patch is hot when it has a close counterpart and both stand out. Otherwise two plain benches would glow."""
-    first, second = _unit(first), _unit(second)
+    first, second = unit(first), unit(second)
     cosines = first.reshape(-1, first.shape[-1]) @ second.reshape(-1, second.shape[-1]).T
     likeness = ((cosines - _UNRELATED) / (_ALIKE - _UNRELATED)).clip(0, 1)
     pairs = (likeness * np.sqrt(np.outer(_prominence(first), _prominence(second)))) ** _CONTRAST
@@ -98,12 +103,8 @@ def _match(first: NDArray[np.float32], second: NDArray[np.float32]) -> tuple[Hea
 def _prominence(patches: NDArray[np.float32]) -> Heat:
     """How far each patch is from the picture's border, which is taken for its background."""
     border = np.concatenate([patches[0], patches[-1], patches[1:-1, 0], patches[1:-1, -1]])
-    distances = 1 - patches @ _unit(np.median(border, axis=0))
+    distances = 1 - patches @ unit(np.median(border, axis=0))
     return (distances / max(float(np.quantile(distances, 0.9)), 1e-6)).clip(0, 1)
-
-
-def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 def _fitted(picture: Image.Image) -> Image.Image:

@@ -18,7 +18,7 @@ def explain(
     picture: Annotated[Path, typer.Argument(metavar="PICTURE")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The PNG to write.")] = Path("why.png"),
     label: Annotated[str | None, typer.Option("--label", "-l", help="Compare with this label, not the best.")] = None,
-    box: options.BoxOption = None,
+    box: options.BoxesOption = None,
     as_json: options.JsonOption = False,
     model: options.ModelOption = None,
     device: options.DeviceOption = "cpu",
@@ -33,8 +33,11 @@ def explain(
     from lookalike import explanation
 
     _check_replaceable(out)
+    image, *more = options.regions(picture, box)
+    if more:
+        raise InputError("A heat map shows one box. Give --box once, and run the command again for the next.")
     gallery, has_faults = options.open_examples(examples, model, device)
-    result = explanation.explain(options.boxed(picture, box), gallery, label=label)
+    result = explanation.explain(image, gallery, label=label)
     assert result.example
     signed = PngInfo()
     signed.add_text("Software", _SIGNATURE)

@@ -8,10 +8,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-MEAN = (0.485, 0.456, 0.406)
-DEVIATION = (0.229, 0.224, 0.225)
-PATCH = 14
-HEAD_WIDTH = 64
+from lookalike.models.dinov2.checkpoints import HEAD_WIDTH, PATCH, PIXEL_MEAN, PIXEL_STD
+
+MEAN, DEVIATION = PIXEL_MEAN, PIXEL_STD
 
 
 class Block(nn.Module):
@@ -24,24 +23,35 @@ class Block(nn.Module):
         self.scale1, self.scale2 = nn.Parameter(torch.ones(width)), nn.Parameter(torch.ones(width))
 
     def forward(self, tokens: Tensor) -> Tensor:
+        return self.update(tokens, attend(*self.project(tokens)))
+
+    def project(self, tokens: Tensor) -> tuple[Tensor, ...]:
+        """Queries, keys and values, each `[N, heads, tokens, HEAD_WIDTH]`."""
         joined = self.qkv(self.norm1(tokens)).reshape(tokens.shape[0], -1, 3, self.heads, HEAD_WIDTH)
-        queries, keys, values = joined.permute(2, 0, 3, 1, 4).unbind()
-        attended = F.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
-        tokens = tokens + self.scale1 * self.projection(attended)
-        return tokens + self.scale2 * self.fc2(F.gelu(self.fc1(self.norm2(tokens))))
+        return joined.permute(2, 0, 3, 1, 4).contiguous().unbind()
+
+    def update(self, tokens: Tensor, attended: Tensor) -> Tensor:
+        tokens = tokens.addcmul(self.scale1, self.projection(attended.transpose(1, 2).flatten(2)))
+        return tokens.addcmul(self.scale2, self.fc2(F.gelu(self.fc1(self.norm2(tokens)))))
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    # Written out, since the fused kernel's 16-bit backward pass takes a third of each step on a CPU.
+    return ((queries * HEAD_WIDTH**-0.5) @ keys.transpose(2, 3)).softmax(3) @ values
 
 
 class Dinov2(nn.Module):
-    """The pretrained transformer for pictures of one size, a multiple of 14.
+    """The pretrained transformer for square pictures whose side is a multiple of 14.
 
     Calling it maps pictures `[N, 3, size, size]`, standardised with `MEAN` and `DEVIATION`, to class tokens
-    `[N, width]`. For other features, run `tokens`, then `blocks` one by one, then `norm`.
+    `[N, width]`. For other features, run `tokens`, then `blocks` one by one, then `norm`. At another size than `size`,
+    the positions are resampled in each call.
     """
 
     def __init__(self, weights: str | os.PathLike[str], size: int) -> None:
         super().__init__()
         official = load_file(weights)
-        self.width = official["layernorm.weight"].shape[0]
+        self.size, self.width = size, official["layernorm.weight"].shape[0]
         depth = sum(name.endswith("norm1.weight") for name in official)
         with torch.device("meta"):
             self.patches = nn.Conv2d(3, self.width, PATCH, PATCH)
@@ -53,8 +63,9 @@ class Dinov2(nn.Module):
 
     def tokens(self, pictures: Tensor) -> Tensor:
         """The first block's input, `[N, 1 + patches, width]`, with the class token first."""
-        patches = self.patches(pictures).flatten(2).transpose(1, 2)
-        return torch.cat([self.class_token.expand(pictures.shape[0], -1, -1), patches], dim=1) + self.positions
+        patches, side = self.patches(pictures).flatten(2).transpose(1, 2), int(pictures.shape[-1])
+        positions = self.positions if side == self.size else _resized(self.positions, side // PATCH)
+        return torch.cat([self.class_token.expand(pictures.shape[0], -1, -1), patches], dim=1) + positions
 
     def forward(self, pictures: Tensor) -> Tensor:
         tokens = self.tokens(pictures)

@@ -27,9 +27,13 @@ def finetune(
 ) -> FinetuningResult:
     """Adapt a DINOv2 model to `examples`, and write to `out` a model folder that still accepts new labels.
 
-    `examples` is a gallery or its location, a labelled folder, a CSV list, or `{label: [pictures]}`. `model` is the
-    catalogue model to start from: by default the gallery's own. `progress` is called with the work done and its total.
-    `options` are those of `lookalike finetune`, such as `tune="head"`.
+    Args:
+        examples: A gallery or its location, a labelled folder, a CSV list, or `{label: [pictures]}`.
+        out: The model folder. An earlier model in it is replaced.
+        unlabelled: More pictures of the same labels, unsorted.
+        model: The catalogue model to start from; by default the gallery's own.
+        progress: Called with the work done and its total.
+        options: Those of `lookalike finetune`, such as `tune="head"`.
     """
     settings = Settings.from_options(options)
     require("torch", "train", "Fine-tuning")

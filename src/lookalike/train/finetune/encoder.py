@@ -11,9 +11,9 @@ from safetensors.numpy import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lookalike.models.dinov2 import PATCH, PIXEL_MEAN, PIXEL_STD, Recipe, download_weights
+from lookalike.models.dinov2 import PIXEL_MEAN, PIXEL_STD, Recipe, download_weights
 from lookalike.models.dinov2.checkpoints import HEAD_WIDTH
-from lookalike.train.dinov2 import Block, Dinov2
+from lookalike.train.dinov2 import Block, Dinov2, attend
 
 _PRETRAINED_SIZE = 518
 _OFFICIAL_NAMES = {
@@ -82,13 +82,14 @@ class Encoder(nn.Module):
     def forward(self, pictures: Tensor) -> Tensor:
         recipe, backbone = _resized(self.recipe, pictures.shape[-1]), self.backbone
         blocks = cast(list[Block], list(backbone.blocks))
-        state = self._tokens(pictures)
+        mean, deviation = (pictures.new_tensor(values).view(3, 1, 1) for values in (PIXEL_MEAN, PIXEL_STD))
+        state = backbone.tokens((pictures - mean) / deviation)
         for block in blocks[: recipe.middle_block]:
-            state = _update(block, state, _attend(*_project(block, state)))
+            state = block(state)
         middle = backbone.norm(state)
         bias = torch.from_numpy(recipe.attention_bias()).to(state.device).expand(len(state), -1)
         for block in blocks[recipe.middle_block :]:
-            queries, keys, values = _project(block, state)
+            queries, keys, values = block.project(state)
             centred = ((queries[:, :, :1] @ keys.mT) * HEAD_WIDTH**-0.5 + bias[:, None, None]).softmax(3)
             attention = centred.mean(1)[:, 0, 1:]
             if block is blocks[recipe.middle_block] and recipe.kept_patches:
@@ -96,32 +97,7 @@ class Encoder(nn.Module):
                 kept = F.pad(attention.topk(recipe.kept_patches).indices + 1, (1, 0))
                 state, middle, bias = state[rows, kept], middle[rows, kept], bias[rows, kept]
                 queries = queries.transpose(1, 2)[rows, kept].transpose(1, 2)
-            state = _update(block, state, torch.cat([centred @ values, _attend(queries[:, :, 1:], keys, values)], 2))
+            state = block.update(state, torch.cat([centred @ values, attend(queries[:, :, 1:], keys, values)], 2))
         last = backbone.norm(state)
         parts = [last[:, 0], *((attention[..., None] * tokens[:, 1:]).sum(1) for tokens in (last, middle))]
         return F.normalize(torch.cat([F.normalize(part.float()) for part in parts], dim=1))
-
-    def _tokens(self, pictures: Tensor) -> Tensor:
-        backbone, side = self.backbone, _PRETRAINED_SIZE // PATCH
-        mean, deviation = (pictures.new_tensor(values).view(3, 1, 1) for values in (PIXEL_MEAN, PIXEL_STD))
-        patches = backbone.patches((pictures - mean) / deviation)
-        positions = backbone.positions[:, 1:].unflatten(1, (side, side)).permute(0, 3, 1, 2)
-        patches = patches + F.interpolate(positions, patches.shape[2:], mode="bicubic")
-        class_token = (backbone.class_token + backbone.positions[:, :1]).expand(len(pictures), -1, -1)
-        return torch.cat([class_token, patches.flatten(2).transpose(1, 2)], dim=1)
-
-
-def _project(block: Block, state: Tensor) -> tuple[Tensor, ...]:
-    """Queries, keys and values, each `[N, heads, tokens, width]`."""
-    joined = block.qkv(block.norm1(state)).unflatten(2, (3, block.heads, HEAD_WIDTH))
-    return joined.permute(2, 0, 3, 1, 4).contiguous().unbind()
-
-
-def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    # Written out, since the fused kernel's 16-bit backward pass takes a third of each step on a CPU.
-    return ((queries * HEAD_WIDTH**-0.5) @ keys.mT).softmax(3) @ values
-
-
-def _update(block: Block, state: Tensor, attended: Tensor) -> Tensor:
-    state = state.addcmul(block.scale1, block.projection(attended.transpose(1, 2).flatten(2)))
-    return state.addcmul(block.scale2, block.fc2(F.gelu(block.fc1(block.norm2(state)))))
