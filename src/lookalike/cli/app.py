@@ -9,7 +9,20 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from lookalike.cli import ask, calibrate, demo, duplicates, embed, evaluate, explain, finetune, manage, serve, train
+from lookalike.cli import (
+    ask,
+    calibrate,
+    demo,
+    duplicates,
+    embed,
+    evaluate,
+    explain,
+    finetune,
+    manage,
+    serve,
+    train,
+    undo,
+)
 from lookalike.cli.output import FAILED, StderrHandler, say
 from lookalike.errors import LookalikeError
 
@@ -51,7 +64,7 @@ def _register(panel: str, *commands: Callable[..., None]) -> None:
 _register("Recognise", demo.demo, ask.recognize, ask.verify, ask.search, explain.explain, serve.serve)
 _register("Keep a gallery", manage.add, manage.sync, manage.list_, manage.rename, manage.remove)
 _register("Keep a gallery", calibrate.calibrate, manage.reembed, manage.backup)
-_register("Find copies and export vectors", duplicates.duplicates, embed.embed)
+_register("Find copies and export vectors", duplicates.duplicates, undo.undo, embed.embed)
 _register("Measure and train", evaluate.evaluate, finetune.finetune, train.train, train.reproduce, train.download)
 
 

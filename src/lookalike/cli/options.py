@@ -40,6 +40,7 @@ SchedulerOption = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address: tcp://host:8786."),
 ]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Only print what would be done.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 CsvOption = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 ReportOption = Annotated[

@@ -1,0 +1,237 @@
+"""Moves with a journal: whatever happens, every file is whole somewhere, and one call puts them all back."""
+
+import errno
+import hashlib
+import itertools
+import os
+import resource
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from lookalike import LookalikeError
+from lookalike.batch import transfers
+from lookalike.batch.journal import JOURNALS, undo
+from lookalike.batch.placing import Placement, place_files
+
+
+def tree(folder):
+    """Every file with its content and time, and every folder."""
+    return {
+        path.relative_to(folder): (path.read_bytes(), path.stat().st_mtime_ns) if path.is_file() else None
+        for path in folder.rglob("*")
+    }
+
+
+def plan(pile, folder="kind"):
+    files = sorted(file for file in pile.rglob("*") if file.is_file() and not file.name.startswith("."))
+    return [Placement(file, Path(folder, file.name), hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
+
+
+def place(placements, folder, **options):
+    return list(place_files(placements, folder, **options))
+
+
+@pytest.fixture
+def pile(tmp_path):
+    for number, name in enumerate(["a.jpg", "deep/a.jpg", "deep/A.JPG", os.fsdecode(b"not utf-8 \xff.jpg")], 1):
+        file = tmp_path / "pile" / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(bytes([number]) * 3000 * number)
+    return tmp_path / "pile"
+
+
+@pytest.fixture(params=["one drive", "two drives"])
+def drives(request, monkeypatch):
+    """With two, a rename from one folder to another fails as the system's does."""
+    rename = Path.rename
+
+    def within_a_drive(self, target):
+        if self.parent != target.parent:
+            raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
+        return rename(self, target)
+
+    if request.param == "two drives":
+        monkeypatch.setattr(Path, "rename", within_a_drive)
+
+
+def in_a_child(work):
+    """Run `work` in a forked process, and return whether that was killed."""
+    if not (child := os.fork()):
+        try:
+            work()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert status in (0, -signal.SIGKILL)
+    return bool(status)
+
+
+def killed_at(step, work):
+    """Kill -9 just before the given call that changes the disk."""
+
+    def doomed():
+        calls = itertools.count()
+        for name in ("rename", "unlink", "fsync", "mkdir", "rmdir"):
+            real = getattr(os, name)
+
+            def counted(*arguments, real=real, **options):
+                if next(calls) == step:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return real(*arguments, **options)
+
+            setattr(os, name, counted)
+        work()
+
+    return in_a_child(doomed)
+
+
+@pytest.fixture
+def small_pile(pile, monkeypatch):
+    """Two files, and no waiting for the disk, which outlives a killed process anyway."""
+    shutil.rmtree(pile / "deep")
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    return pile
+
+
+def visible(folder):
+    return {file.read_bytes() for file in folder.rglob("*") if file.is_file() and "/." not in str(file)}
+
+
+def test_names_never_collide_and_undo_restores_everything(pile, tmp_path, drives):
+    out = tmp_path / "out"
+    (out / "kind").mkdir(parents=True)
+    (out / "kind/a.jpg").write_bytes(b"the user's")
+    before = tree(tmp_path)
+    promised = place(plan(pile), out, dry_run=True)
+    assert tree(tmp_path) == before
+    assert place(plan(pile), out) == promised
+    assert [Path(placed.to).name for placed in promised[:3]] == ["a-2.jpg", "A.JPG", "a-3.jpg"]
+    assert not plan(pile) and (out / "kind/a.jpg").read_bytes() == b"the user's"
+    foretold = undo(out, dry_run=True)
+    assert undo(out) == foretold and len(foretold) == 4
+    assert tree(tmp_path) == before
+    with pytest.raises(LookalikeError, match="nothing to undo"):
+        undo(out)
+
+
+@pytest.mark.parametrize("is_run_again", [False, True])
+def test_a_kill_at_any_step_of_a_move_loses_nothing(small_pile, tmp_path, drives, is_run_again):
+    pile = small_pile
+    before, contents, out = tree(pile), visible(pile), tmp_path / "out"
+    for step in itertools.count():
+        if not killed_at(step, lambda: place(plan(pile), out)):
+            break
+        assert visible(tmp_path) == contents
+        if is_run_again:
+            assert not any(placed.error for placed in place(plan(pile), out)) and not plan(pile)
+        if any((out / JOURNALS).glob("0*")):
+            assert not any(placed.error for placed in undo(out))
+        assert tree(pile) == before and not visible(out)
+        shutil.rmtree(out, ignore_errors=True)
+    assert step > 10
+
+
+def test_a_kill_at_any_step_of_an_undo_loses_nothing(small_pile, tmp_path, drives):
+    pile = small_pile
+    before, contents, out = tree(pile), visible(pile), tmp_path / "out"
+    for step in itertools.count():
+        place(plan(pile), out)
+        if not killed_at(step, lambda: undo(out)):
+            break
+        assert visible(tmp_path) == contents
+        if any((out / JOURNALS).glob("0*")):
+            assert not any(placed.error for placed in undo(out))
+        assert tree(pile) == before and not visible(out)
+    assert step > 10
+
+
+@pytest.mark.parametrize("drives", ["two drives"], indirect=True)
+@pytest.mark.parametrize(("room", "moved"), [(100, 0), (7000, 1)], ids=["for no journal", "for small files"])
+def test_a_full_disk_stops_the_run_and_leaves_no_part_of_a_file(pile, tmp_path, drives, room, moved):
+    before, contents, out = tree(pile), visible(pile), tmp_path / "out"
+
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        with pytest.raises(LookalikeError, match="disk is full"):
+            place(plan(pile), out)
+
+    assert not in_a_child(fill)
+    assert visible(tmp_path) == contents and len(visible(out)) == moved
+    assert not list(tmp_path.rglob(transfers.PARTIAL))
+    if moved:
+        undo(out)
+    assert tree(pile) == before
+
+
+@pytest.mark.parametrize("action", ["copy", "link", "move"])
+def test_a_file_that_changed_since_it_was_compared_stays(pile, tmp_path, drives, action):
+    placements = plan(pile)
+    changed, status = placements[0].source, placements[0].source.stat()
+    changed.write_bytes(b"x" * status.st_size)
+    os.utime(changed, ns=(status.st_atime_ns, status.st_mtime_ns))
+    placements[1].source.unlink()
+    results = place(placements, tmp_path / "out", action=action)
+    assert [placed.to is None for placed in results] == [True, True, False, False]
+    assert "has changed" in results[0].error and changed.exists()
+    assert len(visible(tmp_path / "out")) == 2
+
+
+def test_a_copy_stays_when_the_kept_file_has_changed_or_is_a_link_to_it(pile, tmp_path):
+    first, second, *_ = plan(pile)
+    (link := tmp_path / "link.jpg").symlink_to(first.source)
+    for kept in [(second.source, "another digest"), (link, first.sha256), (tmp_path / "gone.jpg", first.sha256)]:
+        (placed,) = place([Placement(first.source, first.target, first.sha256, kept)], tmp_path / "out")
+        assert "last copy" in placed.error and first.source.exists()
+
+
+@pytest.mark.parametrize("action", ["copy", "link"])
+def test_a_second_run_adds_nothing(pile, tmp_path, action):
+    first = place(plan(pile), tmp_path / "out", action=action)
+    after = tree(tmp_path)
+    assert place(plan(pile), tmp_path / "out", action=action) == first
+    assert tree(tmp_path) == after and len(tree(tmp_path / "out")) == 5
+
+
+def test_undo_overwrites_nothing_follows_a_renamed_folder_and_can_be_repeated(pile, tmp_path):
+    before, out = tree(pile), tmp_path / "out"
+    first, *others = plan(pile)
+    place([first], out)
+    place([Placement(p.source, Path("group", p.target.name), p.sha256) for p in others], out)
+    (out / "group").rename(out / "named")
+    assert [placed.error for placed in undo(out)] == [None] * 3
+    first.source.write_bytes(b"new")
+    (blocked,) = undo(out)
+    assert "would overwrite" in blocked.error and first.source.read_bytes() == b"new"
+    first.source.unlink()
+    undo(out)
+    assert tree(pile) == before
+
+
+def test_nothing_is_put_outside_the_folder(pile, tmp_path):
+    out = tmp_path / "out"
+    (tmp_path / "elsewhere").mkdir()
+    out.mkdir()
+    (out / "kind").symlink_to(tmp_path / "elsewhere")
+    assert all("out of" in placed.error for placed in place(plan(pile), out))
+    with pytest.raises(LookalikeError, match="does not lie below"):
+        place(plan(pile, "../elsewhere"), out)
+    assert not tree(tmp_path / "elsewhere")
+
+
+def test_a_second_run_at_once_and_a_newer_or_damaged_journal_are_refused(pile, tmp_path):
+    out = tmp_path / "out"
+    running = place_files(plan(pile), out)
+    next(running)
+    with pytest.raises(LookalikeError, match="Another run"):
+        undo(out)
+    list(running)
+    (journal,) = (out / JOURNALS).iterdir()
+    text = journal.read_text()
+    for old, new, cause in [('version": 1', 'version": 2', "newer"), ("kind/", "../", "damaged"), ("}", "", "damaged")]:
+        journal.write_text(text.replace(old, new))
+        with pytest.raises(LookalikeError, match=cause):
+            undo(out)
