@@ -13,7 +13,7 @@ import pytest
 
 from lookalike import LookalikeError
 from lookalike.batch import transfers
-from lookalike.batch.journal import JOURNALS, undo
+from lookalike.batch.journal import JOURNALS, holds_copies, undo
 from lookalike.batch.placing import Placement, place_files
 
 
@@ -186,6 +186,16 @@ def test_a_copy_stays_when_the_kept_file_has_changed_or_is_a_link_to_it(pile, tm
     for kept in [(second.source, "another digest"), (link, first.sha256), (tmp_path / "gone.jpg", first.sha256)]:
         (placed,) = place([Placement(first.source, first.target, first.sha256, kept)], tmp_path / "out")
         assert "last copy" in placed.error and first.source.exists()
+
+
+def test_a_folder_holds_copies_from_their_move_until_its_undoing(pile, tmp_path):
+    first, second, third, _ = plan(pile)
+    place([third], out := tmp_path / "out")
+    assert not holds_copies(out) and not holds_copies(pile)
+    place([Placement(first.source, first.target, first.sha256, (second.source, second.sha256))], out)
+    assert holds_copies(out)
+    undo(out)
+    assert not holds_copies(out)
 
 
 @pytest.mark.parametrize("action", ["copy", "link"])

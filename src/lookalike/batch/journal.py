@@ -43,19 +43,24 @@ class Placed:
 
 
 @contextlib.contextmanager
-def journalled(folder: Path, entries: Sequence[Entry], new_folders: Sequence[Path]) -> Iterator[None]:
+def journalled(folder: Path, entries: Sequence[Entry], new_folders: Sequence[Path], *, copies: bool) -> Iterator[None]:
     """Put the journal on the disk, and mark it as finished if the block ends without an exception.
 
     Args:
         folder: What the files are moved into. The caller holds it.
         entries: The moves that the block will try.
         new_folders: Those that the run makes, below `folder`, for undoing to take away again.
+        copies: Whether the files are set aside as copies of others.
     """
     journals = folder / JOURNALS
     journals.mkdir(exist_ok=True)
     number = max((int(journal.stem) for journal in _journals(folder)), default=0) + 1
     partial, journal = journals / transfers.PARTIAL, journals / f"{number:06}{_UNFINISHED}"
-    header = {"format_version": FORMAT_VERSION, "new_folders": [new.as_posix() for new in new_folders]}
+    header = {
+        "format_version": FORMAT_VERSION,
+        "copies": copies,
+        "new_folders": [new.as_posix() for new in new_folders],
+    }
     try:
         with partial.open("w", encoding="ascii") as stream:
             stream.writelines(json.dumps(line) + "\n" for line in itertools.chain([header], map(asdict, entries)))
@@ -69,6 +74,16 @@ def journalled(folder: Path, entries: Sequence[Entry], new_folders: Sequence[Pat
     transfers.sync_folder(folder)
     yield
     journal.rename(journal.with_suffix(_FINISHED))
+
+
+def holds_copies(folder: Path) -> bool:
+    """Whether copies were set aside in this folder, so that a search for duplicates must keep out of it."""
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        for journal in _journals(folder):
+            with journal.open("rb") as stream:
+                if json.loads(stream.readline())["copies"]:
+                    return True
+    return False
 
 
 def undo(folder: str | os.PathLike[str], *, dry_run: bool = False) -> list[Placed]:
@@ -127,6 +142,8 @@ def _put_back(
         target = found
     try:
         if sha256_of(target) != entry.sha256:
+            if sha256_of(source) == entry.sha256:  # it was never moved, and another file has taken its name since
+                return None, False
             raise TransferError("has changed since it was moved")
         if not os.path.lexists(source):
             if not dry_run:

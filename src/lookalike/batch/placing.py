@@ -88,7 +88,8 @@ def _journal(
         for placement, (target, _) in zip(placements, chosen, strict=True)
     ]
     parents = {parent for target, _ in chosen for parent in target.parents}
-    return journalled(folder, entries, sorted(p for p in parents if is_new or not os.path.lexists(folder / p)))
+    new_folders = sorted(parent for parent in parents if is_new or not os.path.lexists(folder / parent))
+    return journalled(folder, entries, new_folders, copies=any(placement.kept for placement in placements))
 
 
 def _place(placement: Placement, folder: Path, target: Path, action: Action) -> Placed:
