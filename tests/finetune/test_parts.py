@@ -132,13 +132,13 @@ def test_large_labels_give_way_first(counts, most):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"tune": "all"}, "one of lora, blocks, head, nothing"),
-        ({"steps": 2.5}, "whole number"),
-        ({"entropy": float("nan")}, "from 0 to 10"),
-        ({"entropy": None}, "float"),
-        ({"whiten": "no"}, "bool"),
+        ({"tune": "all"}, "'lora', 'blocks', 'head' or 'nothing'"),
+        ({"steps": 2.5}, "steps is 2.5. It should be a valid integer"),
+        ({"entropy": float("nan")}, "range is 0 to 10"),
+        ({"entropy": None}, "valid number"),
+        ({"whiten": "perhaps"}, "boolean"),
         ({"tune": "head", "blocks": 2}, "no effect"),
-        ({"epochs": 3}, "no option 'epochs'"),
+        ({"epochs": 3}, "Unknown option 'epochs'"),
     ],
 )
 def test_bad_options_are_named(options, message):

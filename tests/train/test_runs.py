@@ -154,10 +154,10 @@ def test_a_model_with_one_score_for_every_pair_validates_at_chance(letters, tmp_
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "protonet"}, "method must be one of siamese"),
+        ({"method": "protonet"}, "method is 'protonet'. It should be 'siamese'"),
         ({"minuets": 5}, "Unknown option 'minuets'"),
-        ({"minutes": float("nan")}, "minutes must be a number"),
-        ({"ways": 2.5}, "ways must be a whole number"),
+        ({"minutes": float("nan")}, "minutes is nan.* range is 0.001"),
+        ({"ways": 2.5}, "ways is 2.5. It should be a valid integer"),
         ({"mining": "hard"}, "option of triplet, not of prototypical"),
         ({"encoder": "dinov2", "size": 100}, "multiple of 14"),
         ({"encoder": linear(9)}, r"must map \[N, 1, 40, 40\]"),

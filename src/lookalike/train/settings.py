@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, Self, get_args, get_origin
+from typing import Literal, Self
 
 from lookalike.errors import InputError
+from lookalike.train.options import Options
 
 MethodName = Literal["siamese", "contrastive", "triplet", "matching", "prototypical", "relation"]
 EncoderName = Literal["auto", "fast", "deep", "conv4", "koch", "dinov2"]
@@ -47,8 +48,10 @@ ONLY_FOR = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class Settings(Options):
     """The options of `train`; docs/training.md explains each. "auto" and None are filled in by `suited_to`."""
+
+    limits = LIMITS
 
     method: MethodName = "prototypical"
     encoder: EncoderName = "auto"
@@ -79,12 +82,9 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for field in fields(self):
             name, value = field.name, getattr(self, field.name)
-            if get_origin(field.type) is Literal and value not in get_args(field.type):
-                raise InputError(f"{name} must be one of {', '.join(get_args(field.type))}; got {value!r}.")
-            if name in LIMITS and value is not None:
-                _check_number(name, value, whole=int in (field.type, *get_args(field.type)))
             if name in ONLY_FOR and value != field.default and self.method not in ONLY_FOR[name]:
                 raise InputError(f"{name} is an option of {' and '.join(ONLY_FOR[name])}, not of {self.method}.")
         if (self.ways or 0) * (self.shots + self.queries) > MOST_PICTURES_IN_A_BATCH:
@@ -95,13 +95,6 @@ class Settings:
             raise InputError(f"views ({self.views}) cannot exceed the {self.turns} turns that the model trains on.")
         if self.encoder == "koch" and self.size not in (None, 105):
             raise InputError("The koch encoder takes 105 × 105 pictures. Leave out size, or choose another encoder.")
-
-    @classmethod
-    def from_options(cls, options: dict[str, Any]) -> Self:
-        known = [field.name for field in fields(cls)]
-        if unknown := sorted(set(options) - set(known)):
-            raise InputError(f"Unknown option {unknown[0]!r}. The options are: {', '.join(known)}.")
-        return cls(**options)
 
     def suited_to(self, kind: Kind, *, own_encoder: bool = False) -> Self:
         """Fill in what was left open. The user's own encoder keeps the name "auto"."""
@@ -129,9 +122,3 @@ class Settings:
             turns=turns,
             views=self.views or (turns if cheap_views else 1),
         )
-
-
-def _check_number(name: str, value: Any, *, whole: bool) -> None:
-    low, high = LIMITS[name]
-    if not isinstance(value, int if whole else int | float) or not low <= value <= high:
-        raise InputError(f"{name} must be a {'whole ' * whole}number from {low:g} to {high:g}; got {value!r}.")

@@ -1,9 +1,10 @@
 """Everything that can be chosen about fine-tuning. Needs no PyTorch."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Literal, Self, get_args, get_origin
+from dataclasses import dataclass
+from typing import Literal
 
 from lookalike.errors import InputError
+from lookalike.train.options import Options
 
 Tune = Literal["lora", "blocks", "head", "nothing"]
 Start = Literal["means", "random"]
@@ -24,8 +25,10 @@ _RANGES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class Settings(Options):
     """The options of `finetune`; docs/finetuning.md explains each. None is filled in to suit the rest."""
+
+    limits = _RANGES
 
     tune: Tune = "lora"
     blocks: int | None = None
@@ -44,28 +47,9 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            value, allowed = getattr(self, option.name), get_args(option.type) or (option.type,)
-            if get_origin(option.type) is Literal:
-                is_valid, wanted = value in allowed, f"one of {', '.join(allowed)}"
-            elif option.name in _RANGES and value is not None:
-                low, high = _RANGES[option.name]
-                is_valid = isinstance(value, int if int in allowed else int | float) and low <= value <= high
-                wanted = f"a {'whole ' * (int in allowed)}number from {low} to {high}"
-            else:
-                is_valid, wanted = isinstance(value, allowed), f"of type {allowed[0].__name__}"
-            if not is_valid:
-                raise InputError(f"{option.name} must be {wanted}; got {value!r}.")
+        super().__post_init__()
         if self.blocks and not self.tunes_encoder:
             raise InputError(f'blocks has no effect when tune is "{self.tune}". Leave it out, or tune lora or blocks.')
-
-    @classmethod
-    def from_options(cls, options: dict[str, Any]) -> Self:
-        names = [option.name for option in fields(cls)]
-        for name in options:
-            if name not in names:
-                raise InputError(f"Fine-tuning has no option {name!r}. It has: {', '.join(names)}.")
-        return cls(**options)
 
     @property
     def tunes_encoder(self) -> bool:
