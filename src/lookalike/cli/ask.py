@@ -1,85 +1,87 @@
 """Commands that ask a gallery something, and never change it."""
 
+import functools
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lookalike.cli import options
-from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, progress_bar, say
-from lookalike.errors import InputError, PictureError
-from lookalike.images import find_pictures
-from lookalike.reports import check_writable
+from lookalike.batch.streams import Input
+from lookalike.cli import inputs, options
+from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, say
+from lookalike.gallery import Gallery
+from lookalike.images import Region
 from lookalike.reports.recognitions import RecognitionSheet
 from lookalike.results import Example, Recognition
-from lookalike.text import chance, counted
+from lookalike.text import chance
 
 _RECOGNITION_COLUMNS = ["path", "label", "confidence", "best_candidate", "closest_example", "error"]
 
 
 def recognize(
     examples: options.ExamplesArgument,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Pictures, or folders of them.")],
+    paths: inputs.PathsArgument = None,
     top: Annotated[int, typer.Option(min=1, help="How many candidates JSON and the report give.")] = 3,
     false_accept_rate: options.RateOption = None,
     closed_set: Annotated[
         bool, typer.Option("--closed-set", help='Always name the best label, never "unknown".')
     ] = False,
     check: Annotated[bool, typer.Option("--check", help="Exit with 3 if any picture is unknown.")] = False,
-    box: options.BoxOption = None,
+    box: options.BoxesOption = None,
+    every: inputs.EveryOption = "1s",
+    watch: inputs.WatchOption = None,
     report: options.ReportOption = None,
     as_json: options.JsonOption = False,
     as_csv: options.CsvOption = False,
     model: options.ModelOption = None,
     device: options.DeviceOption = "cpu",
+    scheduler: options.SchedulerOption = None,
 ) -> None:
     """Give each picture a label or "unknown", a confidence, and its closest example.
 
     Examples:
       lookalike recognize examples/ new/
       lookalike recognize parts.db new/ --false-accept-rate 0.01 --report sheet.html
+      lookalike recognize parts.db --watch camera/ --json
     """
-    rows = Rows(_RECOGNITION_COLUMNS, as_json=as_json, as_csv=as_csv)
-    if report:
-        check_writable(report)
-    # Names, not paths: a million of those would take a third of a gigabyte.
-    files = [str(file) for file in find_pictures(*paths)]
-    if not files:
-        raise InputError(f"There are no pictures in {', '.join(map(str, paths))}. Check the path.")
-    gallery, has_faults = options.open_examples(examples, model, device)
+    run = inputs.Run(
+        paths,
+        _RECOGNITION_COLUMNS,
+        boxes=box,
+        every=every,
+        watch=watch,
+        report=report,
+        as_json=as_json,
+        as_csv=as_csv,
+        scheduler=scheduler,
+        device=device,
+    )
+    gallery, has_faults = options.open_examples(examples, model, run.local_device)
+    run.follow(examples, lambda: options.report_faults(gallery.sync(examples, skip_errors=True)))
     threshold = gallery.threshold(false_accept_rate)
-    images = (options.boxed(Path(file), box) for file in files)
-    outcomes = gallery.recognize_each(images, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set)
-    sheet, tally = RecognitionSheet(gallery.picture), Counter[str]()
-    with rows, progress_bar("Recognising") as progress:
-        for file, outcome in zip(files, outcomes, strict=True):
-            if isinstance(outcome, PictureError):
-                tally["unreadable"] += 1
-                say(str(outcome), kind="error")
-                rows.add({"path": file, "error": str(outcome)}, shown={"label": "(unreadable)", "error": None})
-                sheet.errors.append(str(outcome))
-            else:
-                tally["unknown" if outcome.label is None else "recognised"] += 1
-                _print_recognition(rows, outcome)
-                if report:
-                    sheet.add(outcome, options.boxed(Path(file), box))
-            progress(tally.total(), len(files))
-    summary = f"{counted(len(files), 'picture')}: " + ", ".join(f"{n:,} {kind}" for kind, n in sorted(tally.items()))
+    ask = functools.partial(Gallery.recognize_each, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set)
+    sheet, tally = RecognitionSheet(gallery.picture, errors=run.errors), Counter[str]()
+    for item, result in run.answers(gallery, ask, "Recognising"):
+        tally["unknown" if result.label is None else "recognised"] += 1
+        _print_recognition(run, item, result)
+        if report and item.image is not None:
+            sheet.add(replace(result, path=item.name()), item.image)
+    summary = run.summary(tally)
     note = threshold.note if threshold.rough and not closed_set else None
     say(summary + ".")
     if note:
         say(note, kind="note")
     if report:
         sheet.write(report, summary, note)
-    if has_faults or tally["unreadable"]:
+    if has_faults or run.unreadable:
         raise typer.Exit(PARTLY_DONE)
     if check and tally["unknown"]:
         raise typer.Exit(CHECK_FAILED)
 
 
-def _print_recognition(rows: Rows, result: Recognition) -> None:
+def _print_recognition(run: inputs.Run, item: Input, result: Recognition) -> None:
     best = result.candidates[0]
     shown = {
         "label": result.label or "(unknown)",
@@ -87,7 +89,8 @@ def _print_recognition(rows: Rows, result: Recognition) -> None:
         "best_candidate": None,
         "closest_example": _short_name(best.example),
     }
-    rows.add(asdict(result), flat={"best_candidate": best.label, "closest_example": best.example.path}, shown=shown)
+    flat = {"best_candidate": best.label, "closest_example": best.example.path}
+    run.print(item, asdict(result), flat=flat, shown=shown)
 
 
 def _short_name(example: Example) -> str:
@@ -134,7 +137,7 @@ def search(
     examples: options.ExamplesArgument,
     picture: Annotated[Path, typer.Argument(metavar="PICTURE")],
     top: Annotated[int, typer.Option(min=1, help="How many examples to list.")] = 10,
-    box: options.BoxOption = None,
+    box: options.BoxesOption = None,
     as_json: options.JsonOption = False,
     as_csv: options.CsvOption = False,
     model: options.ModelOption = None,
@@ -145,11 +148,15 @@ def search(
     Example:
       lookalike search parts.db new.jpg --top 5
     """
-    rows = Rows(["score", "label", "id", "path"], as_json=as_json, as_csv=as_csv)
+    parts = options.regions(picture, box)
+    rows = Rows(["score", "label", "id", "path", *["box"] * (len(parts) > 1)], as_json=as_json, as_csv=as_csv)
     gallery, has_faults = options.open_examples(examples, model, device)
-    matches = gallery.search(options.boxed(picture, box), top=top)
+    found = [(part, gallery.search(part, top=top)) for part in parts]
     with rows:
-        for match in matches:
-            rows.add(asdict(match), flat=asdict(match.example))
+        for part, matches in found:
+            asked = part.box if isinstance(part, Region) else None
+            for match in matches:
+                flat = asdict(match.example) | {"box": asked and ",".join(map(str, asked))}
+                rows.add(asdict(match) | ({"box": asked} if asked else {}), flat=flat)
     if has_faults:
         raise typer.Exit(PARTLY_DONE)

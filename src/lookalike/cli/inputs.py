@@ -23,6 +23,7 @@ from lookalike.images import ImageSource, find_pictures, is_video
 from lookalike.images.video import Interval
 from lookalike.models.runtime import Device
 from lookalike.reports import check_writable
+from lookalike.text import counted
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Collection)
@@ -154,6 +155,12 @@ class Run:
         """Print a row as `Rows.add` does, with the input's path, time, frame and box put in."""
         box = {"box": ",".join(map(str, item.box))} if item.box else {}
         self._rows.add({"path": item.path, **record, **item.place()}, flat={**box, **(flat or {})}, shown=shown)
+
+    def summary(self, tally: Mapping[str, int]) -> str:
+        """Such as "3 pictures: 2 recognised, 1 unreadable", from the command's count of each kind of answer."""
+        kinds = sorted((kind, n) for kind, n in {**tally, "unreadable": self.unreadable}.items() if n)
+        total = counted(sum(n for _, n in kinds), "picture")
+        return f"{total}: " + ", ".join(f"{n:,} {kind}" for kind, n in kinds) if kinds else total
 
     def _check(self, named: Sequence[Path]) -> None:
         if self._watch and not self._watch.is_dir():
