@@ -6,10 +6,12 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
 import pytest
+from database_servers import Postgres
 from hypothesis import settings
 
 from lookalike import Model
@@ -72,3 +74,16 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    programs = os.environ.get("LOOKALIKE_POSTGRES_BIN")
+    if not programs:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("set LOOKALIKE_POSTGRES_BIN to the bin folder of a PostgreSQL that has pgvector")
+    with tempfile.TemporaryDirectory() as folder:
+        server = Postgres(Path(programs), Path(folder))
+        server.control("start")
+        yield server
+        server.control("stop")

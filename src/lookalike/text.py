@@ -11,6 +11,8 @@ MAX_DETAILS_LENGTH = 100_000
 # Control codes, the marks that reverse the writing direction, and the stand-ins for undecodable file names.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_ESCAPE = re.compile(r"\\([\\tnr]|x[0-9a-f]{2}|u[0-9a-f]{4})")
 
 
 def clean_label(label: str) -> str:
@@ -47,8 +49,17 @@ def printable(text: str) -> str:
 
 
 def spreadsheet_safe(text: str) -> str:
-    """Keep a CSV cell from being run as a formula."""
-    return ("'" if text.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(text)
+    """Keep a CSV cell from being run as a formula, or obeyed by a terminal. A leading ' marks a changed cell."""
+    is_risky = _FORMULA.match(text) or _UNPRINTABLE.search(text) or (text.startswith("'") and "\\" in text)
+    return "'" + printable(text.replace("\\", "\\\\")) if is_risky else text
+
+
+def from_spreadsheet(cell: str) -> str:
+    """Undo `spreadsheet_safe`. A cell that it cannot have written stays as it is."""
+    if not cell.startswith("'"):
+        return cell
+    text = _ESCAPE.sub(lambda match: match.group().encode().decode("unicode_escape"), cell[1:])
+    return text if spreadsheet_safe(text) == cell else cell
 
 
 def counted(number: int, noun: str) -> str:

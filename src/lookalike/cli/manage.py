@@ -1,6 +1,6 @@
 """Commands that build and look after a gallery."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,18 +8,21 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
-from lookalike.datasets.labelled import label_from_name, read_labelled
+from lookalike.datasets.labelled import LabelledPicture, is_labelled, label_from_name, read_labelled
+from lookalike.datasets.lists import BOX_COLUMNS, detail_heading
 from lookalike.errors import InputError
-from lookalike.images import find_pictures
+from lookalike.images import Region, find_pictures
 from lookalike.results import Changes
-from lookalike.text import counted
+from lookalike.text import clean_label, counted
 
 
 def add(
     gallery: options.GalleryArgument,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Labelled folders, CSV lists or pictures.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH", help="Labelled folders, CSV lists, annotations or pictures.")
+    ],
     label: Annotated[str | None, typer.Option("--label", "-l", help="Give every picture this label.")] = None,
-    box: options.BoxOption = None,
+    box: options.BoxesOption = None,
     as_json: options.JsonOption = False,
     model: options.ModelOption = None,
     device: options.DeviceOption = "cpu",
@@ -27,29 +30,37 @@ def add(
 ) -> None:
     """Add examples, creating the gallery if need be. New labels are recognised at once.
 
-    Without --label, a picture is labelled by its subfolder, or else by its file name.
+    Without --label, a picture is labelled by its subfolder, or else by its file name. A list's other columns become
+    the label's details, or the example's box. COCO, YOLO and Pascal VOC annotations give an example for each box.
 
     Examples:
       lookalike add parts.db examples/
       lookalike add parts.db a.jpg b.jpg --label scratch
+      lookalike add parts.db annotations.json
     """
-    pictures = [(name, options.boxed(path, box)) for name, path in _labelled(paths, label)]
+    pictures = [part for picture in _labelled(paths, label) for part in _parts(picture, box)]
     with options.gallery_to_fill(gallery, model, device, scheduler) as opened, progress_bar("Adding") as progress:
         changes = opened.add_labelled(pictures, skip_errors=True, progress=progress)
     _finish(changes, opened.labels(), as_json)
 
 
-def _labelled(paths: list[Path], label: str | None) -> list[tuple[str, Path]]:
+def _labelled(paths: list[Path], label: str | None) -> list[LabelledPicture]:
     if label is not None:
-        pictures = [(label, path) for path in find_pictures(*paths)]
+        pictures = [LabelledPicture(path, clean_label(label)) for path in find_pictures(*paths)]
     else:
         pictures = []
         for path in paths:
-            is_many = options.is_labelled_source(str(path))
-            pictures += [(p.label, p.path) for p in read_labelled(path)] if is_many else [(label_from_name(path), path)]
+            pictures += read_labelled(path) if is_labelled(path) else [LabelledPicture(path, label_from_name(path))]
     if not pictures:
         raise InputError(f"There are no pictures in {', '.join(map(str, paths))}. Check the path.")
     return pictures
+
+
+def _parts(picture: LabelledPicture, boxes: list[str] | None) -> list[LabelledPicture]:
+    if picture.box and boxes:
+        raise InputError(f"{picture.path} has a box in its list or annotations already. Leave out --box.")
+    parts = options.regions(picture.path, boxes)
+    return [replace(picture, box=part.box) if isinstance(part, Region) else picture for part in parts]
 
 
 def sync(
@@ -93,19 +104,28 @@ def list_(
     as_json: options.JsonOption = False,
     as_csv: options.CsvOption = False,
 ) -> None:
-    """List the labels, with their numbers of examples.
+    """List the labels, with their numbers of examples and their details.
+
+    With --examples --csv, it prints a list that `add` reads back.
 
     Example:
       lookalike list parts.db --examples
     """
     opened = options.open_gallery(gallery)
+    details = opened.all_details()
     if examples:
-        columns, records = ["id", "label", "path"], [asdict(example) for example in opened.examples()]
+        records = [asdict(example) for example in opened.examples()]
+        columns = ["id", "label", "path", *(BOX_COLUMNS if any(record["box"] for record in records) else ())]
     else:
         columns, records = ["label", "examples"], [{"label": k, "examples": n} for k, n in opened.labels().items()]
+    columns += dict.fromkeys(detail_heading(name) for named in details.values() for name in named)
     with Rows(columns, as_json=as_json, as_csv=as_csv) as rows:
         for record in records:
-            rows.add(record)
+            named = details.get(record["label"], {})
+            flat = {detail_heading(name): value for name, value in named.items()}
+            rows.add(
+                {**record, "details": named}, flat=flat | dict(zip(BOX_COLUMNS, record.get("box") or (), strict=False))
+            )
     if not records:
         say("The gallery is empty.")
 

@@ -10,7 +10,7 @@ import typer
 from lookalike.batch.cluster import ClusterModel
 from lookalike.batch.streams import BoxSpec
 from lookalike.cli.output import progress_bar, say
-from lookalike.datasets.labelled import LIST_SUFFIXES
+from lookalike.datasets.labelled import is_labelled
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
 from lookalike.images import ImageSource
@@ -101,7 +101,7 @@ def gallery_to_fill(location: str, model: str | None, device: str, scheduler: st
 
 
 def is_labelled_source(location: str) -> bool:
-    return not is_database_url(location) and (Path(location).is_dir() or Path(location).suffix.lower() in LIST_SUFFIXES)
+    return not is_database_url(location) and is_labelled(Path(location))
 
 
 def open_examples(location: str, model: str | Model | None = None, device: str = "cpu") -> tuple[Gallery, bool]:

@@ -1,10 +1,12 @@
-"""Labelled pictures from a folder per label, a flat folder, or a CSV list."""
+"""Labelled pictures from a folder per label, a flat folder, a CSV list, or annotations."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 
+from lookalike.datasets.annotations import ANNOTATION_SUFFIXES, read_annotations
 from lookalike.datasets.lists import read_list
+from lookalike.datasets.records import LabelledPicture
 from lookalike.errors import InputError
 from lookalike.images import find_pictures
 from lookalike.images.formats import SUFFIX
@@ -13,32 +15,46 @@ from lookalike.text import clean_label
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
-@dataclass(frozen=True)
-class LabelledPicture:
-    path: Path
-    label: str
-    group: str | None = None
-    """The list's group column, or the top folder where labels are nested (Omniglot's alphabet)."""
-
-
 def read_labelled(source: str | os.PathLike[str]) -> list[LabelledPicture]:
-    """List the pictures of a folder or a CSV file with their labels.
+    """List the pictures of a folder, a CSV file or annotations with their labels. Each box counts as a picture.
 
-    A picture's label is its folder's path below `source` ("Greek/character01"), or, for a picture that lies in
-    `source` itself, its file name without the suffix.
+    In a folder with no annotations, a picture's label is its folder's path below `source` ("Greek/character01"), or,
+    for a picture that lies in `source` itself, its file name without the suffix.
     """
     root = Path(source)
-    if root.is_dir():
-        pictures = [_label_by_place(path, root) for path in find_pictures(root)]
-    elif not root.exists():
+    if not root.exists():
         raise InputError(f"{root} does not exist. Check the path.")
+    found = list(find_pictures(root)) if root.is_dir() else None
+    if (photos := read_annotations(root, found)) is not None:
+        pictures = [LabelledPicture(photo.path, label, box=box) for photo in photos for label, box in photo.boxes]
+        if not pictures:
+            raise InputError(f"The annotations of {root} hold no boxes. Draw some, and export them again.")
+    elif found is not None:
+        pictures = [_label_by_place(path, root) for path in found]
     elif root.suffix.lower() in LIST_SUFFIXES:
-        pictures = [LabelledPicture(*row) for row in read_list(root)]
+        pictures = read_list(root)
     else:
-        raise InputError(f"{root} is neither a folder nor a CSV list of paths and labels.")
+        raise InputError(f"{root} is neither a folder nor a CSV list, nor COCO, YOLO or Pascal VOC annotations.")
     if not pictures:
         raise InputError(f"{root} holds no pictures. Put them in a folder per label, or name each file by its label.")
     return pictures
+
+
+def is_labelled(path: Path) -> bool:
+    """Whether a path is for `read_labelled`, rather than a picture or a gallery, which may have any name."""
+    if path.suffix.lower() in ANNOTATION_SUFFIXES and path.is_file():
+        with path.open("rb") as stream:
+            return stream.read(13) != b"SQLite format"
+    return path.is_dir() or path.suffix.lower() in LIST_SUFFIXES
+
+
+def details_of(pictures: Iterable[LabelledPicture]) -> dict[str, dict[str, str]]:
+    """The details of each label that has any."""
+    details: dict[str, dict[str, str]] = {}
+    for picture in pictures:
+        if picture.details:
+            details.setdefault(picture.label, {}).update(picture.details)
+    return details
 
 
 def label_from_name(path: Path) -> str:

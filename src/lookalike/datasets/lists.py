@@ -1,108 +1,227 @@
-"""CSV lists of pictures and labels, as spreadsheets and people save them."""
+"""Lists of pictures and labels. Other columns give each picture's box, and each label's details."""
 
-import csv
-import io
+import logging
 import re
-import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
+from lookalike.datasets.boxes import FRACTIONS, BoxForm, Canvas, Size, edges_of
+from lookalike.datasets.records import LabelledPicture
+from lookalike.datasets.tables import Row, Table, column_key, read_table
 from lookalike.errors import InputError
+from lookalike.images import Box
 from lookalike.images.formats import SUFFIX
-from lookalike.text import clean_label
+from lookalike.text import clean_details, clean_label, counted
 
-MAX_LIST_BYTES = 2**29
-_SEPARATORS = ",;\t|"
-_LINES_SEARCHED = 50
+logger = logging.getLogger(__name__)
+
 # Best name first, for lists that have several of them.
-_COLUMN_NAMES = {
-    "path": ("path", "filepath", "imagepath", "file", "filename", "imagefile", "image", "picture", "photo", "img"),
-    "label": ("label", "labels", "class", "classname", "category", "name"),
-    "group": ("group",),
+_PATHS = (
+    "path",
+    "filepath",
+    "imagepath",
+    "file",
+    "filename",
+    "imagefile",
+    "image",
+    "imagename",
+    "picture",
+    "photo",
+    "img",
+)
+_LABELS = ("label", "labels", "labelname", "class", "classname", "category", "name")
+BOX_COLUMNS = ("left", "top", "right", "bottom")
+_BOXES: dict[tuple[str, ...], BoxForm] = {
+    BOX_COLUMNS: "corners",
+    ("xmin", "ymin", "xmax", "ymax"): "corners",
+    ("x0", "y0", "x1", "y1"): "corners",
+    ("x1", "y1", "x2", "y2"): "corners",
+    ("bboxx", "bboxy", "bboxwidth", "bboxheight"): "corner and size",
+    **{
+        (*place, *size): form
+        for places, form in (
+            ([("x", "y"), ("left", "top"), ("xmin", "ymin")], "corner and size"),
+            ([("cx", "cy"), ("xcenter", "ycenter"), ("xcentre", "ycentre"), ("centerx", "centery")], "centre and size"),
+        )
+        for place in places
+        for size in (("w", "h"), ("width", "height"))
+    },  # type: ignore[dict-item]
 }
+_PICTURE_SIZES = (("imagewidth", "imageheight"), ("width", "height"))
+# What `list` and `recognize` print about a picture. It says nothing about a label.
+_OUR_HEADERS = {
+    ("id", "label", "path"): {"id"},
+    ("path", "label", "confidence"): {"confidence", "perhaps", "bestcandidate", "closestexample", "error"},
+}
+_DETAIL_MARK = "details."
+_MEANINGFUL = {*_PATHS, *_LABELS, "box", "bbox", "id", "examples"}.union(*_BOXES, *_PICTURE_SIZES)
+_HEADER_NAMES = re.compile("|".join(_PATHS + _LABELS))
+_ROWS_SEARCHED = 50
 
 
 @dataclass(frozen=True)
 class _Layout:
-    separator: str
+    first_row: int
+    width: int
     path: int
     label: int
-    group: int | None
-    first_row: int
-    header: list[str] | None
+    header: Sequence[str] = ()
+
+    def find(self, *keys: str) -> list[int]:
+        """The columns of these names, or none unless all are there."""
+        known = [column_key(name) for name in self.header]
+        return [known.index(key) for key in keys] if set(keys) <= set(known) else []
 
 
-def read_list(file: Path) -> list[tuple[Path, str, str | None]]:
-    """Return (path, label, group) for each row. Relative paths start at the list's own folder."""
-    text = _read_text(file)
-    try:
-        layout = _find_layout(text, file)
-        rows = _rows(text, layout.separator)
-    except csv.Error as error:
-        raise InputError(f"{file} is not valid CSV ({error}). Save it again as CSV.") from None
-    width = len(layout.header or rows[layout.first_row])
-    listed = []
-    for number, row in enumerate(rows[layout.first_row :], layout.first_row + 1):
-        if not any(row) or row == layout.header or _is_remark(row):
-            continue
-        if any(row[width:]):
-            raise InputError(
-                f"{file}, row {number}, has too many cells. Put quotes round a cell that holds a separator."
-            )
-        cells = row + [""] * width
-        path, label = cells[layout.path], cells[layout.label]
-        if layout.separator in (path + label).partition("\n")[2]:
-            raise InputError(f"{file} is not valid CSV: row {number} opens a quote that swallows later rows. Close it.")
-        if not (path and label):
-            raise InputError(
-                f"{file}, row {number}, has no {'label' if path else 'path'}. Fill it in or delete the row."
-            )
-        group = None if layout.group is None else cells[layout.group] or None
-        listed.append((_locate(path, file.parent), clean_label(label), group))
-    return listed
+@dataclass(frozen=True)
+class _BoxColumns:
+    columns: Sequence[int] = ()
+    """Four, one that holds all four numbers, or none."""
+    form: BoxForm = "corners"
+    picture_size: Sequence[int] = ()
 
 
-def _read_text(file: Path) -> str:
-    from charset_normalizer import from_path
-
-    if file.stat().st_size > MAX_LIST_BYTES:
-        raise InputError(f"{file} is larger than the limit of {MAX_LIST_BYTES >> 20} MiB. Split it.")
-    text = from_path(file, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
-        raise InputError(f'{file} is not text. Save it as "CSV UTF-8".')
-    return str(text)
-
-
-def _rows(text: str, separator: str) -> list[list[str]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    return [[cell.strip("\0").strip() for cell in row] for row in reader]
+def read_list(file: Path) -> list[LabelledPicture]:
+    """Return a picture for each row. Relative paths start at the list's own folder."""
+    table = read_table(file, _HEADER_NAMES)
+    layout = _find_layout(table)
+    rows = [row for row in table.rows() if row.number >= layout.first_row and row.cells != layout.header]
+    group = next(iter(layout.find("group")), None)
+    pictures = [_picture(table, layout, row, group) for row in rows]
+    boxed = _find_box_columns(table, layout, rows)
+    boxes = _boxes(table, boxed, rows, pictures) if boxed.columns else [None] * len(rows)
+    used = {layout.path, layout.label, *boxed.columns, *boxed.picture_size}
+    details = _details(table, _detail_columns(table, layout, used), rows, pictures)
+    return [replace(p, box=box, details=details[p.label]) for p, box in zip(pictures, boxes, strict=True)]
 
 
-def _is_remark(row: list[str]) -> bool:
-    return row[0].startswith(("#", "```")) and not any(row[1:]) and not SUFFIX.search(row[0])
+def detail_heading(name: str) -> str:
+    """The heading under which a list gives this detail back, even if it is called "path" or "width"."""
+    return _DETAIL_MARK + name if column_key(name) in _MEANINGFUL or name.startswith(_DETAIL_MARK) else name
 
 
-def _find_layout(text: str, file: Path) -> _Layout:
-    """Take the separator under which a header appears, or else the first row of a picture and its label."""
-    top = "\n".join(text.splitlines()[:_LINES_SEARCHED])
-    rows = [(separator, index, row) for separator in _SEPARATORS for index, row in enumerate(_rows(top, separator))]
-    for separator, index, row in rows:
-        names = [re.sub(r"[\W_]", "", cell).lower() for cell in row]
-        path, label, group = (
-            next((names.index(name) for name in known if name in names), None) for known in _COLUMN_NAMES.values()
-        )
+def _find_layout(table: Table) -> _Layout:
+    """By the header, or else by a row of a picture and its label. What lies above either is a title."""
+    top = list(islice(table.rows(), _ROWS_SEARCHED))
+    for number, cells in top:
+        keys = [column_key(cell) for cell in cells]
+        path, label = (next((keys.index(name) for name in names if name in keys), None) for names in (_PATHS, _LABELS))
         if path is not None and label is not None:
-            return _Layout(separator, path, label, group, index + 1, row)
-    for separator, index, row in sorted(rows, key=lambda found: found[1]):
-        filled = [column for column, cell in enumerate(row) if cell]
-        paths = [column for column in filled if SUFFIX.search(row[column])]
+            return _Layout(number + 1, len(cells), path, label, cells)
+    named = [row for row in top if any(map(SUFFIX.search, row.cells))]
+    for _, cells in named:
+        filled = [column for column, cell in enumerate(cells) if cell]
+        paths = [column for column in filled if SUFFIX.search(cells[column])]
         if len(filled) == 2 and len(paths) == 1:
-            return _Layout(separator, paths[0], sum(filled) - paths[0], None, index, None)
-    raise InputError(f'{file} has no columns named "path" and "label". Add a header row that names them.')
+            # It starts at the first picture, so that a faulty first row is refused rather than taken for a title.
+            return _Layout(named[0].number, filled[-1] + 1, paths[0], sum(filled) - paths[0])
+    row = f" (row {named[0].number} is not just a picture and its label)" if named else ""
+    raise InputError(f'{table.file} has no columns named "path" and "label"{row}. Add a header row that names them.')
 
 
-def _locate(written: str, folder: Path) -> Path:
-    """Lists travel between systems that differ in their slashes and in how they spell accents."""
-    slashed = written.replace("\\", "/")
-    spellings = [written, slashed, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed)]
-    return next((folder / spelling for spelling in spellings if (folder / spelling).exists()), folder / written)
+def _picture(table: Table, layout: _Layout, row: Row, group: int | None) -> LabelledPicture:
+    if any(row.cells[layout.width :]):
+        raise table.fault(row, "has too many cells. Put quotes round a cell that holds a separator.")
+    path, label = row.cell(layout.path), row.cell(layout.label)
+    if not (path and label):
+        raise table.fault(row, f"has no {'label' if path else 'path'}. Fill it in or delete the row.")
+    try:
+        return LabelledPicture(table.locate(path), clean_label(label), row.cell(group) or None)
+    except InputError as error:
+        raise table.fault(row, f"cannot be used. {error}") from None
+
+
+def _find_box_columns(table: Table, layout: _Layout, rows: list[Row]) -> _BoxColumns:
+    """A shop's "box" column may say where a product is shelved, so it counts only if it holds four numbers."""
+
+    def holds_boxes(name: str) -> bool:
+        return any(len(_split(row.cell(column))) == 4 for column in layout.find(name) for row in rows)
+
+    named = [(layout.find(*names), form) for names, form in _BOXES.items()]
+    for columns, form in [*named, (layout.find("box") if holds_boxes("box") else [], "corners")]:
+        if columns:
+            sizes = (layout.find(*names) for names in _PICTURE_SIZES)
+            return _BoxColumns(columns, form, next((size for size in sizes if size and size[0] not in columns), ()))
+    if holds_boxes("bbox"):
+        raise InputError(
+            f'{table.file} has a column "bbox", which some tools fill with two corners and others with a corner and a '
+            'size. Rename it "box" if it is left,top,right,bottom, or split it into x, y, width and height.'
+        )
+    return _BoxColumns()
+
+
+def _boxes(table: Table, boxed: _BoxColumns, rows: list[Row], pictures: list[LabelledPicture]) -> Iterator[Box | None]:
+    """In pixels, in percent, or as fractions if no number in the list is above 1."""
+    written = [[row.cell(column) for column in boxed.columns] for row in rows]
+    written = [_split(cells[0]) or cells if len(cells) == 1 else cells for cells in written]
+    are_fractions = all(number <= 1.01 for cells in written for number in _numbers(cells))
+    canvas_of = lru_cache(1)(Canvas.of)
+    for row, cells, picture in zip(rows, written, pictures, strict=True):
+        if not any(cells):
+            yield None
+            continue
+        numbers, in_percent = _numbers(cells), any("%" in cell for cell in cells)
+        if len(numbers) != 4:
+            raise table.fault(row, f'has the box "{", ".join(cells)}". Give four numbers, or none for all the picture.')
+        size = _numbers([row.cell(column) for column in boxed.picture_size])
+        drawn_on: Size | None = FRACTIONS if are_fractions or in_percent else (size[0], size[1]) if size else None
+        try:
+            canvas = canvas_of(picture.path, drawn_on)
+        except ValueError as error:
+            raise table.fault(row, str(error)) from None
+        if not (
+            box := canvas.place(edges_of([number / 100 for number in numbers] if in_percent else numbers, boxed.form))
+        ):
+            raise table.fault(
+                row, f"has the box {', '.join(cells)}, which is empty or outside the picture. Correct it."
+            )
+        yield box
+
+
+def _split(cell: str) -> list[str]:
+    """The numbers of a cell such as "[10, 20, 210, 180]", or nothing if it holds other text."""
+    pieces = re.split(r"[\s,;]+", cell.strip("[]() "))
+    return pieces if _numbers(pieces) else []
+
+
+def _numbers(cells: Iterable[str]) -> list[float]:
+    """All of them, with a decimal point or comma, or none. "1,234" could be either, and is no number."""
+    matches = [
+        re.fullmatch(r"(?![1-9]\d?,\d{3}$)([-+]?\d{0,9}[.,]?\d+(?:[eE][-+]?\d\d?)?) ?(?:%|px)?", c) for c in cells
+    ]
+    return [float(match[1].replace(",", ".")) for match in matches if match] if all(matches) else []
+
+
+def _detail_columns(table: Table, layout: _Layout, used: set[int]) -> dict[int, str]:
+    keys = tuple(column_key(name) for name in layout.header)
+    ours = _OUR_HEADERS.get(keys[:3], set())
+    if ignored := [name for name in layout.header if column_key(name) in ours]:
+        logger.info("%s looks like lookalike's own output, so %s is not kept.", table.file, ", ".join(ignored))
+    others = {column: name for column, name in enumerate(layout.header) if column not in used and name not in ignored}
+    return {column: name.removeprefix(_DETAIL_MARK) or name for column, name in others.items() if name}
+
+
+def _details(
+    table: Table, columns: Mapping[int, str], rows: list[Row], pictures: list[LabelledPicture]
+) -> dict[str, dict[str, str]]:
+    """A detail may be given in any one of a label's rows. One that differs between them is not the label's."""
+    details: dict[str, dict[str, str]] = {picture.label: {} for picture in pictures}
+    for name in dict.fromkeys(columns.values()):
+        first: dict[str, tuple[int, str]] = {}
+        clashes: dict[str, int] = {}
+        for column in (column for column in columns if columns[column] == name):
+            for row, picture in zip(rows, pictures, strict=True):
+                if (value := row.cell(column)) and first.setdefault(picture.label, (row.number, value))[1] != value:
+                    clashes.setdefault(picture.label, row.number)
+        for label in first.keys() - clashes.keys():
+            details[label][name] = first[label][1]
+        if clashes and column_key(name) != "group":  # which is there to differ
+            label, number = next(iter(clashes.items()))
+            logger.warning(
+                '%s: "%s" is not kept as a detail of %s, whose rows disagree on it (rows %d and %d, of "%s").',
+                *(table.file, name, counted(len(clashes), "label"), first[label][0], number, label),
+            )
+    return {label: clean_details(named) for label, named in details.items()}

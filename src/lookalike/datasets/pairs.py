@@ -1,22 +1,23 @@
 """Lists of same and different pairs: CSV, or the `pairs.txt` of Labeled Faces in the Wild."""
 
-import csv
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-from lookalike.datasets.lists import _SEPARATORS, _is_remark, _locate, _read_text, _rows
+from lookalike.datasets.labelled import LIST_SUFFIXES
+from lookalike.datasets.tables import Table, column_key, read_table
 from lookalike.errors import InputError
 from lookalike.images import find_pictures
 from lookalike.images.formats import SUFFIX
 
-_LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 _ROWS_SEARCHED = 50
 _PICTURE = "(?:path|file|filename|image|img|picture|photo|signature)"
 _FIRST = re.compile(f"{_PICTURE}?(?:first|left|reference){_PICTURE}?|{_PICTURE}[1ax]")
 _SECOND = re.compile(f"{_PICTURE}?(?:second|right|questioned|query){_PICTURE}?|{_PICTURE}[2by]")
+_SIDES = re.compile(f"{_FIRST.pattern}|{_SECOND.pattern}")
 _SAME_COLUMNS = ("same", "issame", "match", "ismatch", "genuine", "label", "target", "decision")
 _DIFFERENT_COLUMNS = ("different", "isdifferent", "forged", "isforged", "forgery")
 _YES_OR_NO = dict.fromkeys(("1", "1.0", "true", "yes", "y"), True) | dict.fromkeys(
@@ -50,10 +51,10 @@ class _Columns:
 
 def is_pair_list(source: str | os.PathLike[str]) -> bool:
     file = Path(source)
-    if not file.is_file() or file.suffix.lower() not in _LIST_SUFFIXES:
+    if not file.is_file() or file.suffix.lower() not in LIST_SUFFIXES:
         return False
-    text = _read_text(file)
-    return _is_lfw(text) or _find_columns(text, file) is not None
+    table = read_table(file, _SIDES, quiet=True)
+    return _is_lfw(table.text) or _find_columns(table) is not None
 
 
 def read_pairs(source: str | os.PathLike[str], *, answered: bool = False) -> list[Pair]:
@@ -67,57 +68,51 @@ def read_pairs(source: str | os.PathLike[str], *, answered: bool = False) -> lis
     file = Path(source)
     if not file.is_file():
         raise InputError(f"{file} is not a file. Give a CSV list of pairs, or LFW's pairs.txt.")
-    text = _read_text(file)
-    pairs = list(_lfw_pairs(text, file) if _is_lfw(text) else _csv_pairs(text, file, answered))
+    table = read_table(file, _SIDES)
+    pairs = list(_lfw_pairs(table.text, file) if _is_lfw(table.text) else _csv_pairs(table, answered))
     if not pairs:
         raise InputError(f"{file} lists no pairs.")
     return pairs
 
 
-def _csv_pairs(text: str, file: Path, answered: bool) -> Iterator[Pair]:
-    if (found := _find_columns(text, file)) is None:
-        raise InputError(f'{file} has no columns named "first" and "second". Add a header row that names them.')
-    separator, start, columns = found
-    for number, row in enumerate(_cells(text, separator, file)[start:], start + 1):
-        if not any(row) or row == columns.header or _is_remark(row):
+def _csv_pairs(table: Table, answered: bool) -> Iterator[Pair]:
+    if (found := _find_columns(table)) is None:
+        raise InputError(f'{table.file} has no columns named "first" and "second". Add a header row that names them.')
+    start, columns = found
+    for row in table.rows():
+        if row.number < start or row.cells == columns.header:
             continue
-        first, second, answer, fold = (
-            row[column] if column is not None and column < len(row) else ""
-            for column in (columns.first, columns.second, columns.answer, columns.fold)
-        )
+        first, second, answer, fold = map(row.cell, (columns.first, columns.second, columns.answer, columns.fold))
         if not (first and second):
-            raise InputError(f"{file}, row {number}, lacks a picture. Fill it in or delete the row.")
+            raise table.fault(row, "lacks a picture. Fill it in or delete the row.")
         word = answer.lower()
         same = _YES_OR_NO[word] == columns.yes_means_same if word in _YES_OR_NO else _VERDICTS.get(word)
         if same is None and (answer or answered):
             said = f'says "{answer}"' if answer else "does not say whether its pictures are the same"
-            raise InputError(f'{file}, row {number}, {said}. Put 1 or 0 in a column named "same".')
-        yield Pair(_locate(first, file.parent), _locate(second, file.parent), same, fold or None)
+            raise table.fault(row, f'{said}. Put 1 or 0 in a column named "same".')
+        yield Pair(table.locate(first), table.locate(second), same, fold or None)
 
 
-def _find_columns(text: str, file: Path) -> tuple[str, int, _Columns] | None:
-    """The separator, the first row of pairs and its columns: by a header's names, or else by a row's two pictures."""
-    top = "\n".join(text.splitlines()[:_ROWS_SEARCHED])
-    for separator in _SEPARATORS:
-        header = None
-        for index, row in enumerate(_cells(top, separator, file)):
-            names = [re.sub(r"[\W_]", "", cell).lower() for cell in row]
-            named = [i for side in (_FIRST, _SECOND) for i, name in enumerate(names) if side.fullmatch(name)]
-            if len(named) == 2:
-                return separator, index + 1, _columns(named, row, [])
-            if len(pictures := [i for i, cell in enumerate(row) if SUFFIX.search(cell)]) == 2:
-                columns = _columns(pictures, header, row)
-                # A picture with its mask and its label is no pair.
-                if columns.answer is not None or sum(map(bool, row)) == 2:
-                    return separator, index, columns
-            if pictures:
-                break
-            header = row if sum(map(bool, row)) > 1 else header
+def _find_columns(table: Table) -> tuple[int, _Columns] | None:
+    """The number of the first row of pairs, and its columns: by a header's names, or else by a row's two pictures."""
+    header = None
+    for number, row in islice(table.rows(), _ROWS_SEARCHED):
+        named = [i for side in (_FIRST, _SECOND) for i, cell in enumerate(row) if side.fullmatch(column_key(cell))]
+        if len(named) == 2:
+            return number + 1, _columns(named, row, [])
+        if len(pictures := [i for i, cell in enumerate(row) if SUFFIX.search(cell)]) == 2:
+            columns = _columns(pictures, header, row)
+            # A picture with its mask and its label is no pair.
+            if columns.answer is not None or sum(map(bool, row)) == 2:
+                return number, columns
+        if pictures:
+            break
+        header = row if sum(map(bool, row)) > 1 else header
     return None
 
 
 def _columns(pictures: list[int], header: list[str] | None, row: list[str]) -> _Columns:
-    names = [re.sub(r"[\W_]", "", cell).lower() for cell in header or []]
+    names = [column_key(cell) for cell in header or []]
     answer = next((names.index(name) for name in _SAME_COLUMNS + _DIFFERENT_COLUMNS if name in names), None)
     yes_means_same = answer is None or names[answer] in _SAME_COLUMNS
     if header is None:
@@ -126,13 +121,6 @@ def _columns(pictures: list[int], header: list[str] | None, row: list[str]) -> _
         answer = None
     fold = names.index("fold") if "fold" in names else None
     return _Columns(pictures[0], pictures[1], answer, yes_means_same, fold, header)
-
-
-def _cells(text: str, separator: str, file: Path) -> list[list[str]]:
-    try:
-        return _rows(text, separator)
-    except csv.Error as error:
-        raise InputError(f"{file} is not valid CSV ({error}). Save it again as CSV.") from None
 
 
 def _is_lfw(text: str) -> bool:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from lookalike.arrays import Vectors
+from lookalike.datasets.labelled import LabelledPicture, details_of, read_labelled
 from lookalike.errors import GalleryError, InputError, ModelError, NotFoundError, PictureError
-from lookalike.gallery import enrolment, references
+from lookalike.gallery import enrolment
 from lookalike.gallery.enrolment import Progress, stamp
 from lookalike.gallery.syncing import sync_folder
 from lookalike.gallery.transfer import copy_gallery
@@ -74,15 +75,16 @@ class Collection:
         """Add the labelled pictures of a folder or a list.
 
         Args:
-            folder: A folder per label, a flat folder whose file names are the labels, or a CSV list.
+            folder: A folder per label, a flat folder whose file names are the labels, a CSV list, or COCO, YOLO or
+                Pascal VOC annotations. A list's other columns become boxes and details.
             skip_errors: As for `add`.
             progress: As for `add`.
         """
-        return self.add_labelled(references.labelled(folder), skip_errors=skip_errors, progress=progress)
+        return self.add_labelled(self._read_folder(folder), skip_errors=skip_errors, progress=progress)
 
     def add_labelled(
         self,
-        pictures: Iterable[tuple[str, ImageSource]],
+        pictures: Iterable[tuple[str, ImageSource] | LabelledPicture],
         *,
         skip_errors: bool = False,
         progress: Progress | None = None,
@@ -94,7 +96,12 @@ class Collection:
             skip_errors: As for `add`.
             progress: As for `add`.
         """
-        return self._add("example", [(clean_label(label), image) for label, image in pictures], skip_errors, progress)
+        given = list(pictures)
+        changes = self._add("example", [_as_pair(picture) for picture in given], True, progress)
+        details = details_of(picture for picture in given if isinstance(picture, LabelledPicture))
+        if details and (changes.added or changes.unchanged):
+            self._store.add_details(details)
+        return _checked(changes, skip_errors)
 
     def add_vectors(self, labels: Sequence[str], vectors: Vectors) -> Changes:
         """Add examples that are already embedded. With no picture kept, these cannot be re-embedded.
@@ -111,11 +118,15 @@ class Collection:
         """Follow a folder's additions, changes and deletions. Examples from elsewhere stay.
 
         Args:
-            folder: A folder per label, or a flat folder whose file names are the labels.
+            folder: A folder per label, a flat folder whose file names are the labels, or one with annotations.
             skip_errors: As for `add`. Nothing is removed for what could not be read.
             progress: As for `add`.
         """
-        return _checked(sync_folder(self._store, self.model, Path(folder), progress, self._KEEPING), skip_errors)
+        if not Path(folder).is_dir():
+            raise InputError(f"{folder} is not a folder. Check the path.")
+        listed = self._read_folder(folder)  # refuses an empty folder, which is more often an unmounted drive
+        changes = sync_folder(self._store, self.model, Path(folder), listed, progress, self._KEEPING)
+        return _checked(changes, skip_errors)
 
     def set_details(self, label: str, details: Mapping[str, str]) -> None:
         """Replace a label's details, which come back with each of its candidates.
@@ -140,6 +151,10 @@ class Collection:
             if not self._store.newest([label], 1):
                 self._of_label(label)
             return self._store.details([label]).get(label, {})
+
+    def all_details(self) -> dict[str, dict[str, str]]:
+        """Return the details of each label that has any."""
+        return dict(sorted(self._store.details().items()))
 
     def remove(self, label: str) -> int:
         """Remove a label with its details and calibration pictures, and return how many examples it had.
@@ -253,6 +268,10 @@ class Collection:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._store.name if self._store.identity else 'in memory'}>"
 
+    @staticmethod
+    def _read_folder(folder: str | os.PathLike[str]) -> list[LabelledPicture]:
+        return read_labelled(folder)
+
     def _add(
         self, role: Role, pictures: Sequence[tuple[str, ImageSource]], skip_errors: bool, progress: Progress | None
     ) -> Changes:
@@ -292,6 +311,16 @@ class Collection:
                 f"To switch it: {shlex.join(['lookalike', 'reembed', self._store.name, '--model', model.reference])}"
             )
         return model
+
+
+def _as_pair(picture: tuple[str, ImageSource] | LabelledPicture) -> tuple[str, ImageSource]:
+    match picture:
+        case LabelledPicture():
+            return picture.label, picture.image
+        case str() | bytes() | os.PathLike():
+            raise InputError("add_labelled takes (label, picture) pairs. For a folder or a list, use add_folder.")
+    label, image = picture
+    return clean_label(label), image
 
 
 def _checked(changes: Changes, skip_errors: bool) -> Changes:

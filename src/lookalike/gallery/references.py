@@ -23,7 +23,7 @@ MOST_KEPT = 3000  # of each role
 
 def labelled(pictures: LabelledPictures) -> list[tuple[str, ImageSource]]:
     if isinstance(pictures, str | os.PathLike):
-        return [(picture.label, picture.path) for picture in read_labelled(pictures)]
+        return [(picture.label, picture.image) for picture in read_labelled(pictures)]
     if not isinstance(pictures, Mapping):
         raise InputError("Known pictures need labels: give a labelled folder, a CSV list, or {label: [pictures]}.")
     return [(clean_label(label), image) for label, images in pictures.items() for image in as_many(images)]

@@ -3,25 +3,37 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
-from lookalike.datasets.labelled import read_labelled
-from lookalike.errors import InputError, PictureError
+from lookalike.datasets.labelled import LabelledPicture
+from lookalike.errors import PictureError
 from lookalike.gallery.enrolment import Progress, digest_if_readable, embed_labelled, origin_of, stamp, store_examples
+from lookalike.images import box_digest
 from lookalike.models import Model
 from lookalike.results import Changes
 from lookalike.stores import Keeping, NewPicture, Store, StoredPicture
 
 
-def sync_folder(store: Store, model: Model, folder: Path, progress: Progress | None, keeping: Keeping) -> Changes:
+def sync_folder(
+    store: Store,
+    model: Model,
+    folder: Path,
+    listed: list[LabelledPicture],
+    progress: Progress | None,
+    keeping: Keeping,
+) -> Changes:
     """Additions come before removals, so that an interruption never leaves a label without its examples."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Check the path.")
-    listed = read_labelled(folder)  # refuses an empty folder, which is more often an unmounted drive than a wish
     root = os.path.join(origin_of(folder)[0] or "", "")  # noqa: PTH118 (for the closing separator)
     stored = {picture.digest: picture for picture in store.pictures("example")}
-    followed = {digest for digest, p in stored.items() if p.is_file and p.path and p.path.startswith(root)}
-    digests = [digest_if_readable(picture.path) for picture in listed]
+    # Boxes that were drawn elsewhere on a folder's photos are followed only once it has annotations of its own.
+    has_boxes = any(picture.box for picture in listed)
+    followed = {
+        digest
+        for digest, p in stored.items()
+        if (p.box if has_boxes else p.is_file) and (p.path or "").startswith(root)
+    }
+    digests = list(_digests(listed))
     wanted = set(zip(digests, (picture.label for picture in listed), strict=True))
     to_add, updates, seen = [], [], set()
     for picture, digest in zip(listed, digests, strict=True):
@@ -30,10 +42,10 @@ def sync_folder(store: Store, model: Model, folder: Path, progress: Progress | N
         if old and digest not in seen and (old.label == picture.label or has_moved):
             seen.add(digest)
             # An example from elsewhere keeps its origin, or it would go when its twin in this folder does.
-            is_ours = digest in followed or _moved_with_folder(old, picture.path.relative_to(folder))
+            is_ours = digest in followed or _moved_with_folder(old, picture.path, folder)
             updates.append(old._replace(label=picture.label, path=origin_of(picture.path)[0]) if is_ours else old)
         else:
-            to_add.append((picture.label, picture.path))
+            to_add.append((picture.label, picture.image))
     if changed := [picture for picture in updates if picture != stored[picture.digest]]:
         store.update(changed)
     unreadable = set()
@@ -60,10 +72,18 @@ def sync_folder(store: Store, model: Model, folder: Path, progress: Progress | N
     )
 
 
-def _moved_with_folder(old: StoredPicture, place: Path) -> bool:
+def _digests(listed: list[LabelledPicture]) -> Iterator[str | None]:
+    digest_of_file = lru_cache(1)(digest_if_readable)  # a photo's boxes lie side by side
+    for picture in listed:
+        whole = digest_of_file(picture.path)
+        yield box_digest(whole, picture.box) if whole and picture.box else whole
+
+
+def _moved_with_folder(old: StoredPicture, file: Path, folder: Path) -> bool:
     """Whether an example had the same place in a folder that is no longer there."""
-    was, depth = Path(old.path or ""), len(place.parts)
-    return old.is_file and was.parts[-depth:] == place.parts and not was.parents[depth - 1].exists()
+    was, place = Path(old.path or ""), file.parts[len(folder.parts) :]
+    is_in_same_place = was.is_absolute() and was.parts[-len(place) :] == place
+    return is_in_same_place and not os.path.exists(was.parents[len(place) - 1])  # noqa: PTH110 (False if unreadable)
 
 
 def _obstacle(file: Path, root: Path) -> str | None:

@@ -16,7 +16,6 @@ Role: TypeAlias = Literal[
     "unknown",
     "unlabelled",
     "counterexample",  # what `find` must not report
-    "good",  # an inspector's sound parts
 ]
 # The roles whose pictures belong to a label, and follow it when it is renamed or removed.
 LABELLED_ROLES: tuple[Role, ...] = ("example", "known", "forged")

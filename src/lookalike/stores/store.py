@@ -227,7 +227,7 @@ class Store(Database):
     def _drop_unused_details(self, labels: list[str]) -> None:
         self._execute(
             "DELETE FROM details WHERE label IN ? "
-            "AND NOT EXISTS (SELECT 1 FROM pictures WHERE role IN ('example', 'good') AND label = details.label)",
+            "AND NOT EXISTS (SELECT 1 FROM pictures WHERE role = 'example' AND label = details.label)",
             [labels],
         )
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.arrays import Indices
-from lookalike.datasets.labelled import LIST_SUFFIXES
+from lookalike.datasets.labelled import is_labelled
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery, references
 from lookalike.images import ImageSource, load_picture
@@ -67,7 +67,7 @@ def is_gallery_location(examples: object) -> bool:
     if not isinstance(examples, str | os.PathLike):
         return False
     path = Path(examples)
-    return is_database_url(examples) or not (path.is_dir() or path.suffix.lower() in LIST_SUFFIXES)
+    return is_database_url(examples) or not is_labelled(path)
 
 
 def _listed(examples: Gallery | references.LabelledPictures) -> list[tuple[str, Callable[[], ImageSource | None]]]:
