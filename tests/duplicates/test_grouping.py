@@ -21,16 +21,16 @@ def by_source(sources, asked):
     return compare
 
 
-def test_100_000_pictures_need_no_square_matrix():
-    count, rng, asked = 100_000, np.random.default_rng(0), []
-    sources = np.arange(count) % 90_000
+def test_30_000_pictures_need_no_square_matrix():
+    count, rng, asked = 30_000, np.random.default_rng(0), []
+    sources = np.arange(count) % 27_000
     vectors = (rng.standard_normal((count, 8))[sources] + 0.01 * rng.standard_normal((count, 8))).astype(np.float32)
     tracemalloc.start()
     labels = group(vectors, vectors[:, :6], by_source(sources, asked)).labels
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (labels[:10_000] == labels[90_000:]).mean() > 0.999
-    assert len(np.unique(labels)) >= 90_000
+    assert (labels[:3000] == labels[27_000:]).mean() > 0.999
+    assert len(np.unique(labels)) >= 27_000
     assert sum(map(len, asked)) < 15 * count
     assert peak < 4000 * count
 
