@@ -1,4 +1,3 @@
-import io
 import struct
 import subprocess
 import sys
@@ -8,28 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from picture_files import difference, encoded
 from PIL import Image, ImageDraw
 
 from lookalike import Region
 from lookalike.errors import InputError, PictureError
 from lookalike.images import find_pictures, load_boxes, load_picture, picture_size
-
-
-def encoded(picture, kind="PNG", **options):
-    buffer = io.BytesIO()
-    picture.save(buffer, kind, **options)
-    return buffer.getvalue()
-
-
-def difference(first, second):
-    first, second = (np.asarray(load_picture(source), float) for source in (first, second))
-    assert first.shape == second.shape
-    return np.abs(first - second).mean()
-
-
-@pytest.fixture(scope="module")
-def photo(data):
-    return load_picture(data("formats") / "png/hopper.png").crop((0, 0, 128, 96))
 
 
 def test_every_sample_format_is_read(data):
@@ -174,7 +157,6 @@ def test_a_200_megapixel_photo_needs_little_memory(tmp_path):
     assert kilobytes < 190_000  # less than its pixels alone would take
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [17_000, 100_000])
 def test_too_many_pixels_are_refused_from_the_header(side):
     small = encoded(Image.new("L", (1, 1)))
@@ -208,8 +190,9 @@ def test_what_is_not_a_picture_is_refused(source):
 
 def test_a_missing_extra_names_its_install_command(data, monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    with pytest.raises(PictureError, match=r'pip install "\.\[heic\]"'):
+    with pytest.raises(PictureError, match=r'pip install "\.\[heic\]"') as raised:
         load_picture(data("formats") / "heic/zPug_3.heic")
+    assert raised.value.code == "missing_extra"
 
 
 @pytest.mark.parametrize("name", ["exif/Landscape_6.jpg", "heic/zPug_3.heic", "png/transparent.png"])

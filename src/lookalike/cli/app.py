@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -92,6 +93,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would write a redirected stream in its code page, which lacks most alphabets.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # of damaged metadata, which is common and harmless
     logger = logging.getLogger("lookalike")
     logger.setLevel(logging.INFO)
     logger.handlers = [StderrHandler()]

@@ -14,8 +14,9 @@ from lookalike.text import counted
 logger = logging.getLogger(__name__)
 
 # Recycle bins, snapshots, and the thumbnails that systems and photo managers keep. Most others begin with a dot.
+# A name that could be a label, such as "trash", is not among them.
 _CLUTTER = re.compile(
-    r"\..*|[$#@]recycle|[$#@_]?recycle[ ._]?bin|(?-i:RECYCLE[DR])"
+    r"\..*|[$#@]recycle|[$#@]recycle[ ._]?bin|(?-i:RECYCLE[DR])"
     r"|[#@~]snapshots?|@recently-snapshot|@gmt-[-.\d]+|@(sharesnap|transcode)"
     r"|(network trash folder|trashbox|\$trash|lost\+found|backups\.backupdb|system volume information)"
     r"|__macosx|@eadir|@__thumb|dicomdir|.*\.lrdata",

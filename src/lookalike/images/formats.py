@@ -2,19 +2,19 @@
 
 import re
 
-from PIL import Image
-
 from lookalike.errors import PictureError
 
 MAX_PIXELS = 256_000_000  # above the 200-megapixel phone cameras
-# Pillow's own guard is process-wide and would refuse those photos first.
-Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 # An allow-list, since some of Pillow's other readers start outside programs.
 PILLOW_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
-FORMAT_NAMES = "JPEG, PNG, TIFF, BMP, WebP, AVIF, GIF, PGM/PPM, HEIC or DICOM"
-SUFFIX = re.compile(r"\.(jpe?g|jpe|jfif|jp2|mpo|a?png|tiff?|bmp|webp|avif|gif|p[bgpn]m|hei[cf]|hif|dcm|dicom)$", re.I)
-
+FORMAT_NAMES = "JPEG, PNG, TIFF, BMP, WebP, AVIF, GIF, PGM/PPM, HEIC, DICOM or DNG"
+_RAW_SUFFIXES = "dng|cr[23w]|nrw|nef|arw|sr[f2w]|raf|orf|rw[2l]|pef|3fr|fff|iiq|erf|dcr|kdc|mef|mos|mrw|x3f|gpr"
+RAW_SUFFIX = re.compile(rf"\.({_RAW_SUFFIXES})$", re.I)
+SUFFIX = re.compile(
+    rf"\.(jpe?g|jpe|jfif|jp2|j2k|mpo|a?png|tiff?|bmp|webp|avif|gif|p[bgpn]m|hei[cf]|hif|dcm|dicom|{_RAW_SUFFIXES})$",
+    re.I,
+)
 VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|qt|avi|mkv|webm|wmv|asf|flv|mpe?g|m2?ts|3g[p2]|ogv|mxf|vob|mjpe?g)$", re.I)
 # Pictures to their owners, so a walk must not pass them over in silence.
 UNREAD_SUFFIX = re.compile(r"\.(jxl|jxr|psd|psb|xcf|exr|hdr|tga|pcx|dds|qoi|ico|svg|eps|pdf|fits?|nii|svs|czi)$", re.I)
@@ -26,15 +26,33 @@ VIDEO = re.compile(
     re.S,
 )
 HEIC = re.compile(rb".{4}ftyp(hei[cxms]|hev[cxms]|m[is]f1)", re.S)
-DICOM = re.compile(rb".{128}DICM", re.S)
+# Old DICOM files have no preamble, and begin with an element of group 2 or 8.
+DICOM = re.compile(rb".{128}DICM|(\x02\0[\0-\2]\0|\x08\0[\0\5\x08\x16]\0)(UL|OB|CS|UI|[\2-\x7f]\0\0\0)", re.S)
+# Other raw files begin as any TIFF does.
+RAW = re.compile(
+    rb"II\*\0.{4}(CR\x02|IIII)|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD-RAW|.{4}ftypcrx |.{6}HEAPCCDR|\0MRM|FOVb", re.S
+)
+XMP_ORIENTATION = re.compile(rb"""tiff:Orientation\s*(?:=\s*["']|>)\s*([1-8])""")
 _OTHERS = re.compile(
-    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|BM.{4}\0{4}|P[1-6]\s+(#|\d+\s+\d)|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP|.{4}ftypavi[fs]",
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|BM.{4}\0{4}|P[1-6]\s+(#|\d+\s+\d)|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP|.{4}ftypavi[fs]"
+    rb"|\0{3}\x0cjP  |\xffO\xffQ",
     re.S,
 )
 
 
 def begins_like_picture(header: bytes) -> bool:
-    return any(signature.match(header) for signature in (_OTHERS, HEIC, DICOM))
+    return any(signature.match(header) for signature in (_OTHERS, HEIC, DICOM, RAW))
+
+
+def webp_pixels(header: bytes) -> int:
+    """How many pixels a WebP file has, since its reader takes memory for them as it opens. 0 for any other file."""
+    # For each kind of first chunk: the byte at which the width and the height start, their spacing and their bits.
+    layouts = {b"WEBPVP8X": (24, 24, 24), b"WEBPVP8L": (21, 14, 14), b"WEBPVP8 ": (26, 16, 14)}
+    if header[8:16] not in layouts:
+        return 0
+    start, spacing, bits = layouts[header[8:16]]
+    fields = int.from_bytes(header[start : start + 6], "little")
+    return min(MAX_PIXELS, (fields % 2**bits + 1) * ((fields >> spacing) % 2**bits + 1))
 
 
 def check_size(size: tuple[int, int]) -> None:

@@ -13,8 +13,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lookalike.errors import InputError, PictureError
+from lookalike.images.tones import WHITE_IS_ZERO, is_negative
 
 MAX_FILE_BYTES = 2**31
+VECTOR_ADVICE = (
+    "is an array of shape {shape} that holds vectors, not pixels. Give the picture that a vector was made from."
+)
 
 Box: TypeAlias = tuple[int, int, int, int]
 WholePicture: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
@@ -52,6 +56,8 @@ class NamedBytes(bytes):
 
 def as_many(images: Iterable[ImageSource]) -> Iterator[ImageSource]:
     """Iterate over pictures, refusing a lone one: a path would be read letter by letter, an array row by row."""
+    if isinstance(images, np.ndarray) and is_vector(images):
+        raise InputError("This takes a list of pictures, and it " + VECTOR_ADVICE.format(shape=images.shape))
     is_lone_array = (
         isinstance(images, np.ndarray)
         and images.dtype.kind in "biuf"
@@ -62,6 +68,16 @@ def as_many(images: Iterable[ImageSource]) -> Iterator[ImageSource]:
     return iter(images)
 
 
+def is_vector(array: NDArray[Any]) -> bool:
+    """Whether an array is what a model gives: one row of floats, or rows of length 1 with both signs."""
+    if array.dtype.kind != "f" or not array.size or array.ndim not in (1, 2):
+        return False
+    if array.ndim == 1 or (min(array.shape) == 1 < max(array.shape)):
+        return True
+    lengths = np.linalg.norm(array[:16].astype(np.float64), axis=1)
+    return bool(array[:16].min() < 0 and np.allclose(lengths, 1, atol=0.01))
+
+
 def snapshot(source: ImageSource) -> ImageSource:
     """Detach a picture in memory from its owner, who may change it or close it while it waits."""
     if isinstance(source, Region):
@@ -70,7 +86,9 @@ def snapshot(source: ImageSource) -> ImageSource:
         return bytes(source)
     if isinstance(source, Image.Image):
         with contextlib.suppress(Exception):  # the loader meets the same fault again, and reports it
-            return source.copy()
+            copy = source.copy()
+            copy.info[WHITE_IS_ZERO] = is_negative(source)  # a copy has no TIFF tags
+            return copy
     return source.copy() if isinstance(source, np.ndarray) else source
 
 

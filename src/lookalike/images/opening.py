@@ -1,0 +1,172 @@
+"""Open any accepted source as a PIL image, and name the cause when that fails."""
+
+import contextlib
+import io
+import os
+import re
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from typing import IO, Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from lookalike.errors import MissingExtraError, PictureError, require
+from lookalike.images import formats
+from lookalike.images.dicom import read_dicom
+from lookalike.images.mending import mended
+from lookalike.images.raw import RawPicture, is_raw
+from lookalike.images.sources import VECTOR_ADVICE, ImageSource, WholePicture, checked_file, is_vector, path_of
+from lookalike.images.tones import WHITE_IS_ZERO, to_bytes
+
+T = TypeVar("T")
+
+HUGE_PIXELS = 32_000_000
+_one_huge_picture = threading.Lock()  # so that peak memory does not grow with the number of cores
+_OUT_OF_MEMORY = re.compile(r"out of memory|sufficient ?memory|memory alloc|bad_alloc", re.I)
+_DECODER_BYTES_A_PIXEL = 8
+
+
+class _UnknownFormatError(Exception):
+    """No reader takes the file as it is. Its message is the one to show, unless mending helps."""
+
+
+def with_picture(source: WholePicture, work: Callable[[Image.Image], T]) -> T:
+    """Call `work` with the picture as it is stored. Its size is within the limit; its pixels may not be read yet."""
+    with naming(source):
+        if isinstance(source, np.ndarray):
+            return _guarded(_from_array(source), work)
+        if isinstance(source, Image.Image):
+            return _guarded(source, work)
+        if not isinstance(source, bytes | str | os.PathLike):
+            raise PictureError(f"is a {type(source).__name__}. Give a path, bytes, a PIL image or an RGB array.")
+        name = path_of(source) or ""
+        with io.BytesIO(source) if isinstance(source, bytes) else checked_file(name).open("rb") as stream:
+            try:
+                return _guarded(_open(stream, name), work)
+            except (PictureError, MissingExtraError, MemoryError):
+                raise
+            except Exception:
+                stream.seek(0)
+                if (content := mended(stream.read())) is None:
+                    raise
+            return _guarded(_open(io.BytesIO(content), name), work)
+
+
+@contextlib.contextmanager
+def naming(source: ImageSource) -> Iterator[None]:
+    """Turn whatever a decoder raises into one error that names the picture."""
+    name = path_of(source) or "The picture"
+    try:
+        yield
+    except (PictureError, _UnknownFormatError) as error:
+        raise PictureError(f"{name} {error}", code=getattr(error, "code", None)) from None
+    except MissingExtraError as error:
+        raise PictureError(f"{name} cannot be read. {error}", code=error.code) from None
+    except PermissionError:
+        raise PictureError(f"{name} may not be read. Check its permissions.") from None
+    except Image.DecompressionBombError:
+        limit = formats.MAX_PIXELS // 10**6
+        raise PictureError(f"{name} is past the limit of {limit} megapixels. Save a smaller copy.") from None
+    except Exception as error:  # decoders raise many kinds on damaged data
+        if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(f"{type(error).__name__} {error}"):
+            advice = "Close other programs, or save a smaller copy."
+            raise PictureError(f"{name} could not be read. Not enough memory is free. {advice}") from None
+        cause = str(error) or type(error).__name__
+        raise PictureError(f"{name} is damaged or truncated ({cause}). Save or copy it again.") from error
+
+
+def _guarded(picture: Image.Image, work: Callable[[Image.Image], T]) -> T:
+    formats.check_size(picture.size)
+    pixels = picture.width * picture.height
+    with _blaming_memory(pixels):
+        if pixels <= min(HUGE_PIXELS, Image.MAX_IMAGE_PIXELS or HUGE_PIXELS):
+            return work(picture)
+        # Pillow's own limit is process-wide, and lower than ours. It is the caller's, so it is only borrowed.
+        with _one_huge_picture:
+            theirs = Image.MAX_IMAGE_PIXELS
+            Image.MAX_IMAGE_PIXELS = theirs and max(theirs, pixels)
+            try:
+                return work(picture)
+            finally:
+                Image.MAX_IMAGE_PIXELS = theirs
+
+
+@contextlib.contextmanager
+def _blaming_memory(pixels: int) -> Iterator[None]:
+    """libjpeg, libwebp and OpenJPEG report a failed allocation as they report damage. So try one of that size."""
+    try:
+        yield
+    except OSError:
+        np.empty(pixels * _DECODER_BYTES_A_PIXEL, np.uint8)
+        raise
+
+
+def _open(stream: IO[bytes], name: str) -> Image.Image:
+    header = stream.read(formats.HEADER_BYTES)
+    if not header:
+        raise PictureError("is empty. Save or copy it again.")
+    reader: Callable[[IO[bytes]], Image.Image] | None = None
+    if formats.DICOM.match(header):
+        reader = read_dicom
+    elif is_raw(stream, header, name):
+        reader = RawPicture
+    elif (picture := _open_with_pillow(stream, header)) is not None:
+        return picture
+    elif formats.HEIC.match(header):
+        reader = require("pillow_heif", "heic", "Reading HEIC").HeifImageFile
+    if reader:
+        stream.seek(0)
+        return reader(stream)
+    if formats.VIDEO.match(header):
+        raise PictureError("is a video, and a picture is needed here. Save a frame of it as PNG or JPEG.")
+    if formats.begins_like_picture(header):
+        raise _UnknownFormatError(
+            "is damaged, truncated, or a rare variant of its format. Save it again as PNG or JPEG."
+        )
+    raise _UnknownFormatError(f"is not a picture in a known format. Save it as {formats.FORMAT_NAMES}.")
+
+
+def _open_with_pillow(stream: IO[bytes], header: bytes) -> Image.Image | None:
+    """As `Image.open`, less its limit on pixels."""
+    Image.preinit()
+    for kind in formats.PILLOW_FORMATS:
+        if kind not in Image.OPEN:
+            Image.init()
+        reader, accepts = Image.OPEN.get(kind, (None, None))
+        if reader and accepts and accepts(header[:16]) is True:
+            stream.seek(0)
+            try:
+                with _blaming_memory(formats.webp_pixels(header)):
+                    return reader(stream, "")
+            except (SyntaxError, IndexError, TypeError, struct.error):
+                if kind == "TIFF":
+                    return _open_negative_tiff(stream, header)
+    return None
+
+
+def _open_negative_tiff(stream: IO[bytes], header: bytes) -> Image.Image | None:
+    """Pillow knows most deep layouts only with black as zero. So call it that, and note the truth."""
+    order = "<" if header.startswith(b"II") else ">"
+    white, black = (struct.pack(f"{order}HHIH", 262, 3, 1, interpretation) for interpretation in (0, 1))
+    stream.seek(0)
+    content = stream.read()
+    if (place := content.find(white, struct.unpack_from(f"{order}I", header, 4)[0])) < 0:
+        return None
+    picture = _open_with_pillow(io.BytesIO(content[:place] + black + content[place + len(black) :]), header)
+    if picture is not None:
+        picture.info[WHITE_IS_ZERO] = True
+    return picture
+
+
+def _from_array(array: NDArray[Any]) -> Image.Image:
+    if is_vector(array):
+        raise PictureError(VECTOR_ADVICE.format(shape=array.shape))
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.dtype.kind not in "biuf" or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
+        raise PictureError(f"is a {array.dtype} array of shape {array.shape}. Give numbers as [height, width, 3].")
+    formats.check_size((array.shape[1], array.shape[0]))
+    return Image.fromarray(to_bytes(array))
