@@ -24,7 +24,7 @@ from lookalike import Model
 from lookalike.arrays import unit
 from lookalike.models.catalogue import DEFAULT, PRETRAINED
 from lookalike.recognition import Recognizer, References
-from lookalike.recognition.heads import Examples, Head
+from lookalike.recognition.heads import Examples, Head, make_head
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material
 from lookalike.train.finetune.settings import Settings
@@ -138,7 +138,7 @@ def head_accuracies(frozen: Model, task: Task) -> list[float]:
             tuner = tuners[settings.augment]
             tuner.settings = settings
             projection = tuner.fit(torch.arange(len(material.labels)), 1).projection.numpy()
-            figures.append(accuracy(frozen, task, Head(settings.scoring), projection))
+            figures.append(accuracy(frozen, task, make_head(settings.scoring), projection))
     return figures
 
 

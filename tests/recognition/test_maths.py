@@ -9,10 +9,10 @@ from sklearn.linear_model import LogisticRegression
 from lookalike.arrays import best_first, unit
 from lookalike.recognition import Recognizer, References, measure_defaults
 from lookalike.recognition.calibration import WrongLevels, fit_logistic
-from lookalike.recognition.heads import Examples, Head
+from lookalike.recognition.heads import Examples, make_head
 from lookalike.recognition.heads.metric import _damping
 
-HEADS = [Head("adaptive"), Head("cosine"), Head("euclidean"), Head("cosine", "attention", 0.1)]
+HEADS = [make_head("adaptive"), make_head("cosine"), make_head("euclidean"), make_head("cosine", "attention", 0.1)]
 seeds = st.integers(0, 2**32 - 1)
 
 

@@ -12,15 +12,15 @@ from lookalike.gallery.enrolment import Progress
 from lookalike.models import Model
 from lookalike.recognition import Recognizer, measure_defaults
 from lookalike.recognition.calibration import Defaults
-from lookalike.recognition.heads import Examples, Head, Scorer
+from lookalike.recognition.heads import Examples, Head, Scorer, make_head
 
 OWN_HEAD, FLOOR = "own", "raw pixels"
 _SHARP = 1e-4  # attention at this temperature sees only the nearest example
 HEADS = {
-    "adaptive": Head("adaptive"),
-    "cosine": Head("cosine"),
-    "euclidean": Head("euclidean"),
-    "nearest": Head("cosine", "attention", _SHARP),
+    "adaptive": make_head("adaptive"),
+    "cosine": make_head("cosine"),
+    "euclidean": make_head("euclidean"),
+    "nearest": make_head("cosine", "attention", _SHARP),
 }
 _SCORES_AT_ONCE = 2**22
 _ROWS_FOR_DEFAULTS = 2000
@@ -59,7 +59,7 @@ def build_systems(dataset: Dataset, models: Sequence[Model], heads: Sequence[str
             else:
                 systems.append(_calibrated_here(name, head, HEADS[head], vectors, labels))
     pixels = np.divide(dataset.pixels, 255, dtype=np.float32)
-    return [*systems, _calibrated_here(FLOOR, "nearest", Head("euclidean", "attention", _SHARP), pixels, labels)]
+    return [*systems, _calibrated_here(FLOOR, "nearest", make_head("euclidean", "attention", _SHARP), pixels, labels)]
 
 
 def _calibrated_here(model: str, head_name: str, head: Head, vectors: Vectors, labels: Indices) -> System:

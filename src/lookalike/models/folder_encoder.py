@@ -14,6 +14,7 @@ from lookalike.models.graph_cache import cached_graph
 from lookalike.models.manifest import ENCODER, HEAD, Manifest
 from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.runtime import GPU_BATCH_SIZE, Device, Session, open_session
+from lookalike.recognition.heads import HEADS
 
 
 @dataclass(frozen=True)
@@ -60,4 +61,4 @@ class FolderEncoder:
         return PatchEncoder(session, round(shape[0] / grid.shape[1]))
 
     def open_head(self) -> Session | None:
-        return open_session(self.path / HEAD) if self.manifest.head in ("learned", "contextual") else None
+        return open_session(self.path / HEAD) if HEADS[self.manifest.head].needs_graph else None

@@ -11,7 +11,7 @@ from lookalike.arrays import Vectors
 from lookalike.errors import ModelError
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.recognition.calibration import Defaults
-from lookalike.recognition.heads import HeadKind, Pooling
+from lookalike.recognition.heads import HEADS, Pooling
 
 FORMAT_VERSION = 2
 MANIFEST, ENCODER, HEAD, STAND_INS = "manifest.json", "encoder.onnx", "head.onnx", "stand-ins.npy"
@@ -23,7 +23,7 @@ class Manifest:
     licence: str
     dimension: int
     preprocessing: Preprocessing
-    head: HeadKind
+    head: str
     pooling: Pooling
     calibration: Defaults
     temperature: float = 1.0
@@ -33,7 +33,7 @@ class Manifest:
     notes: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.head not in get_args(HeadKind) or self.pooling not in get_args(Pooling):
+        if self.head not in HEADS or self.pooling not in get_args(Pooling):
             raise ValueError(f'unknown head "{self.head}" or pooling "{self.pooling}"')
         if min(self.dimension, self.batch_size, self.temperature) <= 0:
             raise ValueError("a size is out of range")

@@ -22,7 +22,7 @@ from lookalike.models.pipeline import Embedded, Pipeline
 from lookalike.models.runtime import Device, Session, check_device
 from lookalike.models.vector_cache import VectorCache
 from lookalike.models.workers import Result, ordered_map
-from lookalike.recognition.heads import Head
+from lookalike.recognition.heads import make_head
 from lookalike.settings import cache_folder, usable_cores, vector_cache_bytes
 
 
@@ -37,7 +37,7 @@ class Model:
         self.manifest: Manifest = encoder.manifest
         head_graph = encoder.open_head()
         learned = LearnedHead(head_graph, self.manifest) if head_graph else None
-        self.head = Head(self.manifest.head, self.manifest.pooling, self.manifest.temperature, learned)
+        self.head = make_head(self.manifest.head, self.manifest.pooling, self.manifest.temperature, learned)
         key = hashlib.sha256(f"{encoder.fingerprint} {device}".encode()).hexdigest()
         vectors = VectorCache(cache_folder() / "vectors.db", key, vector_cache_bytes() if cache else 0)
         batch_size = encoder.batch_size(device)

@@ -16,7 +16,7 @@ from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.runtime import open_session
 from lookalike.recognition import measure_defaults
 from lookalike.recognition.calibration import Defaults
-from lookalike.recognition.heads import Examples, HeadKind, Pooling
+from lookalike.recognition.heads import Examples, Pooling
 
 _NOT_YET_MEASURED = Defaults(0, 1, 1, (0, 0, 0), (0, 0))
 
@@ -28,7 +28,7 @@ def publish_model(
     licence: str,
     preprocessing: Preprocessing,
     encoder: bytes,
-    head: HeadKind,
+    head: str,
     pooling: Pooling = "prototype",
     head_graph: bytes | None = None,
     temperature: float = 1.0,

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from lookalike.arrays import Indices, Scores, Vectors, best_first
 from lookalike.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE, Calibration, Defaults, Source, WrongLevels
-from lookalike.recognition.heads import Examples, Head, Pool, Scorer
-from lookalike.recognition.heads.pool import FEWEST_PICTURES
+from lookalike.recognition.heads import Examples, Head, Scorer
+from lookalike.recognition.heads.pile import FEWEST_PICTURES
+from lookalike.recognition.heads.pile import Pile as Pool
 from lookalike.recognition.rehearsal import best_of_others, best_wrong_scores, best_wrong_scores_in_pool, evidence_in
 
 _ENOUGH_UNKNOWNS = 10
@@ -51,7 +52,7 @@ class Recognizer:
         unlabelled = self.references.unlabelled
         can_adapt = head.kind == "adaptive" and len(unlabelled) >= FEWEST_PICTURES and len(examples.counts) > 1
         self.pool = Pool.beside(examples, unlabelled) if can_adapt else None
-        self.scorer: Scorer = head.fit(examples, pool=self.pool)
+        self.scorer: Scorer = head.fit(examples, pile=unlabelled)
 
     def decide(
         self, queries: Vectors, *, top: int = 3, false_accept_rate: float | None = DEFAULT_FALSE_ACCEPT_RATE

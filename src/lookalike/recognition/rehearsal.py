@@ -3,7 +3,8 @@
 import numpy as np
 
 from lookalike.arrays import Indices, Scores
-from lookalike.recognition.heads import Examples, Head, Pool, Scorer
+from lookalike.recognition.heads import Examples, Head, Scorer
+from lookalike.recognition.heads.pile import Pile as Pool
 
 MOST_PROBES = 1024
 _MOST_FOLDS = 10
@@ -29,7 +30,9 @@ def best_wrong_scores(head: Head, scorer: Scorer, pool: Pool | None) -> tuple[Sc
         is_left_out = np.isin(examples.labels, fold)
         probes = examples.where(is_left_out).sample(MOST_PROBES // len(folds))
         if head.kind == "adaptive":
-            scores.append(head.fit(examples.where(~is_left_out), scorer, pool).scores(probes.vectors).max(1))
+            scores.append(
+                head.fit(examples.where(~is_left_out), scorer, pool and pool.vectors).scores(probes.vectors).max(1)
+            )
         else:
             scores.append(best_of_others(scorer, probes))
         counts.append(probes.counts)
@@ -45,7 +48,7 @@ def best_wrong_scores_in_pool(head: Head, scorer: Scorer, pool: Pool) -> tuple[S
         is_probe = np.isin(guesses, fold)
         is_probe[np.flatnonzero(is_probe)[1::2]] = False
         if is_probe.any():
-            refitted = head.fit(examples.where(~np.isin(examples.labels, fold)), scorer, pool.where(~is_probe))
+            refitted = head.fit(examples.where(~np.isin(examples.labels, fold)), scorer, pool.vectors[~is_probe])
             scores.append(refitted.scores(pool.vectors[is_probe]).max(1))
             counts.append(np.unique(guesses[is_probe], return_counts=True)[1])
     return (np.hstack(scores), evidence_in(np.hstack(counts))) if scores else best_wrong_scores(head, scorer, pool)

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from lookalike.errors import ModelError
 from lookalike.models.runtime import open_session
+from lookalike.recognition.heads import HEADS
 from lookalike.train.networks.koch import Koch
 from lookalike.train.networks.network import Network
 
@@ -41,7 +42,7 @@ def export_graphs(network: Network, views: int, pixels: Tensor) -> tuple[bytes, 
             branch.remove_scaffolding()
     encoder = _trace(_Graph(network, network.embed, views), {"pixels": pixels[:2]}, "vector")
     check_parity(encoder, [({"pixels": pixels[:count]}, vectors[:count]) for count in PARITY_BATCHES])
-    if network.method.head not in ("learned", "contextual"):
+    if not HEADS[network.method.head].needs_graph:
         return encoder, None
     head = _trace(_Graph(network, network.scores, views), {"queries": vectors[:2], "references": vectors[:4]}, "scores")
     sizes = zip(PARITY_BATCHES, (7, 1, 3), strict=True)

@@ -1,8 +1,7 @@
-"""From vectors to one score for each label. Higher always means more alike; only calibration makes probabilities."""
+"""From vectors to one score for each label. Higher always means more alike; only the judge makes probabilities."""
 
 from lookalike.recognition.heads.examples import Examples
-from lookalike.recognition.heads.head import Head, HeadKind, Scorer
-from lookalike.recognition.heads.pool import Pool
-from lookalike.recognition.heads.pooled import Comparison, Pooling
+from lookalike.recognition.heads.head import Comparison, Head, Pooling, Scorer
+from lookalike.recognition.heads.table import HEADS, make_head
 
-__all__ = ["Comparison", "Examples", "Head", "HeadKind", "Pool", "Pooling", "Scorer"]
+__all__ = ["HEADS", "Comparison", "Examples", "Head", "Pooling", "Scorer", "make_head"]

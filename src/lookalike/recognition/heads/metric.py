@@ -6,7 +6,7 @@ import numpy as np
 
 from lookalike.arrays import Vectors
 from lookalike.recognition.heads.examples import Examples
-from lookalike.recognition.heads.pool import Pool
+from lookalike.recognition.heads.pile import Pile
 
 MOST_ROWS = 2048  # more changes little, and would make each refit slow
 _FULL_WEIGHT_EXAMPLES = 32  # a larger label counts as this many
@@ -15,8 +15,8 @@ _BETWEEN_WEIGHT = 0.05
 _WITHIN_SHRINKAGE = 0.2
 _BETWEEN_SHRINKAGE = 1.0
 # Variation that is guessed from unlabelled pictures is trusted less.
-_POOL_WEIGHT = 0.3
-_POOL_SHRINKAGE = 1.0
+_PILE_WEIGHT = 0.3
+_PILE_SHRINKAGE = 1.0
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Metric:
     """B: `[R, D]`, with R no larger than the number of examples or D."""
 
     @classmethod
-    def fit(cls, examples: Examples, centre: Vectors, pool: Pool | None) -> "Metric":
+    def fit(cls, examples: Examples, centre: Vectors, pile: Pile | None) -> "Metric":
         sample = examples.sample(MOST_ROWS)
         counts = sample.counts[sample.labels]
         weights = np.sqrt(np.minimum(1, _FULL_WEIGHT_EXAMPLES / counts), dtype=np.float32)[:, None]
@@ -39,10 +39,10 @@ class Metric:
         shrinkage = _WITHIN_SHRINKAGE * (within**2).sum() / max(1, (weights[counts > 1] ** 2).sum())
         shrinkage += _BETWEEN_SHRINKAGE * (between**2).sum() / (weights**2).sum()
         scatter = within + between
-        if pool:
-            guessed = pool.variation + (pool.vectors - pool.vectors.mean(0)) * _BETWEEN_WEIGHT**0.5
-            guessed *= _POOL_WEIGHT**0.5
-            shrinkage += _POOL_SHRINKAGE * (guessed**2).sum(1).mean()
+        if pile:
+            guessed = pile.variation + (pile.vectors - pile.vectors.mean(0)) * _BETWEEN_WEIGHT**0.5
+            guessed *= _PILE_WEIGHT**0.5
+            shrinkage += _PILE_SHRINKAGE * (guessed**2).sum(1).mean()
             scatter = np.vstack([scatter, guessed])
         return cls(centre, _damping(scatter, float(shrinkage) + 1e-7))
 

@@ -23,7 +23,7 @@ from lookalike.models.folders import check_destination
 from lookalike.models.publish import publish_model
 from lookalike.recognition import measure_defaults
 from lookalike.recognition.calibration import Defaults
-from lookalike.recognition.heads import Examples, Head
+from lookalike.recognition.heads import Examples, Head, make_head
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material, is_gallery_location
 from lookalike.train.finetune.result import Check, FinetuningResult
@@ -95,8 +95,8 @@ def _learn(tuner: Tuner, is_held_out: NDArray[np.bool_]) -> tuple[Fit, Check]:
         return head.fit(enrolled).scores(vectors.numpy()[is_held_out]).argmax(1) == labels[is_held_out]
 
     held_out = torch.from_numpy(is_held_out)
-    before = is_right(Head("adaptive"), tuner.pretrained)
-    after = is_right(Head(tuner.settings.scoring), tuner.fit(rows[~held_out], _SHARE_BEFORE_CHECK).projected)
+    before = is_right(make_head("adaptive"), tuner.pretrained)
+    after = is_right(make_head(tuner.settings.scoring), tuner.fit(rows[~held_out], _SHARE_BEFORE_CHECK).projected)
     check = Check(len(before), int(before.sum()), int(after.sum()), int((after & ~before).sum()))
     # The held-out examples are listed twice, to catch up.
     return tuner.fit(torch.cat([rows, rows[held_out]]), 1 - _SHARE_BEFORE_CHECK), check
@@ -126,7 +126,7 @@ def _export(out: Path, base: Pretrained, tuner: Tuner, fit: Fit, check: Check) -
 
 def _calibration(usual: Defaults, tuner: Tuner, fit: Fit) -> Defaults:
     """The examples show where the new scores lie. Having been trained on, they understate how much they vary."""
-    head, examples = Head(tuner.settings.scoring), Examples.group(fit.projected.numpy(), tuner.labels.numpy())
+    head, examples = make_head(tuner.settings.scoring), Examples.group(fit.projected.numpy(), tuner.labels.numpy())
     measured = measure_defaults(head, [examples])
     pair_mean, pair_spread, stand_ins = measured.pair_mean, measured.pair_spread, None
     if tuner.settings.tunes_encoder:

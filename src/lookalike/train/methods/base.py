@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from lookalike.recognition.heads import HeadKind, Pooling
+from lookalike.recognition.heads import Pooling
 from lookalike.train.settings import Settings
 
 
 class Method(nn.Module):
     """A way to compare vectors, and to learn from the comparisons. `shape` is that of one picture's features."""
 
-    head: HeadKind
+    head: str
     pooling: Pooling = "prototype"
     mixed_precision = False
     """Whether the loss is itself a network, heavy enough to run in 16 bits."""

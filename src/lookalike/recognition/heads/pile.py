@@ -1,6 +1,6 @@
 """What unlabelled pictures from the user's camera teach: where its pictures lie, and how one thing varies in them.
 
-The pool may hold unknown things, and may hold far more of one label than of the others.
+The pile may hold unknown things, and may hold far more of one label than of the others.
 """
 
 from dataclasses import dataclass
@@ -20,22 +20,22 @@ _BALANCING_ROUNDS = 3
 
 
 @dataclass(frozen=True)
-class Pool:
+class Pile:
     vectors: Vectors
     is_other_camera: bool
     """Whether the examples look unlike anything here, as catalogue pictures do beside shop photos."""
 
     @classmethod
-    def beside(cls, examples: Examples, vectors: Vectors) -> "Pool":
-        """It is another camera if even the pool's best matches are no better than the labels' with each other."""
+    def beside(cls, examples: Examples, vectors: Vectors) -> "Pile":
+        """It is another camera if even the pile's best matches are no better than the labels' with each other."""
         sample = examples.sample(1024)
         units = unit(sample.vectors)
         between_labels = np.where(sample.labels[:, None] == sample.labels, -1, units @ units.T).max(1)
         best_matches = np.quantile((unit(vectors) @ units.T).max(1), 0.9)
         return cls(vectors, bool(1 - best_matches > 0.95 * (1 - np.median(between_labels))))
 
-    def where(self, is_kept: NDArray[np.bool_]) -> "Pool":
-        return Pool(self.vectors[is_kept], self.is_other_camera)
+    def where(self, is_kept: NDArray[np.bool_]) -> "Pile":
+        return Pile(self.vectors[is_kept], self.is_other_camera)
 
     @cached_property
     def neighbour_means(self) -> Vectors:
@@ -50,12 +50,12 @@ class Pool:
         return (self.vectors - self.neighbour_means) * (_NEIGHBOURS / (_NEIGHBOURS + 1)) ** 0.5
 
     def offset_from(self, examples: Examples) -> Vectors:
-        """From the examples' centre to the pool's."""
+        """From the examples' centre to the pile's."""
         centre = examples.means.mean(0)
         offset = self.vectors.mean(0) - centre
         if self.is_other_camera:
             return offset
-        # Without the part that only says which labels are common in the pool.
+        # Without the part that only says which labels are common in the pile.
         labels = examples.sample(512).means - centre
         gram = labels @ labels.T
         gram[np.diag_indices_from(gram)] += 0.01 * gram.diagonal().mean() + 1e-9
