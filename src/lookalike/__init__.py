@@ -3,6 +3,7 @@
 from lookalike.errors import LookalikeError
 from lookalike.gallery import Gallery
 from lookalike.images import Region
+from lookalike.inspection import Inspector
 from lookalike.models import Model
 
-__all__ = ["Gallery", "LookalikeError", "Model", "Region"]
+__all__ = ["Gallery", "Inspector", "LookalikeError", "Model", "Region"]

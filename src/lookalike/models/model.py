@@ -40,6 +40,8 @@ class Model:
         self.head = make_head(self.manifest.head, self.manifest.pooling, self.manifest.temperature, learned)
         key = hashlib.sha256(f"{encoder.fingerprint} {device}".encode()).hexdigest()
         vectors = VectorCache(cache_folder() / "vectors.db", key, vector_cache_bytes() if cache else 0)
+        self.patch_cache = VectorCache(cache_folder() / "patches.db", key, vector_cache_bytes() if cache else 0)
+        """For patch features that will be needed again. Its users choose the keys."""
         batch_size = encoder.batch_size(device)
         self._pipeline = Pipeline(self.manifest.preprocessing, self._encode, vectors, batch_size, threads)
 

@@ -1,0 +1,69 @@
+"""What an inspector answers."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike.images import Box
+from lookalike.results import Example
+
+
+@dataclass(frozen=True)
+class Defect:
+    box: Box
+    """Left, top, right, bottom, in pixels of the upright picture."""
+    label: str | None
+    """The taught kind that it resembles, or None if it is of a new kind."""
+    score: float
+    """The highest heat within it."""
+
+
+@dataclass(frozen=True)
+class Inspection:
+    path: str | None
+    passed: bool
+    score: float
+    """The highest heat. Higher is worse, and a typical good part scores about 1."""
+    threshold: float
+    """A part that scores above this fails."""
+    rough: bool
+    """True when there are too few good pictures to hold the false-alarm rate."""
+    defects: tuple[Defect, ...]
+    """Strongest first. Empty when it passed."""
+    nearest_good: Example
+    area: Box
+    """What was inspected: (0, 0, width, height) of the upright picture, or a `Region`'s box."""
+    heat: NDArray[np.float32] = field(compare=False, repr=False)
+    """`[rows, columns]`, covering `area`: how unlike the good parts each place is."""
+
+    def as_dict(self) -> dict[str, Any]:
+        """The JSON form, which leaves out `heat`."""
+        record = asdict(replace(self, heat=self.heat[:0]))
+        del record["heat"]
+        return record
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The threshold that a false-alarm rate gives."""
+
+    false_alarm_rate: float
+    score: float
+    """A part that scores above this fails."""
+    rough: bool
+    evidence: int
+    """How many good pictures it rests on."""
+    note: str
+    """The same in a sentence, with what would make it firmer."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A good picture that looks defective beside the others."""
+
+    example: Example
+    score: float
+    box: Box
+    """Where it differs most, in pixels of the upright picture."""
