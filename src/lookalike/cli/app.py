@@ -21,6 +21,7 @@ from lookalike.cli import (
     finetune,
     manage,
     serve,
+    sort,
     train,
     undo,
 )
@@ -65,8 +66,9 @@ def _register(panel: str, *commands: Callable[..., None]) -> None:
 _register("Recognise", demo.demo, ask.recognize, ask.verify, ask.search, explain.explain, serve.serve)
 _register("Keep a gallery", manage.add, manage.sync, manage.list_, manage.rename, manage.remove)
 _register("Keep a gallery", calibrate.calibrate, manage.reembed, manage.backup)
-_register("Find copies and export vectors", duplicates.duplicates, undo.undo, embed.embed)
+_register("Tidy up files", sort.sort, duplicates.duplicates, undo.undo)
 _register("Measure and train", evaluate.evaluate, finetune.finetune, train.train, train.reproduce, train.download)
+_register("Measure and train", embed.embed)
 
 
 def _show_version(is_asked: bool) -> None:

@@ -54,12 +54,6 @@ RateOption = Annotated[
         help="The share of unknown pictures that may be accepted. By default the gallery's setting, or 0.05.",
     ),
 ]
-BoxOption = Annotated[
-    str | None,
-    typer.Option(
-        "--box", metavar="L,T,R,B", help="Use only this part of each picture: left, top, right, bottom, in pixels."
-    ),
-]
 BoxesOption = Annotated[
     list[str] | None,
     typer.Option(
@@ -144,7 +138,3 @@ def regions(path: Path, boxes: Sequence[str] | None) -> list[ImageSource]:
         return [box.on(path) for box in parsed] or [path]
     except PictureError:  # the loader meets the same fault, and names it among the other results
         return [path]
-
-
-def boxed(path: Path, box: str | None) -> ImageSource:
-    return regions(path, [box] if box else None)[0]

@@ -1,0 +1,111 @@
+"""File a pile into a folder for each label and each group."""
+
+import hashlib
+import itertools
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pathvalidate import sanitize_filename
+
+from lookalike.batch.journal import Placed
+from lookalike.batch.placing import Action, Placement, folded, place_files, shortened
+from lookalike.batch.sorting import Sorted
+from lookalike.batch.transfers import sha256_of
+from lookalike.errors import InputError
+from lookalike.images import find_pictures, is_clutter
+from lookalike.text import printable
+
+_GROUP = re.compile(r"(group|unknown)-(\d+)", re.I)
+_LONGEST_LABEL = 200  # bytes, which leaves room for an ending
+
+
+def list_pile(piles: Sequence[Path], folder: Path, examples: Path | None = None) -> list[Path]:
+    """Each picture of the piles once, without those that are sorted already, and without the examples.
+
+    Args:
+        piles: Folders and files.
+        folder: What they are to be sorted into. If it is a pile itself, only the files directly in it are taken.
+        examples: A folder of examples, which may lie in a pile.
+    """
+    files: dict[Path, Path] = {}
+    for pile in piles:
+        if not os.path.lexists(pile):
+            raise InputError(f"{pile} does not exist. Check the path.")
+        real_pile, others = pile.resolve(), [other.resolve() for other in (folder, examples) if other]
+        inside = [other for other in others if real_pile in other.parents]
+        for file in find_pictures(pile):
+            parent = file.parent.resolve()
+            is_sorted = real_pile == others[0] and parent != real_pile
+            if not is_sorted and not any(map(parent.is_relative_to, inside)):
+                files.setdefault(parent / file.name, file)
+    if not files:
+        raise InputError(f"There are no pictures to sort in {', '.join(map(str, piles))}. Check the path.")
+    return list(files.values())
+
+
+def file_pile(
+    pile: Sequence[Sorted], folder: Path, labels: Iterable[str], *, action: Action, dry_run: bool
+) -> Iterator[tuple[Sorted, Placed]]:
+    """Put each picture into its folder as the result is iterated, and yield what became of it, in order.
+
+    Args:
+        pile: As `sort_pictures` gives it for files.
+        folder: Holds the folders of the labels and the groups.
+        labels: All of the gallery's, so that a label's folder does not depend on what else the pile holds.
+        action: What to do with each file.
+        dry_run: Choose the names, and touch nothing.
+    """
+    of_label = label_folders({*labels, *(picture.label for picture in pile if picture.label)})
+    of_group = _group_folders(pile, folder, "unknown" if of_label else "group")
+    placements: list[Placement | None] = []
+    for picture in pile:
+        source = Path(picture.path or "")
+        name = of_label[picture.label] if picture.label else of_group.get(picture.group)
+        stays = name is None or source.parent.resolve() == (folder / name).resolve()
+        placements.append(None if stays else Placement(source, Path(name or "", source.name), picture.digest or ""))
+    placed = place_files(list(filter(None, placements)), folder, action=action, dry_run=dry_run)
+    for picture, placement in zip(pile, placements, strict=True):
+        path = picture.path or ""
+        yield picture, next(placed) if placement else Placed(path, None if picture.error else path, picture.error)
+    next(placed, None)  # which ends the journal
+
+
+def label_folders(labels: Iterable[str]) -> dict[str, str]:
+    """A different folder name for each label, that every system takes as one plain name."""
+    plain = {label: _plain_name(label) for label in labels}
+    uses = Counter(map(folded, plain.values()))
+    # A label keeps its own spelling before one that was only changed into it does.
+    own_uses = Counter(folded(name) for label, name in plain.items() if name == label)
+    return {
+        label: name
+        if (own_uses if name == label else uses)[folded(name)] == 1 and not _GROUP.fullmatch(name)
+        else f"{name}~{hashlib.sha256(label.encode()).hexdigest()[:8]}"
+        for label, name in plain.items()
+    }
+
+
+def _plain_name(label: str) -> str:
+    name = sanitize_filename(shortened(printable(label), _LONGEST_LABEL), "_", platform="universal")
+    name = name.rstrip(". ") or "_"  # the library lets ".." through
+    return "_" + name + "_" * is_clutter("_" + name) if is_clutter(name) else name  # or no walk would enter it
+
+
+def _group_folders(pile: Sequence[Sorted], folder: Path, prefix: str) -> dict[int | None, str]:
+    """A group goes where an earlier run put most of its files. A new one gets a number that is not in use."""
+    earlier = {path: int(match[2]) for path in sorted(folder.glob("*")) if (match := _GROUP.fullmatch(path.name))}
+    holder = {sha256_of(file): path.name for path in earlier for file in path.glob("*")}
+    sizes = Counter(picture.group for picture in pile if picture.group)
+    held = Counter((p.group, holder[p.digest]) for p in pile if p.group and p.digest in holder)
+    names: dict[int | None, str] = {}
+    taken = set()
+    for (group, name), _ in held.most_common():
+        if group not in names and name not in taken:
+            names[group] = name
+            taken.add(name)
+    first = max(earlier.values(), default=0) + 1
+    digits = max(3, len(str(first + len(sizes) - 1)))
+    new_groups = sorted(sizes.keys() - names.keys())
+    return names | {group: f"{prefix}-{n:0{digits}}" for group, n in zip(new_groups, itertools.count(first))}

@@ -1,0 +1,96 @@
+"""Decide where each picture of a pile belongs: under a label, or in a group of pictures that are like it."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lookalike.arrays import Vectors
+from lookalike.batch.grouping import group_vectors
+from lookalike.errors import InputError, PictureError
+from lookalike.gallery import Gallery
+from lookalike.images import ImageSource, as_many, path_of
+from lookalike.models import Model
+
+
+@dataclass(frozen=True)
+class Sorted:
+    """Where one picture belongs. Exactly one of `label`, `group` and `error` is set."""
+
+    path: str | None
+    label: str | None = None
+    confidence: float | None = None
+    """The chance that the label is right."""
+    group: int | None = None
+    """Counted from 1, largest group first."""
+    error: str | None = None
+    digest: str | None = None
+    """SHA-256 of the content that was judged."""
+
+
+def sort_pictures(
+    images: Sequence[ImageSource],
+    gallery: Gallery | None = None,
+    *,
+    model: Model | str | os.PathLike[str] | None = None,
+    false_accept_rate: float | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> list[Sorted]:
+    """Give each picture a label or a group, in order. No file is touched.
+
+    Args:
+        images: The pile.
+        gallery: Names the pictures that it knows. Without one, or with an empty one, the whole pile is grouped.
+        model: A `Model`, a catalogue name or a model folder, for sorting without a gallery.
+        false_accept_rate: As for `Gallery.recognize`.
+        progress: Called with how many pictures are done, and of how many.
+    """
+    if gallery is not None and model is not None:
+        raise InputError("A gallery has its own model. Give a gallery or a model, not both.")
+    model = gallery.model if gallery is not None else model if isinstance(model, Model) else Model.load(model)
+    images = list(as_many(images))
+    vectors, digests = np.empty((len(images), model.dimension), np.float32), []
+    outcomes: list[Sorted] = []
+    for image, embedded in zip(images, model.embed_each(images), strict=True):
+        if isinstance(embedded, PictureError):
+            outcomes.append(Sorted(path_of(image), error=str(embedded)))
+        else:
+            vectors[len(digests)] = embedded.vector
+            digests.append(embedded.digest)
+            outcomes.append(Sorted(path_of(image), digest=embedded.digest))
+        if progress:
+            progress(len(outcomes), len(images))
+    vectors = vectors[: len(digests)]
+    if gallery is not None and gallery.labels():
+        readable = [image for image, outcome in zip(images, outcomes, strict=True) if not outcome.error]
+        named = [(r.label, r.confidence) for r in gallery.recognize_many(readable, false_accept_rate=false_accept_rate)]
+    else:
+        named = [(None, 0.0)] * len(vectors)
+    groups = iter(group_unknown(vectors, [label for label, _ in named]))
+    answers = iter(named)
+    results = []
+    for outcome in outcomes:
+        if outcome.error is None:
+            (label, confidence), group = next(answers), next(groups)
+            outcome = Sorted(outcome.path, label, confidence if label else None, group, None, outcome.digest)
+        results.append(outcome)
+    return results
+
+
+def group_unknown(vectors: Vectors, labels: Sequence[str | None]) -> list[int | None]:
+    """Give each picture without a label a group, counted from 1 and largest first, and the others None.
+
+    Args:
+        vectors: `[N, D]`, of the whole pile. Those with a label help to show how alike pictures of one kind are.
+        labels: What each was recognised as, or None.
+    """
+    unknown = np.flatnonzero([label is None for label in labels])
+    groups: list[int | None] = [None] * len(labels)
+    if len(unknown):
+        found = group_vectors(vectors)[unknown]
+        _, firsts, places, sizes = np.unique(found, return_index=True, return_inverse=True, return_counts=True)
+        numbers = np.lexsort((firsts, -sizes)).argsort() + 1
+        for row, number in zip(unknown, numbers[places].tolist(), strict=True):
+            groups[row] = number
+    return groups
