@@ -19,6 +19,7 @@ from lookalike.cli import (
     evaluate,
     explain,
     finetune,
+    inspect,
     manage,
     serve,
     sort,
@@ -63,7 +64,7 @@ def _register(panel: str, *commands: Callable[..., None]) -> None:
         app.command(command.__name__.rstrip("_"), cls=_Command, rich_help_panel=panel)(command)
 
 
-_register("Recognise", demo.demo, ask.recognize, ask.verify, ask.search, explain.explain, serve.serve)
+_register("Recognise", demo.demo, ask.recognize, inspect.inspect, ask.verify, ask.search, explain.explain, serve.serve)
 _register("Keep a gallery", manage.add, manage.sync, manage.list_, manage.rename, manage.remove)
 _register("Keep a gallery", calibrate.calibrate, manage.reembed, manage.backup)
 _register("Tidy up files", sort.sort, duplicates.duplicates, undo.undo)

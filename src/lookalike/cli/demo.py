@@ -3,38 +3,70 @@
 import contextlib
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lookalike.cli import ask, options
+from lookalike.cli import ask, inspect, options
 from lookalike.cli.output import say
 from lookalike.errors import InputError
 from lookalike.settings import cache_folder
 
 
+def _recognize(report: Path | None, as_json: bool) -> None:
+    from lookalike.datasets.synthetic import ENROLLED, STRANGERS, write_demo_pictures
+
+    write_demo_pictures(Path())
+    say(f"What is it? Drew synthetic pictures: one example each of {', '.join(ENROLLED)}.")
+    say(f"The new pictures show them again, and two things never enrolled: {' and '.join(STRANGERS)}.\n")
+    ask.recognize("examples", [Path("new")], report=report, as_json=as_json)
+    say("\nFor your own pictures, make a folder for each label, then run:\n  lookalike recognize examples/ new/")
+
+
+def _inspect(report: Path | None, as_json: bool) -> None:
+    from lookalike.inspection.synthetic import write_demo_boards
+
+    write_demo_boards(Path())
+    say("Is it sound? Drew synthetic circuit boards: four good ones to learn from, and five to inspect.\n")
+    inspect.inspect("good", [Path("parts")], report=report, as_json=as_json)
+    say("\nFor your own parts, put a few good ones in a folder, then run:\n  lookalike inspect good/ parts/")
+
+
+# Each draws its pictures in the current folder, and runs the real command on them.
+_JOBS: dict[str, Callable[[Path | None, bool], None]] = {"recognize": _recognize, "inspect": _inspect}
+
+
 def demo(
+    job: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="JOB", help=f"One of {', '.join(_JOBS)}. By default all, or recognize with --json or --report."
+        ),
+    ] = None,
     keep: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Keep the pictures in this new folder.")] = None,
     report: options.ReportOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Draw a few synthetic pictures, and recognise them with the real model.
+    """Draw a few synthetic pictures, and show each job on them with the real model.
 
-    Example:
-      lookalike demo --keep demo --report demo.html
+    Examples:
+      lookalike demo
+      lookalike demo inspect --keep demo --report demo.html
     """
-    from lookalike.datasets.synthetic import ENROLLED, STRANGERS, write_demo_pictures
-
+    if job is not None and job not in _JOBS:
+        raise InputError(f'There is no demo of "{job}". Choose one of {", ".join(_JOBS)}.')
     if keep and keep.exists() and (keep.is_file() or any(keep.iterdir())):
         raise InputError(f"{keep} is not empty. Give a new folder.")
+    jobs = [job] if job else ["recognize"] if report or as_json else list(_JOBS)
+    report = report and report.absolute()
+    os.environ["LOOKALIKE_CACHE"] = str(cache_folder())  # a relative one must not follow us
     with tempfile.TemporaryDirectory() as temporary:
         folder = keep or Path(temporary)
-        write_demo_pictures(folder)
-        say(f"Drew synthetic pictures: one example each of {', '.join(ENROLLED)}.")
-        say(f"The new pictures show them again, and two things never enrolled: {' and '.join(STRANGERS)}.\n")
-        report = report and report.absolute()
-        os.environ["LOOKALIKE_CACHE"] = str(cache_folder())  # a relative one must not follow us
+        folder.mkdir(parents=True, exist_ok=True)
         with contextlib.chdir(folder):  # for short paths in the table
-            ask.recognize("examples", [Path("new")], report=report, as_json=as_json)
-    say("\nFor your own pictures, make a folder for each label, then run:\n  lookalike recognize examples/ new/")
+            for name in jobs:
+                if name != jobs[0]:
+                    say("")
+                _JOBS[name](report, as_json)

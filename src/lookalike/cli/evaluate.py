@@ -77,6 +77,8 @@ def evaluate(
     false_accept_rate: Annotated[
         list[float] | None,
         typer.Option(
+            "--false-accept-rate",
+            "--false-alarm-rate",
             metavar="RATE",
             help="The share of unknown pictures that may be accepted; 0.05. Repeatable for pairs and forgeries.",
         ),
@@ -93,9 +95,12 @@ def evaluate(
       lookalike evaluate pictures/ --ways 5 --shots 1 --model dinov2-small --model ./mine
       lookalike evaluate examples/ --queries new/
       lookalike evaluate signatures/ --false-accept-rate 0.02
+      lookalike evaluate mvtec/bottle/ --shots 8
       lookalike evaluate parts.db
     """
     from lookalike import evaluation
+    from lookalike.cli.evaluate_inspection import evaluate_parts
+    from lookalike.evaluation.inspection import categories_in
 
     task: dict[str, Any] = {
         "queries": queries,
@@ -113,6 +118,9 @@ def evaluate(
         check_writable(report)
     if "://" not in data and not Path(data).exists():
         raise InputError(f"{data} does not exist. Check the path.")
+    if not check_up and categories_in(Path(data)):
+        evaluate_parts(data, task, model, device, seed, report, as_json, as_csv)
+        return
     if check_up or not options.is_labelled_source(data):
         rows = Rows(["finding", "label", "other_label", "id", "path", "reason"], as_json=as_json, as_csv=as_csv)
         given = [name for name, value in task.items() if value is not None] + ["model twice"] * (len(model or ()) > 1)

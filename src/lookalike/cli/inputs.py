@@ -53,6 +53,7 @@ class Run:
         columns: Of the table and of CSV, from "path" to "error". Those for times and boxes are added when needed.
         boxes: The command's `BoxesOption`.
         report: Where the command will write a page. With one, each `Input` keeps its frame's pixels.
+        keep_frames: Keep them without a page too.
         scheduler: With a Dask scheduler's address, the questions are asked on its workers.
         device: Where the questions are asked.
     """
@@ -66,13 +67,15 @@ class Run:
         every: str = "1s",
         watch: Path | None = None,
         report: Path | None = None,
+        keep_frames: bool = False,
         as_json: bool = False,
         as_csv: bool = False,
         scheduler: str | None = None,
         device: str = "cpu",
     ) -> None:
         self._boxes, self._every = [BoxSpec.parse(box) for box in boxes or ()], Interval.parse(every)
-        self._watch, self._report, self._scheduler, self._device = watch, report, scheduler, device
+        self._watch, self._scheduler, self._device = watch, scheduler, device
+        self._keeps_frames = keep_frames or report is not None
         named = [path for path in paths or () if str(path) != "-"]
         self._is_piped = len(named) < len(paths or ()) or not (paths or watch or sys.stdin.isatty())
         # Names, not paths: a million of those would take a third of a gigabyte.
@@ -131,7 +134,7 @@ class Run:
             for files in self._bursts(stack, together):
                 self._refresh()
                 inputs = itertools.chain.from_iterable(inputs_of(file, self._boxes, self._every) for file in files)
-                paired = answer_inputs(inputs, lambda images: asking(examples, images), keep_frames=bool(self._report))
+                paired = answer_inputs(inputs, lambda images: asking(examples, images), keep_frames=self._keeps_frames)
                 for item, outcome in paired:
                     done, last = done + (item.path != last), item.path
                     if progress:

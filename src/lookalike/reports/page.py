@@ -47,12 +47,12 @@ def write_page(file: str | os.PathLike[str], template: str, **values: Any) -> No
         raise InputError(f"{file} cannot be written ({error.strerror}). Choose another place.") from error
 
 
-def thumbnail_uri(image: ImageSource | None) -> str | None:
+def thumbnail_uri(image: ImageSource | None, *, side: int = _THUMBNAIL_SIDE) -> str | None:
     """None where there is no picture to show."""
     if image is None:
         return None
     try:
-        small = encode_copy(load_picture(image, at_least=_THUMBNAIL_SIDE), side=_THUMBNAIL_SIDE, quality=75)
+        small = encode_copy(load_picture(image, at_least=side), side=side, quality=75)
     except PictureError:
         return None
     return _data_uri(media_type(small), small)

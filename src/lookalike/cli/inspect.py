@@ -1,0 +1,229 @@
+"""The command that passes or fails parts."""
+
+import functools
+from collections import Counter
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lookalike.batch.streams import BoxSpec, Input
+from lookalike.cli import inputs, options
+from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, progress_bar, say
+from lookalike.errors import InputError, PictureError
+from lookalike.images import kind_of
+from lookalike.inspection import Defect, Inspection, Inspector, Settings, mask_of, overlay_of
+from lookalike.inspection.sheet import InspectionSheet, warning_about
+from lookalike.stores import is_database_url, model_reference_of
+
+_COLUMNS = ["path", "passed", "score", "threshold", "defects", "nearest_good", "error"]
+_LINE, _OUTPUT = "The line", "Pictures to write"
+_DEFECTS_SHOWN = 3
+
+
+def inspect(
+    good: Annotated[
+        str, typer.Argument(metavar="GOOD", help="A folder of good parts, one good picture, or a stored inspector.")
+    ],
+    paths: inputs.PathsArgument = None,
+    false_alarm_rate: Annotated[
+        float | None,
+        typer.Option(metavar="RATE", help="The share of good parts that may fail; 0.05.", rich_help_panel=_LINE),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="L,T,R,B",
+            help='An area not to inspect, in pixels or with %. May be repeated. "none" drops the stored ones.',
+            rich_help_panel=_LINE,
+        ),
+    ] = None,
+    smallest_defect: Annotated[
+        float | None,
+        typer.Option(
+            metavar="PIXELS",
+            help="The smallest defect that matters. Large photos are searched in tiles to see it. 0 drops the setting.",
+            rich_help_panel=_LINE,
+        ),
+    ] = None,
+    any_angle: Annotated[
+        bool | None, typer.Option("--any-angle/--upright", help="Parts may lie at any angle.", rich_help_panel=_LINE)
+    ] = None,
+    save: Annotated[
+        bool, typer.Option("--save", help="Store these settings in the inspector.", rich_help_panel=_LINE)
+    ] = False,
+    masks: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write each part's mask of defects.", rich_help_panel=_OUTPUT)
+    ] = None,
+    overlays: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Write each part with its defects drawn on it.", rich_help_panel=_OUTPUT),
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit with 3 if any part fails.")] = False,
+    every: inputs.EveryOption = "1s",
+    watch: inputs.WatchOption = None,
+    report: options.ReportOption = None,
+    as_json: options.JsonOption = False,
+    as_csv: options.CsvOption = False,
+    model: options.ModelOption = None,
+    device: options.DeviceOption = "cpu",
+    scheduler: options.SchedulerOption = None,
+) -> None:
+    """Pass or fail each part against a few good ones, and box its defects.
+
+    Examples:
+      lookalike inspect good/ new/ --report parts.html
+      lookalike inspect line1.db --watch camera/ --json
+      lookalike inspect line1.db --ignore 0,0,400,60 --smallest-defect 20 --save
+    """
+    changes = _changes(false_alarm_rate, ignore, smallest_defect, any_angle)
+    if save and _is_pictures(good):
+        raise InputError(f"--save needs a stored inspector. Make one first: lookalike add line1.db {good} --good")
+    if save and not (paths or watch):
+        _save(_open(good, model, "cpu")[0], changes)
+        return
+    run = inputs.Run(
+        paths,
+        _COLUMNS,
+        every=every,
+        watch=watch,
+        report=report,
+        keep_frames=bool(overlays),
+        as_json=as_json,
+        as_csv=as_csv,
+        scheduler=scheduler,
+        device=device,
+    )
+    files = _PictureFiles(masks, overlays, paths or [], watch)
+    inspector, has_faults = _open(good, model, run.local_device)
+    if save:
+        _save(inspector, changes)
+    settings = replace(inspector.settings, **changes)
+    run.follow(good, lambda: options.report_faults(inspector.sync(good, skip_errors=True)))
+    warnings = [warning_about(suspect) for suspect in inspector.suspects(settings=settings)]
+    for warning in warnings:
+        say(warning, kind="warning")
+    ask = functools.partial(Inspector.inspect_each, settings=settings)
+    sheet, tally = InspectionSheet(inspector.picture), Counter[str]()
+    for item, result in run.answers(inspector, ask, "Inspecting"):
+        tally["passed" if result.passed else "failed"] += 1
+        _print(run, item, result, files.write(item, result))
+        if report and item.image is not None:
+            sheet.add(replace(result, path=item.name()), item.image)
+    summary, limit = run.summary(tally), inspector.threshold(settings=settings)
+    say(summary + ".")
+    if limit.rough:
+        say(limit.note, kind="note")
+    if report:
+        sheet.write(report, summary, limit, warnings, run.errors)
+    if has_faults or run.unreadable:
+        raise typer.Exit(PARTLY_DONE)
+    if check and tally["failed"]:
+        raise typer.Exit(CHECK_FAILED)
+
+
+def _changes(rate: float | None, ignore: list[str] | None, smallest: float | None, any_angle: bool | None) -> Any:
+    """The settings that the options give, checked."""
+    given = {"false_alarm_rate": rate, "ignore": ignore, "smallest_defect": smallest, "any_angle": any_angle}
+    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if smallest == 0:
+        changes["smallest_defect"] = None
+    if ignore:
+        try:
+            boxes = [BoxSpec.parse(text) for text in ignore if text.lower() != "none"]
+        except InputError as error:
+            raise InputError(str(error).replace("--box", "--ignore", 1)) from None
+        changes["ignore"] = [[edge / 100 if box.in_percent else edge for edge in box.edges] for box in boxes]
+    Settings(**changes)
+    return changes
+
+
+def _save(inspector: Inspector, changes: dict[str, Any]) -> None:
+    settings = asdict(inspector.configure(**changes))
+    say("Stored: " + ", ".join(f"{name.replace('_', ' ')} {value or 'none'}" for name, value in settings.items()) + ".")
+
+
+def _is_pictures(location: str) -> bool:
+    return options.is_labelled_source(location) or (
+        not is_database_url(location) and kind_of(Path(location)) == "picture"
+    )
+
+
+def _open(location: str, model: str | None, device: str) -> tuple[Inspector, bool]:
+    """Open a stored inspector, or fill one in memory. Also returns whether any picture had to be left out."""
+    if not _is_pictures(location):
+        name = model or (None if device == "cpu" else model_reference_of(location))
+        return Inspector(location, model=options.load_model(name, device) if name else None, create=False), False
+    inspector = Inspector(model=options.load_model(model, device))
+    if not options.is_labelled_source(location):
+        inspector.add_good(location)
+        return inspector, False
+    with progress_bar("Reading the good parts") as progress:
+        changes = inspector.add_folder(location, skip_errors=True, progress=progress)
+    has_faults = options.report_faults(changes)
+    if not changes.added:
+        raise InputError(f"{location} holds no readable pictures.")
+    return inspector, has_faults
+
+
+def _print(run: inputs.Run, item: Input, result: Inspection, written: dict[str, str]) -> None:
+    defects, nearest = [_described(defect) for defect in result.defects], result.nearest_good
+    more = [f"{len(defects) - _DEFECTS_SHOWN} more"] * (len(defects) > _DEFECTS_SHOWN)
+    shown = {
+        "score": f"{result.score:.2f}",
+        "threshold": f"{result.threshold:.2f}",
+        "defects": "; ".join(defects[:_DEFECTS_SHOWN] + more),
+        "nearest_good": Path(nearest.path).name if nearest.path else f"example {nearest.id}",
+    }
+    flat = {"defects": "; ".join(defects), "nearest_good": nearest.path}
+    run.print(item, result.as_dict() | written, flat=flat, shown=shown)
+
+
+def _described(defect: Defect) -> str:
+    box = ",".join(map(str, defect.box))
+    return f"{defect.label} at {box}" if defect.label else f"at {box}"
+
+
+class _PictureFiles:
+    """Writes masks and overlays. They keep a picture's place below the folder that it was found in."""
+
+    def __init__(self, masks: Path | None, overlays: Path | None, paths: list[Path], watch: Path | None) -> None:
+        self._folders = {name: folder for name, folder in (("mask", masks), ("overlay", overlays)) if folder}
+        self._roots = [path for path in [*paths, watch] if path and path.is_dir()]
+        self._owners: dict[Path, str] = {}
+        for name, folder in self._folders.items():
+            if any(folder.resolve().is_relative_to(root.resolve()) for root in self._roots):
+                raise InputError(f"The {name}s in {folder} would be inspected as parts. Choose a folder outside them.")
+            if folder.exists() and not folder.is_dir():
+                raise InputError(f"{folder} is not a folder. Choose another place for the {name}s.")
+
+    def write(self, item: Input, result: Inspection) -> dict[str, str]:
+        """Return the files written, by their kind."""
+        written = {}
+        for name, folder in self._folders.items():
+            stem = folder / self._stem(item)
+            file = stem.with_name(f"{stem.name}_{name}.{'png' if name == 'mask' else 'jpg'}")
+            try:
+                picture = overlay_of(result, item.image) if name == "overlay" else mask_of(result)  # type: ignore[arg-type]
+            except PictureError as error:  # moved away since it was inspected
+                say(f"There is no overlay: {error}", kind="warning")
+                continue
+            file.parent.mkdir(parents=True, exist_ok=True)
+            picture.save(file, quality=90)
+            written[name] = str(file)
+        return written
+
+    def _stem(self, item: Input) -> Path:
+        """Two pictures never share one, as a.png and a.jpg would."""
+        path = Path(item.path)
+        root = next(
+            (root for root in self._roots if path.is_relative_to(root) and ".." not in path.parts[len(root.parts) :]),
+            path.parent,
+        )
+        first = stem = path.relative_to(root).with_suffix("")
+        count = 1
+        while self._owners.setdefault(stem, item.path) != item.path:
+            count += 1
+            stem = first.with_name(f"{first.name}-{count}")
+        return stem if item.frame is None else stem.with_name(f"{stem.name}-frame{item.frame:06}")
