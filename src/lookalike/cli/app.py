@@ -18,6 +18,7 @@ from lookalike.cli import (
     embed,
     evaluate,
     explain,
+    find,
     finetune,
     inspect,
     manage,
@@ -64,9 +65,10 @@ def _register(panel: str, *commands: Callable[..., None]) -> None:
         app.command(command.__name__.rstrip("_"), cls=_Command, rich_help_panel=panel)(command)
 
 
-_register("Recognise", demo.demo, ask.recognize, inspect.inspect, ask.verify, ask.search, explain.explain, serve.serve)
+_register("Recognise", demo.demo, ask.recognize, inspect.inspect, find.find)
+_register("Recognise", ask.verify, ask.search, explain.explain, serve.serve)
 _register("Keep a gallery", manage.add, manage.sync, manage.list_, manage.rename, manage.remove)
-_register("Keep a gallery", calibrate.calibrate, manage.reembed, manage.backup)
+_register("Keep a gallery", calibrate.calibrate, find.exclude, manage.reembed, manage.backup)
 _register("Tidy up files", sort.sort, duplicates.duplicates, undo.undo)
 _register("Measure and train", evaluate.evaluate, finetune.finetune, train.train, train.reproduce, train.download)
 _register("Measure and train", embed.embed)

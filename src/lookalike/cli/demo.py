@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from lookalike.cli import ask, inspect, options
+from lookalike.cli import ask, find, inspect, options
 from lookalike.cli.output import say
 from lookalike.errors import InputError
 from lookalike.settings import cache_folder
@@ -34,8 +34,21 @@ def _inspect(report: Path | None, as_json: bool) -> None:
     say("\nFor your own parts, put a few good ones in a folder, then run:\n  lookalike inspect good/ parts/")
 
 
+def _find(report: Path | None, as_json: bool) -> None:
+    from lookalike.datasets.synthetic import DEMO_TRAYS, write_demo_trays
+
+    write_demo_trays(Path())
+    say("Where, and how many? Drew synthetic trays, and boxed one example of each part on another.")
+    for name, counts in DEMO_TRAYS.items():
+        say(f"{name} holds {', '.join(f'{count} × {kind}' for kind, count in counts.items())}.")
+    say("")
+    find.find("boxes.csv", [Path("trays")], report=report, as_json=as_json)
+    say("\nFor your own photos, box one example of each thing, then count:")
+    say("  lookalike add parts.db tray.jpg --label nut --box 40,60,150,170\n  lookalike find parts.db trays/")
+
+
 # Each draws its pictures in the current folder, and runs the real command on them.
-_JOBS: dict[str, Callable[[Path | None, bool], None]] = {"recognize": _recognize, "inspect": _inspect}
+_JOBS: dict[str, Callable[[Path | None, bool], None]] = {"recognize": _recognize, "inspect": _inspect, "find": _find}
 
 
 def demo(

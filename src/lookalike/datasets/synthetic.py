@@ -1,11 +1,14 @@
 """Drawn pictures of workshop parts, for the demo and the manual's screenshots."""
 
+import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
+
+from lookalike.images import Box
 
 _CANVAS = 640  # drawn large and shrunk, for smooth edges
 _SIDE = 320
@@ -85,22 +88,71 @@ ENROLLED: dict[str, Callable[[Pen], None]] = {
     "key": _key,
 }
 STRANGERS: dict[str, Callable[[Pen], None]] = {"leaf": _leaf, "pencil": _pencil}
+DEMO_TRAYS = {"trays/1.jpg": {"gear": 2, "nut": 5, "screw": 3}, "trays/2.jpg": {"nut": 1, "gear": 4, "leaf": 2}}
 
 
 def draw_part(kind: str, seed: int) -> Image.Image:
     """One view of a part: turned, moved and scaled, on a bench of its own shade."""
     rng = np.random.default_rng([seed, *kind.encode()])
+    side = int(_SIDE * rng.uniform(0.72, 0.95))
+    part = _drawn(kind).rotate(rng.uniform(-40, 40), Image.Resampling.BICUBIC)
+    bench = _bench(rng, _SIDE, _SIDE)
+    left, top = (int(offset) for offset in rng.integers(0, _SIDE - side, 2))
+    _lay(bench, part.resize((side, side), Image.Resampling.LANCZOS), left, top, lift=1)
+    return bench
+
+
+def draw_tray(
+    counts: Mapping[str, int],
+    seed: int,
+    *,
+    size: tuple[int, int] = (800, 600),
+    part_side: int = 120,
+    scales: tuple[float, float] = (0.85, 1.15),
+) -> tuple[Image.Image, list[tuple[str, Box]]]:
+    """Parts strewn on a bench, at any angle and often touching, with the label and box of each.
+
+    Args:
+        counts: How many of each kind. Those that find no room are left out.
+        seed: Chooses the places.
+        size: The picture's width and height.
+        part_side: About a part's length, in pixels.
+        scales: The least and the most that a part is scaled by.
+    """
+    rng = np.random.default_rng(seed)
+    bench, taken, placed = _bench(rng, *size), np.zeros(size[::-1], bool), []
+    for kind in rng.permutation([kind for kind, count in counts.items() for _ in range(count)]).tolist():
+        side = round(part_side * math.exp(rng.uniform(*np.log(scales))))
+        part = _drawn(kind).resize((2 * side, 2 * side), Image.Resampling.LANCZOS)
+        part = part.rotate(rng.uniform(0, 360), Image.Resampling.BICUBIC).reduce(2)
+        part = part.crop(part.getchannel("A").point(lambda opacity: opacity // 128).getbbox())
+        solid = np.asarray(part.getchannel("A")) > 127
+        for left, top in rng.integers(0, np.subtract(size, part.size), (200, 2)).tolist():
+            place = taken[top : top + part.height, left : left + part.width]
+            if not place[solid].any():
+                place |= solid
+                _lay(bench, ImageOps.expand(part, 8), left - 8, top - 8, lift=side / _SIDE)
+                placed.append((kind, (left, top, left + part.width, top + part.height)))
+                break
+    return bench, placed
+
+
+@functools.cache
+def _drawn(kind: str) -> Image.Image:
     part = Image.new("RGBA", (_CANVAS, _CANVAS))
     (ENROLLED | STRANGERS)[kind](ImageDraw.Draw(part))
-    side = int(_SIDE * rng.uniform(0.72, 0.95))
-    part = part.rotate(rng.uniform(-40, 40), Image.Resampling.BICUBIC).resize((side, side), Image.Resampling.LANCZOS)
-    light = rng.uniform(205, 240) + rng.uniform(-6, 6, 3) + np.linspace(-12, 12, _SIDE)[:, None, None]
-    bench = Image.fromarray((light + rng.normal(0, 3, (_SIDE, _SIDE, 1))).clip(0, 255).astype(np.uint8))
-    left, top = (int(offset) for offset in rng.integers(0, _SIDE - side, 2))
-    shadow = part.getchannel("A").filter(ImageFilter.GaussianBlur(5)).point(lambda opacity: opacity // 3)
-    bench.paste("black", (left + 4, top + 6), shadow)
+    return part
+
+
+def _bench(rng: np.random.Generator, width: int, height: int) -> Image.Image:
+    light = rng.uniform(205, 240) + rng.uniform(-6, 6, 3) + np.linspace(-12, 12, height)[:, None, None]
+    return Image.fromarray((light + rng.normal(0, 3, (height, width, 1))).clip(0, 255).astype(np.uint8))
+
+
+def _lay(bench: Image.Image, part: Image.Image, left: int, top: int, lift: float) -> None:
+    shadow = part.getchannel("A").filter(ImageFilter.GaussianBlur(5 * lift)).point(lambda opacity: opacity // 3)
+    bench.paste("black", (left + round(4 * lift), top + round(6 * lift)), shadow)
     bench.paste(part, (left, top), part)
-    return bench
 
 
 def write_demo_pictures(folder: Path) -> None:
@@ -110,3 +162,14 @@ def write_demo_pictures(folder: Path) -> None:
     for name, (kind, seed) in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         draw_part(kind, seed).save(folder / name, quality=92)
+
+
+def write_demo_trays(folder: Path) -> None:
+    """Write `boxed.jpg` with one of each part, `boxes.csv` with their boxes, and `trays/` as `DEMO_TRAYS` has it."""
+    picture, placed = draw_tray(dict.fromkeys(ENROLLED, 1), seed=0)
+    picture.save(folder / "boxed.jpg", quality=92)
+    rows = [f"boxed.jpg,{kind},{','.join(map(str, box))}\n" for kind, box in placed]
+    (folder / "boxes.csv").write_text("path,label,left,top,right,bottom\n" + "".join(rows), encoding="utf-8")
+    for seed, (name, counts) in enumerate(DEMO_TRAYS.items(), 1):
+        (folder / name).parent.mkdir(exist_ok=True)
+        draw_tray(counts, seed)[0].save(folder / name, quality=92)

@@ -1,9 +1,9 @@
 """The `Gallery` that users hold."""
 
-from lookalike.gallery.questions import Questions
+from lookalike.gallery.scenes import Scenes
 
 
-class Gallery(Questions):
+class Gallery(Scenes):
     """Labelled examples to recognise against: in memory, in a file, or at a PostgreSQL URL.
 
     It uses the model that it was built with; `model` chooses one for a new gallery. With `create=False`, a gallery

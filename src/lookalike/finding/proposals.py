@@ -1,0 +1,61 @@
+"""Boxes that may hold a thing of any kind, from a small network that `lookalike.train.finder` trains."""
+
+import functools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike.finding.boxes import Boxes, Measures, overlaps, sides
+from lookalike.finding.features import Features
+from lookalike.models.runtime import Session, open_session
+
+PROPOSER = Path(__file__).with_name("proposer.onnx")
+_COARSE_PATCH = 8
+_LEAST_QUALITY = 0.05
+_SAME_BOX = 0.6
+_LEAST_SIDE = 0.3  # in patches
+_STRIP = 6  # in patches
+
+
+class Proposals(NamedTuple):
+    boxes: Boxes
+    """In patches, the best first."""
+    quality: Measures
+    """Near 1 for a box that fits one whole thing."""
+
+
+def propose(features: Features) -> Proposals:
+    rows, columns = features.grid.shape[:2]
+    inputs = {"patches": features.grid[None], "pixels": coarse_pixels(features.pixels, rows, columns)[None]}
+    cells = _session().run(None, inputs)[0].reshape(-1, 5)
+    quality, boxes = 1 / (1 + np.exp(-cells[:, 0].clip(-30, 30))), cells[:, 1:].clip(0, [columns, rows] * 2)
+    likely = np.flatnonzero((quality > _LEAST_QUALITY) & (sides(boxes).min(1) > _LEAST_SIDE))
+    likely = likely[np.argsort(-quality[likely], kind="stable")[: 2 * rows * columns]]
+    quality, boxes = quality[likely], boxes[likely].astype(np.float32)
+    kept = np.array(cv2.dnn.NMSBoxes(np.hstack([boxes[:, :2], sides(boxes)]), quality, 0, _SAME_BOX), int)
+    kept = kept[: max(20, rows * columns // 3)]
+    return Proposals(_voted(boxes[kept], boxes, quality), quality[kept])
+
+
+def coarse_pixels(pixels: NDArray[np.uint8], rows: int, columns: int) -> NDArray[Any]:
+    """What the network sees beside the patches, to place edges inside a patch."""
+    return cv2.resize(pixels, (_COARSE_PATCH * columns, _COARSE_PATCH * rows), interpolation=cv2.INTER_AREA)
+
+
+def _voted(kept: Boxes, boxes: Boxes, quality: Measures) -> Boxes:
+    """Each kept box becomes the mean of those that agree with it (Gidaris and Komodakis 2015)."""
+    voted, strips = kept.copy(), kept[:, 1] // _STRIP
+    for strip in np.unique(strips):  # only neighbours can agree
+        own = kept[strips == strip]
+        is_near = (boxes[:, 3] > own[:, 1].min()) & (boxes[:, 1] < own[:, 3].max())
+        votes = (overlaps(own, boxes[is_near]) > _SAME_BOX) * quality[is_near] ** 2
+        voted[strips == strip] = votes @ boxes[is_near] / votes.sum(1, keepdims=True)
+    return voted
+
+
+@functools.cache
+def _session() -> Session:
+    return open_session(PROPOSER)
