@@ -30,6 +30,8 @@ from lookalike.cli import (
 from lookalike.cli.output import FAILED, StderrHandler, say
 from lookalike.errors import LookalikeError
 
+_PLAIN_TYPES = {"str": "TEXT", "int": "N", "float": "NUMBER", "Path": "PATH"}
+
 
 class _PlainHelp:
     """Keeps Python's types, such as <bool> and <list[Path]>, out of the help."""
@@ -39,6 +41,9 @@ class _PlainHelp:
         for parameter in parameters:
             if parameter.param_type_name == "argument" or parameter.is_flag:
                 parameter.display_type_rich = lambda ctx: None
+            elif parameter.metavar is None:
+                kind = parameter.display_type(ctx).strip("<>").removeprefix("list[").removesuffix("]")
+                parameter.metavar = _PLAIN_TYPES.get(kind, kind)  # or the choices
         return parameters
 
 
