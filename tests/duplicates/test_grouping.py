@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from lookalike.duplicates.framing import Framing, Match
 from lookalike.duplicates.grouping import group
-from lookalike.duplicates.neighbours import nearest
+from lookalike.neighbours import nearest
 
 WHOLE = Match((Framing(True), Framing(True)))
 

@@ -12,7 +12,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from lookalike.arrays import Indices, Vectors
 from lookalike.duplicates.framing import Framing, Match
-from lookalike.duplicates.neighbours import condense, nearest
+from lookalike.neighbours import condense, nearest
 
 Compare: TypeAlias = Callable[[Indices], Iterable[Match | None]]  # takes [pairs, 2]
 
