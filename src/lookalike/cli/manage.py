@@ -1,5 +1,6 @@
-"""Commands that build and look after a gallery."""
+"""Commands that build and look after a gallery or an inspector."""
 
+import contextlib
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
@@ -11,9 +12,19 @@ from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
 from lookalike.datasets.labelled import LabelledPicture, is_labelled, label_from_name, read_labelled
 from lookalike.datasets.lists import BOX_COLUMNS, detail_heading
 from lookalike.errors import InputError
+from lookalike.gallery import Gallery
+from lookalike.gallery.collection import Collection
 from lookalike.images import Region, find_pictures
+from lookalike.inspection import GOOD, Inspector
+from lookalike.inspection.folders import read_parts
+from lookalike.models import Model
 from lookalike.results import Changes
+from lookalike.stores import kind_of, model_reference_of
 from lookalike.text import clean_label, counted
+
+_GoodOption = Annotated[
+    bool, typer.Option("--good", help="These are sound parts, for `inspect`. A new file becomes an inspector.")
+]
 
 
 def add(
@@ -23,6 +34,7 @@ def add(
     ],
     label: Annotated[str | None, typer.Option("--label", "-l", help="Give every picture this label.")] = None,
     box: options.BoxesOption = None,
+    good: _GoodOption = False,
     as_json: options.JsonOption = False,
     model: options.ModelOption = None,
     device: options.DeviceOption = "cpu",
@@ -37,23 +49,45 @@ def add(
       lookalike add parts.db examples/
       lookalike add parts.db a.jpg b.jpg --label scratch
       lookalike add parts.db annotations.json
+      lookalike add line1.db ok/ --good
     """
-    pictures = [part for picture in _labelled(paths, label) for part in _parts(picture, box)]
-    with options.gallery_to_fill(gallery, model, device, scheduler) as opened, progress_bar("Adding") as progress:
-        changes = opened.add_labelled(pictures, skip_errors=True, progress=progress)
-    _finish(changes, opened.labels(), as_json)
-
-
-def _labelled(paths: list[Path], label: str | None) -> list[LabelledPicture]:
-    if label is not None:
-        pictures = [LabelledPicture(path, clean_label(label)) for path in find_pictures(*paths)]
+    if good and label is not None:
+        raise InputError("Choose one of --good and --label.")
+    if label is None and (good or kind_of(gallery, create=True) == "inspector"):
+        listed = [picture for path in paths for picture in _inspected(path, good)]
     else:
-        pictures = []
-        for path in paths:
-            pictures += read_labelled(path) if is_labelled(path) else [LabelledPicture(path, label_from_name(path))]
-    if not pictures:
+        listed = [picture for path in paths for picture in _labelled(path, label)]
+    if not listed:
         raise InputError(f"There are no pictures in {', '.join(map(str, paths))}. Check the path.")
-    return pictures
+    pictures = [part for picture in listed for part in _parts(picture, box)]
+    with contextlib.ExitStack() as stack:
+        chosen: str | Model | None = model
+        if scheduler:
+            chosen = stack.enter_context(options.running_model(model or model_reference_of(gallery), device, scheduler))
+        opened = _open(gallery, chosen, device, create=True, good=good)
+        changes = opened.add_labelled(pictures, skip_errors=True, progress=stack.enter_context(progress_bar("Adding")))
+    _finish(changes, opened, as_json)
+
+
+def _open(
+    location: str, model: str | Model | None = None, device: str = "cpu", *, create: bool = False, good: bool = False
+) -> Collection:
+    kind: type[Collection] = Inspector if good or kind_of(location, create=create) == "inspector" else Gallery
+    return options.open_as(kind, location, model, device, create=create)
+
+
+def _labelled(path: Path, label: str | None) -> list[LabelledPicture]:
+    if label is not None:
+        return [LabelledPicture(file, clean_label(label)) for file in find_pictures(path)]
+    return read_labelled(path) if is_labelled(path) else [LabelledPicture(path, label_from_name(path))]
+
+
+def _inspected(path: Path, good: bool) -> list[LabelledPicture]:
+    if is_labelled(path):
+        return read_parts(path)
+    if not good:
+        raise InputError(f"Say what {path} shows: --good for a sound part, or --label and the name of its defect.")
+    return [LabelledPicture(path, GOOD)]
 
 
 def _parts(picture: LabelledPicture, boxes: list[str] | None) -> list[LabelledPicture]:
@@ -65,7 +99,8 @@ def _parts(picture: LabelledPicture, boxes: list[str] | None) -> list[LabelledPi
 
 def sync(
     gallery: options.GalleryArgument,
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A labelled folder.")],
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A labelled or annotated folder.")],
+    good: _GoodOption = False,
     as_json: options.JsonOption = False,
     model: options.ModelOption = None,
     device: options.DeviceOption = "cpu",
@@ -75,13 +110,13 @@ def sync(
     Example:
       lookalike sync products.db catalogue/
     """
-    opened = options.open_gallery(gallery, model, device, create=True)
+    opened = _open(gallery, model, device, create=True, good=good)
     with progress_bar("Syncing") as progress:
         changes = opened.sync(folder, skip_errors=True, progress=progress)
-    _finish(changes, opened.labels(), as_json)
+    _finish(changes, opened, as_json)
 
 
-def _finish(changes: Changes, labels: dict[str, int], as_json: bool) -> None:
+def _finish(changes: Changes, opened: Collection, as_json: bool) -> None:
     has_faults = options.report_faults(changes)
     counts = {**vars(changes), "added": len(changes.added)}
     if as_json:
@@ -92,8 +127,9 @@ def _finish(changes: Changes, labels: dict[str, int], as_json: bool) -> None:
             for kind in ("added", "unchanged", "relabelled", "removed")
             if counts[kind] or kind == "added"
         ]
+        labels = opened.labels()
         size = f"{counted(sum(labels.values()), 'example')} of {counted(len(labels), 'label')}"
-        print(f"{', '.join(done)}. The gallery has {size}.")
+        print(f"{', '.join(done)}. The {_noun(opened)} has {size}.")
     if has_faults:
         raise typer.Exit(PARTLY_DONE)
 
@@ -111,7 +147,7 @@ def list_(
     Example:
       lookalike list parts.db --examples
     """
-    opened = options.open_gallery(gallery)
+    opened = _open(gallery)
     details = opened.all_details()
     if examples:
         records = [asdict(example) for example in opened.examples()]
@@ -127,7 +163,7 @@ def list_(
                 {**record, "details": named}, flat=flat | dict(zip(BOX_COLUMNS, record.get("box") or (), strict=False))
             )
     if not records:
-        say("The gallery is empty.")
+        say(f"The {_noun(opened)} is empty.")
 
 
 def rename(
@@ -141,7 +177,7 @@ def rename(
     Example:
       lookalike rename parts.db scratch "deep scratch"
     """
-    options.open_gallery(gallery).rename(label, new_label, merge=merge)
+    _open(gallery).rename(label, new_label, merge=merge)
     say(f'Renamed "{label}" to "{new_label}".')
 
 
@@ -160,7 +196,7 @@ def remove(
     """
     if not labels and not example:
         raise InputError("Name a label to remove, or an example with --example ID.")
-    opened = options.open_gallery(gallery)
+    opened = _open(gallery)
     for example_id in example or []:
         opened.remove_example(example_id)
         say(f"Removed example {example_id}.")
@@ -176,10 +212,10 @@ def reembed(
     Example:
       lookalike reembed parts.db --model dinov2-base
     """
-    opened, new_model = options.open_gallery(gallery), options.load_model(model, device)
+    opened, new_model = _open(gallery), options.load_model(model, device)
     with progress_bar("Embedding") as progress:
         opened.reembed(new_model, progress=progress)
-    say(f'The gallery now uses the model "{new_model.reference}".')
+    say(f'The {_noun(opened)} now uses the model "{new_model.reference}".')
 
 
 def backup(
@@ -194,5 +230,10 @@ def backup(
       lookalike backup parts.db parts-monday.db
       lookalike backup parts.db postgresql://user@host/parts
     """
-    options.open_gallery(gallery).backup(destination)
-    say("The gallery is copied.")
+    opened = _open(gallery)
+    opened.backup(destination)
+    say(f"The {_noun(opened)} is copied.")
+
+
+def _noun(opened: Collection) -> str:
+    return "inspector" if isinstance(opened, Inspector) else "gallery"

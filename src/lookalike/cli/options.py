@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, TypeVar, cast
 
 import typer
 
@@ -13,11 +13,14 @@ from lookalike.cli.output import progress_bar, say
 from lookalike.datasets.labelled import is_labelled
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
+from lookalike.gallery.collection import Collection
 from lookalike.images import ImageSource
 from lookalike.models import Model
 from lookalike.models.runtime import Device, check_device
 from lookalike.results import Changes
 from lookalike.stores import is_database_url, model_reference_of
+
+C = TypeVar("C", bound=Collection)
 
 GalleryArgument = Annotated[str, typer.Argument(metavar="GALLERY", help="A gallery file, or a postgresql:// URL.")]
 ExamplesArgument = Annotated[
@@ -77,21 +80,16 @@ def running_model(name: str | None, device: str, scheduler: str | None) -> conte
 def open_gallery(
     location: str | None, model: str | Model | None = None, device: str = "cpu", *, create: bool = False
 ) -> Gallery:
+    return open_as(Gallery, location, model, device, create=create)
+
+
+def open_as(kind: type[C], location: str | None, model: str | Model | None, device: str, *, create: bool = False) -> C:
     check_device(device)
     if isinstance(model, Model):
-        return Gallery(location, model=model, create=create)
+        return kind(location, model=model, create=create)
     if model is None and device != "cpu":
-        return Gallery(location, model=load_model(model_reference_of(location), device), create=create)
-    return Gallery(location, model=load_model(model, device) if model else None, create=create)
-
-
-@contextlib.contextmanager
-def gallery_to_fill(location: str, model: str | None, device: str, scheduler: str | None) -> Iterator[Gallery]:
-    if scheduler is None:
-        yield open_gallery(location, model, device, create=True)
-    else:
-        with running_model(model or model_reference_of(location), device, scheduler) as on_cluster:
-            yield Gallery(location, model=on_cluster)
+        return kind(location, model=load_model(model_reference_of(location), device), create=create)
+    return kind(location, model=load_model(model, device) if model else None, create=create)
 
 
 def is_labelled_source(location: str) -> bool:

@@ -56,7 +56,7 @@ def model_reference_of(location: str | os.PathLike[str] | None) -> str | None:
     return model.reference if model else None
 
 
-def kind_of(location: str | os.PathLike[str]) -> Kind | None:
-    """Whether an existing store is a gallery or an inspector; None if nothing has been written to it."""
-    with contextlib.closing(open_store(location, create=False)) as store:
+def kind_of(location: str | os.PathLike[str], *, create: bool = False) -> Kind | None:
+    """Whether a store is a gallery or an inspector; None if nothing has been written to it. See `open_store`."""
+    with contextlib.closing(open_store(location, create=create)) as store:
         return store.state().kind
