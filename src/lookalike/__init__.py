@@ -7,3 +7,4 @@ from lookalike.inspection import Inspector
 from lookalike.models import Model
 
 __all__ = ["Gallery", "Inspector", "LookalikeError", "Model", "Region"]
+__version__ = "0.1.0"

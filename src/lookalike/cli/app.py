@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from lookalike import __version__
 from lookalike.cli import (
     ask,
     calibrate,
@@ -81,9 +82,7 @@ _register("Measure and train", embed.embed)
 
 def _show_version(is_asked: bool) -> None:
     if is_asked:
-        from importlib.metadata import version
-
-        print(f"lookalike {version('lookalike')}")
+        print(f"lookalike {__version__}")
         raise typer.Exit
 
 
