@@ -29,6 +29,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
+def data_folder():
+    return DATA
+
+
+@pytest.fixture(scope="session")
 def data(tmp_path_factory):
     """`data("steel")` is that set's unpacked folder. Tests must not write into it."""
 
@@ -87,3 +92,11 @@ def postgres():
         server.control("start")
         yield server
         server.control("stop")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def location(request, tmp_path):
+    """A place for a new gallery in every store, so that one suite runs on them all."""
+    return (
+        str(tmp_path / "parts.db") if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+    )

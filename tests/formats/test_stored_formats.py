@@ -5,7 +5,9 @@ rewrite them: a new format adds a new file.
 """
 
 import contextlib
+import hashlib
 import json
+import os
 import shutil
 import sqlite3
 from pathlib import Path
@@ -47,6 +49,45 @@ def test_gallery_format_1(gallery_file):
     assert load_picture(gallery.picture(1)).size == (140, 140)
     assert gallery.search(gallery.picture(5))[0].score > 0.99  # today's encoder still gives the stored vectors
     assert gallery.add("key", draw_part("key", 0)).added[0].id == 9
+
+
+@pytest.fixture
+def released(data_folder):
+    """What release 0.1.0 stored from real pictures, which may not be redistributed, and what it answered."""
+    folder = data_folder.parent / "released" / "fe792f4"
+    if not folder.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{folder} is absent")
+    return folder, json.loads((folder / "answers.json").read_text("utf-8"))
+
+
+def test_the_releases_gallery_opens_whole_before_and_after_migrating(released, tmp_path):
+    folder, answers = released
+    file = shutil.copyfile(folder / "photos.db", tmp_path / "photos.db")
+
+    def assert_whole(location):
+        gallery = Gallery(location)
+        examples = gallery.examples()
+        copies = [hashlib.sha256(gallery.picture(example.id) or b"").hexdigest() for example in examples]
+        sums = [pytest.approx(total, abs=1e-4) for total in gallery.vectors(examples).sum(1)]
+        assert answers["contents"] == [[e.id, e.label, *rest] for e, *rest in zip(examples, copies, sums, strict=True)]
+        assert [gallery.threshold().false_accept_rate, gallery.threshold().source] == answers["calibration"]
+        roles = ("known", "unknown", "unlabelled")
+        assert [len(open_store(location, create=False).pictures(role)) for role in roles] == [12, 12, 14]
+        assert gallery.search(gallery.picture(1))[0].example == examples[0]
+
+    assert_whole(file)
+    assert file.read_bytes() == (folder / "photos.db").read_bytes()
+    Gallery(file).set_details("Anjou", {"sku": "1"})
+    Gallery(file).backup(tmp_path / "copy.db")
+    assert_whole(tmp_path / "copy.db")
+
+
+def test_the_releases_model_folder_gives_the_same_answers(released, data):
+    (folder, answers), run = released, data("omniglot") / "runs/run01"
+    gallery = Gallery(model=folder / "siamese")
+    gallery.add_folder(run / "training")
+    results = gallery.recognize_many(sorted((run / "test").iterdir()))
+    assert [result.candidates[0].label for result in results] == answers["best"][-20:]
 
 
 def test_model_format_1(model_folder):

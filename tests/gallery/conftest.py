@@ -1,15 +1,6 @@
-"""Every store, behind one fixture, so that one suite runs on them all."""
-
 import shutil
 
 import pytest
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def location(request, tmp_path):
-    return (
-        str(tmp_path / "parts.db") if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
-    )
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -121,3 +122,13 @@ def test_passwords_stay_out_of_messages(postgres, url):
         Gallery(url.format(port=postgres.port), create=False)
     assert "hunter2" not in str(caught.value) and "s3cret" not in str(caught.value)
     assert caught.value.__cause__ is None
+
+
+def test_ctrl_c_ends_the_wait_for_another_writer_and_the_gallery_still_works(location, model, steel):
+    holder, waiter = Gallery(location, model=model), Gallery(location, model=model)
+    holder.add("patches", steel["patches"][0])
+    with holder._store.transaction(write=True), pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+        waiter.rename("patches", "never")
+    waiter.rename("patches", "spots")
+    assert holder.labels() == {"spots": 1}

@@ -6,10 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
+from typer.testing import CliRunner
 
-from lookalike import Gallery, Region
+from lookalike import Gallery, Inspector, Region
+from lookalike.cli.app import app
 from lookalike.errors import GalleryError, InputError, NotFoundError, PictureError
+from lookalike.gallery.removal import put_back, take_out
 from lookalike.images import load_picture
+from lookalike.stores import open_store, read_photos
 
 AWKWARD = [
     "007",
@@ -26,6 +31,12 @@ AWKWARD = [
     "100%?",
     "unknown",
 ]
+
+
+def run(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
 
 
 @pytest.fixture
@@ -233,3 +244,94 @@ def test_any_sequence_of_changes_matches_a_plain_dictionary(model, steel, steps)
         result = gallery.recognize(steel["patches"][0])
         assert {candidate.label for candidate in result.candidates} == set(expected.values())
         assert 0 <= result.confidence <= 1
+
+
+@pytest.mark.parametrize("unmounted", ["missing", "empty"])
+def test_sync_keeps_a_label_whose_folder_is_a_link_to_an_unmounted_drive(model, folder, tmp_path, unmounted):
+    drive = (folder / "patches").rename(tmp_path / "drive")
+    (folder / "patches").symlink_to(drive)
+    gallery = Gallery(model=model)
+    gallery.sync(folder)
+    shutil.rmtree(drive)
+    if unmounted == "empty":
+        drive.mkdir()
+    with pytest.raises(PictureError, match=r"patches is a link.*examples were kept"):
+        gallery.sync(folder)
+    assert gallery.labels()["patches"] == 2
+    (folder / "patches").unlink()
+    assert gallery.sync(folder).removed == 2
+
+
+def test_sync_keeps_an_example_from_elsewhere_when_its_twin_goes(model, folder, steel):
+    gallery = Gallery(model=model)
+    (example,) = gallery.add("crazing", steel["crazing"][0]).added
+    (boxed,) = gallery.add("corner", Region(folder / "crazing/0.jpg", (0, 0, 100, 200))).added
+    gallery.sync(folder)
+    (folder / "crazing/0.jpg").unlink()
+    assert gallery.sync(folder).removed == 0 and gallery.examples()[:2] == [example, boxed]
+
+
+def test_details_follow_their_label(gallery, steel):
+    gallery.set_details("crazing", {"sku": "007", "note": "'; --\0"})
+    gallery.set_details("patches", {"sku": "8", "price": "2"})
+    gallery.rename("crazing", "cracks")
+    assert gallery.details("cracks") == {"sku": "007", "note": "'; --\\x00"}
+    gallery.rename("patches", "cracks", merge=True)
+    assert gallery.all_details() == {"cracks": {"sku": "007", "note": "'; --\\x00", "price": "2"}}
+    for bad in ({"price": 2}, {" ": "x"}, {"note": "x" * 100_001}, "sku"):
+        with pytest.raises(InputError, match="etail"):
+            gallery.set_details("cracks", bad)
+    with pytest.raises(NotFoundError):
+        gallery.set_details("crazing", {"sku": "1"})
+    removed = take_out(gallery, [example.id for example in gallery.examples("cracks")], label="cracks")
+    assert len(removed) == 4 and gallery.all_details() == {}
+    put_back(gallery, removed)
+    assert gallery.labels()["cracks"] == 4 and gallery.details("cracks")["price"] == "2"
+
+
+def test_boxes_keep_their_photo_once_upright_and_until_the_last_goes(location, model, steel, tmp_path):
+    upright, exif = load_picture(steel["patches"][0]).resize((3072, 1024)), Image.Exif()
+    exif[0x0112] = 6
+    upright.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "wide.jpg", exif=exif)
+    gallery, store = Gallery(location, model=model), open_store(location, create=True)
+    boxes = [(0, 0, 1000, 1024), (2000, 100, 3072, 900)]
+    added = gallery.add("spot", *(Region(tmp_path / "wide.jpg", box) for box in boxes)).added
+    (tmp_path / "wide.jpg").unlink()
+    first, second = read_photos(store, store.pictures("example"))
+    assert [example.box for example in added] == boxes and first.image is second.image
+    assert (second.image.size, second.box, second.scale) == ((1536, 512), (1000, 50, 1536, 450), 2)
+    assert np.abs(np.asarray(second.image, float) - np.asarray(upright.reduce(2))).mean() < 3
+    gallery.remove_example(added[0].id)
+    assert store.photo(first.digest)
+    gallery.remove_example(added[1].id)
+    assert store.photo(first.digest) is None
+
+
+def test_our_own_list_reads_back_unchanged(model, steel, tmp_path):
+    gallery = Gallery(tmp_path / "a.db", model=model)
+    for label, file in zip(["-5mm", "'=x", "болт, M8×20", "two\nlines"], steel["crazing"], strict=False):
+        gallery.add(label, file)
+    gallery.add("-5mm", Region(steel["patches"][0], (0, 0, 100, 200)))
+    gallery.set_details("-5mm", {"sku": "007", "change": "-1", "path": "aisle 3", "width": "5", "id": "x"})
+    (tmp_path / "list.csv").write_text(run("list", tmp_path / "a.db", "--examples", "--csv"), "utf-8")
+    run("add", tmp_path / "b.db", tmp_path / "list.csv")
+    copy = Gallery(tmp_path / "b.db")
+    assert (copy.examples(), copy.all_details()) == (gallery.examples(), gallery.all_details())
+    assert '"details": {"sku": "007"' in run("list", tmp_path / "b.db", "--json")
+    run("add", tmp_path / "c.db", steel["patches"][0], "--box", "0,0,100,200", "--box", "50%,0,100%,100%")
+    assert [example.box for example in Gallery(tmp_path / "c.db").examples()] == [(0, 0, 100, 200), (100, 0, 200, 200)]
+
+
+def test_the_same_commands_keep_an_inspector(model, folder, steel, tmp_path):
+    file = tmp_path / "line.db"
+    assert "The inspector has 2 examples" in run("add", file, folder / "crazing", "--good")
+    run("add", file, steel["patches"][0], "--label", "spot", "--box", "0,0,100,200")
+    run("rename", file, "spot", "patch")
+    (folder / "crazing/0.jpg").unlink()
+    run("sync", file, folder / "crazing")
+    run("backup", file, tmp_path / "copy.db")
+    assert Inspector(tmp_path / "copy.db").labels() == {"good": 1, "patch": 1}
+    with pytest.raises(InputError, match="--good"):
+        run("add", file, steel["patches"][1])
+    with pytest.raises(GalleryError, match="is an inspector, not a gallery"):
+        Gallery(tmp_path / "copy.db")

@@ -9,6 +9,7 @@ import typer
 from lookalike.cli import options
 from lookalike.cli.output import PARTLY_DONE, Rows, say
 from lookalike.errors import InputError
+from lookalike.staging import staged
 
 _SIGNATURE = "lookalike explain"
 
@@ -41,8 +42,8 @@ def explain(
     assert result.example
     signed = PngInfo()
     signed.add_text("Software", _SIGNATURE)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    result.render().save(out, "PNG", pnginfo=signed)
+    with staged(out) as draft:
+        result.render().save(draft, "PNG", pnginfo=signed)
     if as_json:
         record = {"path": str(picture), "example": asdict(result.example), **result.grids()}
         Rows([], as_json=True, as_csv=False).add(record)

@@ -31,8 +31,6 @@ class Collection:
     """
 
     _KIND: ClassVar[Kind] = "gallery"
-    _LISTED_ROLES: ClassVar[tuple[Role, ...]] = ("example",)
-    """The pictures that users see and edit as examples."""
     _KEEPING: ClassVar[Keeping] = Keeping()
 
     def __init__(
@@ -188,13 +186,12 @@ class Collection:
         label, new_label = clean_label(label), clean_label(new_label)
         self._of_label(label)
         with self._store.transaction(write=True):
-            examples = self._of_label(label)
+            self._of_label(label)
             if not merge and new_label != label and self._listed(new_label):
                 raise InputError(
                     f'There is already a label "{new_label}". Choose another name, or merge them (--merge).',
                     code="label_exists",
                 )
-            self._store.update([p._replace(label=new_label) for p in examples if p.role not in LABELLED_ROLES])
             self._store.rename(label, new_label)
 
     def relabel_example(self, example_id: int, label: str) -> None:
@@ -227,7 +224,7 @@ class Collection:
 
     def labels(self) -> dict[str, int]:
         """Return each label's number of examples."""
-        return self._store.label_counts(self._LISTED_ROLES)
+        return self._store.label_counts()
 
     def examples(self, label: str | None = None) -> list[Example]:
         """Return the examples, oldest first.
@@ -253,7 +250,7 @@ class Collection:
         """
         with self._store.transaction():
             ids = [example.id for example in examples]
-            found = {picture.id: picture for picture in self._store.with_ids(ids, self._LISTED_ROLES)}
+            found = {picture.id: picture for picture in self._store.with_ids(ids)}
             return self._store.vectors([found.get(id_) or self._with_id(id_) for id_ in ids])
 
     def close(self) -> None:
@@ -280,8 +277,7 @@ class Collection:
         return _checked(enrolment.store_examples(self._store, stamp(model), outcomes, role), skip_errors)
 
     def _listed(self, label: str | None = None) -> list[StoredPicture]:
-        with self._store.transaction():
-            return sorted(p for role in self._LISTED_ROLES for p in self._store.pictures(role, label=label))
+        return self._store.pictures("example", label=label)
 
     def _of_label(self, label: str) -> list[StoredPicture]:
         if pictures := self._listed(clean_label(label)):
@@ -289,7 +285,7 @@ class Collection:
         raise NotFoundError(f'{self._store.name} has no label "{label}". `lookalike list` shows its labels.')
 
     def _with_id(self, example_id: int) -> StoredPicture:
-        if pictures := self._store.with_ids([example_id], self._LISTED_ROLES):
+        if pictures := self._store.with_ids([example_id]):
             return pictures[0]
         raise NotFoundError(f"{self._store.name} has no example {example_id}. `lookalike list --examples` shows them.")
 

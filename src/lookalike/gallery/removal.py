@@ -34,7 +34,7 @@ def take_out(collection: Collection, example_ids: Sequence[int], *, label: str |
     """
     store, label = collection._store, label and clean_label(label)
     with store.transaction(write=True):
-        examples = [p for p in store.with_ids(example_ids, collection._LISTED_ROLES) if label in (None, p.label)]
+        examples = [p for p in store.with_ids(example_ids) if label in (None, p.label)]
         is_emptied = label and examples and len(collection._listed(label)) == len(examples)
         others = [p for role in LABELLED_ROLES[1:] for p in store.pictures(role, label=label)] if is_emptied else []
         labels = list({picture.label for picture in examples})

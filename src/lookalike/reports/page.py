@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from lookalike.errors import InputError, PictureError
 from lookalike.images import ImageSource, encode_copy, load_picture, media_type
+from lookalike.staging import staged
 from lookalike.text import chance, counted, printable
 
 if TYPE_CHECKING:
@@ -41,8 +42,8 @@ def write_page(file: str | os.PathLike[str], template: str, **values: Any) -> No
     check_writable(file)
     page = environment.get_template(template).render(values)
     try:
-        Path(file).parent.mkdir(parents=True, exist_ok=True)
-        Path(file).write_text(page, encoding="utf-8")
+        with staged(Path(file)) as draft:
+            draft.write_text(page, encoding="utf-8")
     except OSError as error:
         raise InputError(f"{file} cannot be written ({error.strerror}). Choose another place.") from error
 

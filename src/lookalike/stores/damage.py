@@ -6,6 +6,7 @@ from typing import get_args
 
 import numpy as np
 
+from lookalike.arrays import Vectors
 from lookalike.errors import GalleryError
 from lookalike.stores.records import Role, StoredPicture
 from lookalike.stores.store import Store
@@ -13,6 +14,7 @@ from lookalike.text import counted
 
 _PAGE = 256
 _MOST_NAMED = 10
+_SUSPECT_ZEROS = 16
 _ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")  # of a whole JPEG and a whole PNG
 
 
@@ -53,10 +55,17 @@ def _are_whole(store: Store, pictures: Sequence[StoredPicture]) -> bool:
     ids = [picture.id for picture in pictures]
     vectors, copies = store.surviving_vectors(ids), store.copies(ids)
     return (
-        all(id_ in vectors and len(vectors[id_]) and np.isfinite(vectors[id_]).all() for id_ in ids)
+        all(id_ in vectors and _is_whole_vector(vectors[id_], id_ in copies) for id_ in ids)
         and all(copy.endswith(_ENDINGS) for copy in copies.values())
         and all(picture.id in copies for picture in pictures if picture.path)  # bare vectors have neither
     )
+
+
+def _is_whole_vector(vector: Vectors, is_embedded: bool) -> bool:
+    """A lost page reads as zeros. Some models give zeros too, but not all of them in one run at the end."""
+    filled = np.count_nonzero(vector)
+    is_cut = is_embedded and 0 < filled <= len(vector) - _SUSPECT_ZEROS and not vector[filled:].any()
+    return bool(len(vector) and np.isfinite(vector).all() and not is_cut)
 
 
 def _has_photo(store: Store, picture: StoredPicture) -> bool:

@@ -130,8 +130,7 @@ class Database(ABC):
         It copies the tables that the source has, not a list of them, so that a later format's cannot be forgotten.
         """
         with source.transaction(), self.transaction(write=True):
-            if self.state().model is not None:
-                raise GalleryError(f"{self.name} already holds a gallery. Copy into an empty database.")
+            self._refuse_unless_empty()
             self._execute("DELETE FROM settings")
             ours = self._tables()
             for table in sorted(source._tables(), key=lambda table: table != "pictures"):  # the others refer to it
@@ -139,6 +138,10 @@ class Database(ABC):
                     self._copy_table(source, table)
             self._set("format_version", FORMAT_VERSION)
             self._skip_ids_to(source._last_id())
+
+    def _refuse_unless_empty(self) -> None:
+        if self.state().model is not None:
+            raise GalleryError(f"{self.name} already holds a gallery. Copy into an empty database.")
 
     def _copy_table(self, source: "Database", table: str) -> None:
         converters: dict[str, Any] = {"vector": lambda v: self._to_column(source._from_column(v)), "is_file": bool}
@@ -161,10 +164,14 @@ class Database(ABC):
             )
         return version
 
-    def _prepare_to_write(self) -> None:
+    def _migrate(self) -> None:
         for statement in migration(self._format, self._TYPES):
             self._execute(statement)
-        self._format = FORMAT_VERSION
+
+    def _prepare_to_write(self) -> None:
+        if self._format < FORMAT_VERSION:
+            self._migrate()
+            self._format = FORMAT_VERSION
         if self.state().kind is None and self._kind:
             self._set("kind", self._kind)
 

@@ -23,6 +23,10 @@ _ENTER_SCHEMA = "SELECT set_config('search_path', 'lookalike, ' || current_setti
 # stricter isolation level, a writer would not see what was committed while it waited.
 _TAKE_TURN = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({int.from_bytes(b'lookalik')})"
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# The server quotes the names of roles that these return.
+_OWNER = "SELECT relowner::regrole::text, pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'pictures'::regclass"
+_GRANTS = """SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+    FROM pg_class, aclexplode(relacl) WHERE oid = 'pictures'::regclass"""
 _LONGEST_VECTOR = 16_000  # pgvector's limit
 _CODES = {"53100": "disk_full", "25006": "read_only", "42501": "read_only"}
 _SECONDS_TO_RECONNECT = 30
@@ -63,6 +67,22 @@ class PostgresStore(Store):
 
     def _tables(self) -> list[str]:
         return [name for (name,) in self._execute("SELECT tablename FROM pg_tables WHERE schemaname = 'lookalike'")]
+
+    def _migrate(self) -> None:
+        """New tables get the owner and the grants of the old ones, or its other users would be locked out."""
+        ((owner, is_ours),) = self._execute(_OWNER)
+        if not is_ours:
+            raise GalleryError(
+                f"{self.name} has an older gallery format, which only its owner, {owner}, may bring up to date. "
+                "It can be read meanwhile. Have that user make any change to it, such as `lookalike add`.",
+                code="read_only",
+            )
+        old_tables, grants = self._tables(), self._execute(_GRANTS)
+        super()._migrate()
+        for table in set(self._tables()) - set(old_tables):
+            self._connection.execute(f"ALTER TABLE {table} OWNER TO {owner}")
+            for privilege, grantee in grants:
+                self._connection.execute(f"GRANT {privilege} ON {table} TO {grantee}")
 
     @contextlib.contextmanager
     def _transaction(self, write: bool) -> Iterator[None]:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,14 @@ import numpy as np
 
 from lookalike.arrays import Vectors
 from lookalike.errors import GalleryError
+from lookalike.stores.database import Database
 from lookalike.stores.records import Kind
 from lookalike.stores.schema import ColumnTypes, migration
 from lookalike.stores.store import Store
 
 _APPLICATION_ID = int.from_bytes(b"LkLk")
 _SECONDS_TO_WAIT = 120
+_SECONDS_PER_TRY = 0.5
 _ADVICE = {
     "SQLITE_FULL": "The disk is full. Free some space and run the command again; what was stored before is safe.",
     "SQLITE_IOERR": "The disk failed or is full. Check it and run the command again; what was stored before is safe.",
@@ -60,6 +63,16 @@ class SqliteStore(Store):
                 return f"its last {missing:,} bytes are missing"
             return None if self._execute("PRAGMA quick_check(1)") == [("ok",)] else "some of its pages are corrupt"
 
+    def copy_from(self, source: Database) -> None:
+        """One file is copied to another page by page, so the copy keeps its format and opens wherever it did."""
+        if not isinstance(source, SqliteStore):
+            super().copy_from(source)
+            return
+        with source.transaction(), self._lock, self._explaining():
+            self._settle(write=True)
+            self._refuse_unless_empty()
+            source._connection.backup(self._connection, pages=4096, progress=lambda *_: None)  # a chance for Ctrl-C
+
     def _last_id(self) -> int:
         return self._execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence")[0][0]
 
@@ -73,16 +86,22 @@ class SqliteStore(Store):
 
     @contextlib.contextmanager
     def _transaction(self, write: bool) -> Iterator[None]:
-        try:
-            if self._file and not self._is_settled and (write or (self._file.exists() and self._file.stat().st_size)):
-                self._file.parent.mkdir(parents=True, exist_ok=True)
-                self._connection, stand_in = self._connect(self._file), self._connection
-                self._is_settled = True
-                stand_in.close()
-            # A deferred write would fail at once, rather than wait, when it met another writer.
-            self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            with self._connection:
+        with self._explaining():
+            self._settle(write)
+            with _begun(self._connection, write):
                 yield
+
+    def _settle(self, write: bool) -> None:
+        if self._file and not self._is_settled and (write or (self._file.exists() and self._file.stat().st_size)):
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            self._connection, stand_in = self._connect(self._file), self._connection
+            self._is_settled = True
+            stand_in.close()
+
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
         except (sqlite3.Error, OSError) as error:
             kind = "_".join(getattr(error, "sqlite_errorname", "SQLITE_CANTOPEN").split("_")[:2])
             message = f"{self.name} cannot be used ({error}). {_ADVICE.get(kind, '')}".strip()
@@ -90,17 +109,16 @@ class SqliteStore(Store):
 
     def _connect(self, file: Path | str) -> sqlite3.Connection:
         # The default rollback journal is kept: WAL fails on network drives.
-        connection = sqlite3.connect(file, timeout=_SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(file, timeout=_SECONDS_PER_TRY, isolation_level=None, check_same_thread=False)
         try:
             connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
             if _is_blank(connection):
-                connection.execute("BEGIN IMMEDIATE")
-                with connection:
+                with _begun(connection, write=True):
                     if _is_blank(connection):  # another process may have come first
                         connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                         for statement in migration(0, self._TYPES):
                             connection.execute(statement)
-            if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            if _run(connection, "PRAGMA application_id") != [(_APPLICATION_ID,)]:
                 raise GalleryError(f"{self.name} is another program's database, not a gallery. Choose another file.")
         except BaseException:
             connection.close()
@@ -109,7 +127,7 @@ class SqliteStore(Store):
 
     def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         bound = [json.dumps(value) if isinstance(value, list) else value for value in parameters]
-        return self._connection.execute(sql.replace("IN ?", "IN (SELECT value FROM json_each(?))"), bound).fetchall()
+        return _run(self._connection, sql.replace("IN ?", "IN (SELECT value FROM json_each(?))"), bound)
 
     def _execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self._connection.executemany(sql, rows)
@@ -124,5 +142,28 @@ class SqliteStore(Store):
         return np.frombuffer(value, "<f4")
 
 
+@contextlib.contextmanager
+def _begun(connection: sqlite3.Connection, write: bool) -> Iterator[None]:
+    try:
+        # A deferred write would fail at once, rather than wait, when it met another writer.
+        _run(connection, "BEGIN IMMEDIATE" if write else "BEGIN")
+        yield
+        if write:  # a reader has nothing to commit, and may not once it has met a corrupt page
+            _run(connection, "COMMIT")
+    finally:
+        connection.rollback()
+
+
+def _run(connection: sqlite3.Connection, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    """Wait for a lock in short tries, since SQLite's own wait is deaf to Ctrl-C."""
+    deadline = time.monotonic() + _SECONDS_TO_WAIT
+    while True:
+        try:
+            return connection.execute(sql, parameters).fetchall()
+        except sqlite3.OperationalError as error:
+            if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+
+
 def _is_blank(connection: sqlite3.Connection) -> bool:
-    return not connection.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()
+    return not _run(connection, "SELECT 1 FROM sqlite_master LIMIT 1")

@@ -19,8 +19,8 @@ _PAGE = 4096
 class Store(Database):
     """The pictures of a gallery or an inspector. A subclass supplies the connection and the column types."""
 
-    def label_counts(self, roles: Sequence[Role] = ("example",)) -> dict[str, int]:
-        return dict(sorted(self._read("SELECT label, count(*) FROM pictures WHERE role IN ? GROUP BY label", [*roles])))
+    def label_counts(self) -> dict[str, int]:
+        return dict(sorted(self._read("SELECT label, count(*) FROM pictures WHERE role = 'example' GROUP BY label")))
 
     def count_examples(self, up_to: int) -> int:
         query = "SELECT count(*) FROM (SELECT 1 FROM pictures WHERE role = 'example' LIMIT ?) AS t"
@@ -42,8 +42,8 @@ class Store(Database):
             f"SELECT id, substr(digest, 1, 16) FROM pictures WHERE id > ? AND {_ROLE} = 'example' ORDER BY id", after
         )
 
-    def with_ids(self, ids: Sequence[int], roles: Sequence[Role] = ("example",)) -> list[StoredPicture]:
-        return self._select(f"id IN ? AND {_ROLE} IN ?", [int(id_) for id_ in ids if abs(id_) < 2**63], [*roles])
+    def with_ids(self, ids: Sequence[int]) -> list[StoredPicture]:
+        return self._select(f"id IN ? AND {_ROLE} = 'example'", [int(id_) for id_ in ids if abs(id_) < 2**63])
 
     def with_digests(self, digests: Sequence[str], role: Role = "example") -> dict[str, StoredPicture]:
         return {found.digest: found for found in self._select(f"digest IN ? AND {_ROLE} = ?", list(digests), role)}

@@ -66,7 +66,13 @@ def _read_folder(root: Path, found: Sequence[Path]) -> list[AnnotatedPhoto] | No
             )
             return None
         left_out = f" Left out: {counted(len(bare), 'picture')} with none, such as {bare[0]}." if bare else ""
-        logger.info("%s holds %s annotations, so their boxes are used.%s", root, name, left_out)
+        logger.log(
+            logging.WARNING if bare else logging.INFO,
+            "%s holds %s annotations, so their boxes are used.%s",
+            root,
+            name,
+            left_out,
+        )
         return _placed(drawn)
     return None
 
