@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from database_servers import Postgres
+from filelock import FileLock
 from hypothesis import settings
 
 from lookalike import Model
@@ -36,16 +37,24 @@ def data_folder():
 @pytest.fixture(scope="session")
 def data(tmp_path_factory):
     """`data("steel")` is that set's unpacked folder. Tests must not write into it."""
+    base = tmp_path_factory.getbasetemp()
+    shared = (
+        base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    ) / "pictures"  # unpacked once for all workers
 
     @functools.cache
     def unpack(name):
         archive = DATA / f"{name}.zip"
+        if (DATA / name).is_dir():
+            return (DATA / name).absolute()
         if not archive.exists():
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{archive} is absent; set LOOKALIKE_DATA")
-        folder = tmp_path_factory.mktemp(name)
-        with zipfile.ZipFile(archive) as opened:
-            opened.extractall(folder)
-        return folder / name
+        with FileLock(shared / f"{name}.lock"):
+            if not (shared / name).exists():
+                with zipfile.ZipFile(archive) as opened:
+                    opened.extractall(shared / f"{name}.part")
+                (shared / f"{name}.part").rename(shared / name)
+        return shared / name / name
 
     return unpack
 
