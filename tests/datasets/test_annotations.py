@@ -88,6 +88,7 @@ def lay_out(layout, photos, root):
             write(root / "annotations/captions.json", '{"images": [], "annotations": []}')
             return [root / "annotations/instances_val2017.json"]
         case "coco from another machine":
+            copy_photos(photos, root / "previews")
             write_coco(photos, root / "result.json", "C:\\Users\\ana\\")
             return [root / "result.json"]
         case "voc":
@@ -129,14 +130,14 @@ def test_boxes_are_cut_off_at_the_edge_and_empty_ones_are_named(cells, tmp_path,
 
 def test_other_files_and_a_stray_annotation_leave_label_folders_alone(cells, tmp_path, caplog):
     first, second = cells
-    copy_photos([first], tmp_path / "healthy")
-    copy_photos([second], tmp_path / "sick")
-    write(tmp_path / "healthy" / f"{first.stem}.txt", "3 cells, in focus")
-    write(tmp_path / "healthy" / f"{first.name}.json", '{"title": "images"}')
+    copy_photos([first], tmp_path / "valve")
+    copy_photos([second], tmp_path / "washer")
+    write(tmp_path / "valve" / f"{first.stem}.txt", "3 cells, in focus")
+    write(tmp_path / "valve" / f"{first.name}.json", '{"title": "images"}')
     write(tmp_path / "notes.xml", "<notes>")
     assert read_annotations(tmp_path) is None and not caplog.text
-    write_voc({first: cells[first]}, tmp_path / "healthy")
-    assert [(picture.label, picture.box) for picture in read_labelled(tmp_path)] == [("healthy", None), ("sick", None)]
+    write_voc({first: cells[first]}, tmp_path / "valve")
+    assert [(picture.label, picture.box) for picture in read_labelled(tmp_path)] == [("valve", None), ("washer", None)]
     assert "are not used" in caplog.text
 
 

@@ -6,6 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from lookalike import Region
+from lookalike.datasets.given import as_labelled
 from lookalike.datasets.labelled import details_of, read_labelled
 from lookalike.errors import InputError
 from lookalike.text import clean_label, from_spreadsheet, spreadsheet_safe
@@ -131,6 +133,21 @@ def test_other_columns_are_details_unless_a_labels_rows_disagree(tmp_path, caplo
         "bolt": {"SKU": "008", "price": "2"},
     }
     assert '"price" is not kept as a detail of 1 label' in caplog.text and "rows 2 and 3" in caplog.text
+
+
+def test_a_first_picture_with_no_suffix_is_no_title(tmp_path):
+    (tmp_path / "a.png").rename(tmp_path / "scan")
+    assert [picture.label for picture in read(tmp_path, "Week 3,\nscan,nut\nsub/b.png,bolt\n")] == ["nut", "bolt"]
+
+
+def test_pairs_in_memory_may_hold_boxes(tmp_path):
+    region = Region(tmp_path / "a.png", (1, 2, 30, 40))
+    assert [picture.image for picture in as_labelled([("nut", region), ("nut", region.image)])] == [
+        region,
+        region.image,
+    ]
+    with pytest.raises(InputError, match="path first"):
+        as_labelled([(region.image, "nut")])
 
 
 def test_corrected_results_are_a_list_without_details(tmp_path):

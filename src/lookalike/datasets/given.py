@@ -7,10 +7,11 @@ from typing import TypeAlias
 
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.errors import InputError
+from lookalike.images import Region
 from lookalike.text import clean_label
 
 File: TypeAlias = str | os.PathLike[str]
-LabelledFiles: TypeAlias = Iterable[LabelledPicture | tuple[str, File]] | Mapping[str, File | Iterable[File]]
+LabelledFiles: TypeAlias = Iterable[LabelledPicture | tuple[str, File | Region]] | Mapping[str, File | Iterable[File]]
 
 _WANTED = "Give a folder, a CSV list, (label, path) pairs or a dictionary of labels and their paths."
 
@@ -38,6 +39,8 @@ def _picture(item: object, number: int) -> LabelledPicture:
             raise InputError(f"Item {number} of the data has its path first. Give (label, path) pairs.")
         case (label, str() | os.PathLike() as file):
             return LabelledPicture(Path(file), clean_label(label))
+        case (label, Region(str() | os.PathLike() as file, box)):
+            return LabelledPicture(Path(file), clean_label(label), box=box)
         case (_, picture):
             raise InputError(
                 f"Item {number} of the data holds no path ({type(picture).__name__}). Save the picture first."

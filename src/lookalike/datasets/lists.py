@@ -1,6 +1,7 @@
 """Lists of pictures and labels. Other columns give each picture's box, and each label's details."""
 
 import logging
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -40,21 +41,19 @@ _BOXES: dict[tuple[str, ...], BoxForm] = {
     ("x0", "y0", "x1", "y1"): "corners",
     ("x1", "y1", "x2", "y2"): "corners",
     ("bboxx", "bboxy", "bboxwidth", "bboxheight"): "corner and size",
-    **{
-        (*place, *size): form
-        for places, form in (
-            ([("x", "y"), ("left", "top"), ("xmin", "ymin")], "corner and size"),
-            ([("cx", "cy"), ("xcenter", "ycenter"), ("xcentre", "ycentre"), ("centerx", "centery")], "centre and size"),
-        )
-        for place in places
-        for size in (("w", "h"), ("width", "height"))
-    },  # type: ignore[dict-item]
+    ("x", "y", "w", "h"): "corner and size",
+    ("x", "y", "width", "height"): "corner and size",
+    ("left", "top", "width", "height"): "corner and size",
+    ("xmin", "ymin", "width", "height"): "corner and size",
+    ("cx", "cy", "w", "h"): "centre and size",
+    ("cx", "cy", "width", "height"): "centre and size",
+    ("xcenter", "ycenter", "width", "height"): "centre and size",
 }
 _PICTURE_SIZES = (("imagewidth", "imageheight"), ("width", "height"))
 # What `list` and `recognize` print about a picture. It says nothing about a label.
 _OUR_HEADERS = {
     ("id", "label", "path"): {"id"},
-    ("path", "label", "confidence"): {"confidence", "perhaps", "bestcandidate", "closestexample", "error"},
+    ("path", "label", "confidence"): {"confidence", "perhaps", "bestcandidate", "closestexample", "to", "error"},
 }
 _DETAIL_MARK = "details."
 _MEANINGFUL = {*_PATHS, *_LABELS, "box", "bbox", "id", "examples"}.union(*_BOXES, *_PICTURE_SIZES)
@@ -117,7 +116,8 @@ def _find_layout(table: Table) -> _Layout:
         paths = [column for column in filled if SUFFIX.search(cells[column])]
         if len(filled) == 2 and len(paths) == 1:
             # It starts at the first picture, so that a faulty first row is refused rather than taken for a title.
-            return _Layout(named[0].number, filled[-1] + 1, paths[0], sum(filled) - paths[0])
+            first = next(row for row in top if row is named[0] or os.path.isfile(table.locate(row.cell(paths[0]))))  # noqa: PTH113
+            return _Layout(first.number, filled[-1] + 1, paths[0], sum(filled) - paths[0])
     row = f" (row {named[0].number} is not just a picture and its label)" if named else ""
     raise InputError(f'{table.file} has no columns named "path" and "label"{row}. Add a header row that names them.')
 
@@ -195,24 +195,27 @@ def _numbers(cells: Iterable[str]) -> list[float]:
     return [float(match[1].replace(",", ".")) for match in matches if match] if all(matches) else []
 
 
-def _detail_columns(table: Table, layout: _Layout, used: set[int]) -> dict[int, str]:
+def _detail_columns(table: Table, layout: _Layout, used: set[int]) -> dict[str, list[int]]:
     keys = tuple(column_key(name) for name in layout.header)
     ours = _OUR_HEADERS.get(keys[:3], set())
     if ignored := [name for name in layout.header if column_key(name) in ours]:
         logger.info("%s looks like lookalike's own output, so %s is not kept.", table.file, ", ".join(ignored))
-    others = {column: name for column, name in enumerate(layout.header) if column not in used and name not in ignored}
-    return {column: name.removeprefix(_DETAIL_MARK) or name for column, name in others.items() if name}
+    columns: dict[str, list[int]] = {}
+    for column, name in enumerate(layout.header):
+        if name and column not in used and name not in ignored:
+            columns.setdefault(name.removeprefix(_DETAIL_MARK) or name, []).append(column)
+    return columns
 
 
 def _details(
-    table: Table, columns: Mapping[int, str], rows: list[Row], pictures: list[LabelledPicture]
+    table: Table, columns: Mapping[str, list[int]], rows: list[Row], pictures: list[LabelledPicture]
 ) -> dict[str, dict[str, str]]:
     """A detail may be given in any one of a label's rows. One that differs between them is not the label's."""
     details: dict[str, dict[str, str]] = {picture.label: {} for picture in pictures}
-    for name in dict.fromkeys(columns.values()):
+    for name, named_so in columns.items():
         first: dict[str, tuple[int, str]] = {}
         clashes: dict[str, int] = {}
-        for column in (column for column in columns if columns[column] == name):
+        for column in named_so:
             for row, picture in zip(rows, pictures, strict=True):
                 if (value := row.cell(column)) and first.setdefault(picture.label, (row.number, value))[1] != value:
                     clashes.setdefault(picture.label, row.number)

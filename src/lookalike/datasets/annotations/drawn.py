@@ -39,11 +39,12 @@ class Pictures:
 
     def named(self, written: str, file: Path) -> Path | None:
         """The picture that `file` calls `written`."""
-        if picture := find_file(written, file.parent):
-            return picture
         wanted = PurePosixPath(written.replace("\\", "/"))
+        picture = find_file(written, file.parent)
+        if picture and not (self._found and (wanted.is_absolute() or ".." in wanted.parts)):
+            return picture  # otherwise it may be listed under another spelling
         same_name = [path for path in self._with_stem(wanted.stem) if _key(path.name) == _key(wanted.name)]
-        return _nearest(same_name, file, wanted.parts)
+        return _nearest(same_name, file, wanted.parts) or picture
 
     def named_like(self, file: Path) -> Path | None:
         """The picture whose name differs from that of `file` only in its suffix."""

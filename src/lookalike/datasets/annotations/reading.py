@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 ANNOTATION_SUFFIXES = (".json", ".xml", ".yaml", ".yml")
 _READERS = {".json": ("COCO", read_coco), ".xml": ("Pascal VOC", read_voc)}
-_NOT_A_LABEL = re.compile(r"(train|val|valid|validation|test|unlabell?ed|images?|jpegimages|segmentation|masks?)", re.I)
+_NOT_A_LABEL = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?|(jpeg)?images?|imgs?|obj|data)([\W\d_].*)?", re.I)
 
 
 def read_annotations(
@@ -58,11 +58,12 @@ def _read_folder(root: Path, found: Sequence[Path]) -> list[AnnotatedPhoto] | No
             continue
         annotated = {one.picture for one in drawn}
         bare = [path for path in found if path not in annotated]
-        if labels := _label_folders(root, bare, annotated):
+        if bare and (len(bare) == len(found) or _are_strays(root, bare, annotated)):
             logger.warning(
-                "The %s annotations in %s are not used, since %s has none: its folders are taken for labels. "
-                "To use them, name their file or their folder.",
-                *(name, root, labels[0]),
+                "The %s annotations in %s are not used, since whole folders of its pictures have none. "
+                "Folders and file names are the labels. To use the boxes, give their file or their own folder.",
+                name,
+                root,
             )
             return None
         left_out = f" Left out: {counted(len(bare), 'picture')} with none, such as {bare[0]}." if bare else ""
@@ -93,10 +94,14 @@ def _other_files(root: Path) -> Iterator[Path]:
                 yield from [file] * (file.stat().st_size <= MAX_LIST_BYTES)
 
 
-def _label_folders(root: Path, bare: Sequence[Path], annotated: set[Path]) -> list[Path]:
-    """Folders that look like a label's and have no annotation, which shows that annotations are strays here."""
-    folders = {path.parent for path in bare} - {path.parent for path in annotated} - {root}
-    return sorted(f for f in folders if not any(map(_NOT_A_LABEL.match, f.relative_to(root).parts)))
+def _are_strays(root: Path, bare: Sequence[Path], annotated: set[Path]) -> bool:
+    """Whether this is a folder per label, of which only some have annotations."""
+
+    def is_label(folder: Path) -> bool:
+        return root in folder.parents and not any(map(_NOT_A_LABEL.fullmatch, folder.relative_to(root).parts))
+
+    folders = {path.parent for path in annotated}
+    return any(map(is_label, folders)) and any(map(is_label, {path.parent for path in bare} - folders))
 
 
 def _placed(drawn: Iterable[Drawn]) -> list[AnnotatedPhoto]:

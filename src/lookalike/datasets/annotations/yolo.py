@@ -1,10 +1,12 @@
 """YOLO: a text file for each picture, with a class number and a box in fractions of the picture on each line."""
 
+import contextlib
 import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +37,8 @@ def read_yolo(pictures: Sequence[Path], classes: Classes | None = None) -> Itera
         pictures: Each one's text file lies beside it, or under `labels/` in place of `images/`.
         classes: By default, those of the nearest `data.yaml`, `classes.txt` or `.names` file.
     """
-    files = {picture: file for picture in pictures if (file := _text_file(picture))}
+    text_files = cache(_text_files)
+    files = {picture: file for picture in pictures if (file := text_files(picture.parent).get(picture.stem))}
     if not any(map(_begins_with_box, files.values())):
         return
     by_folder = {folder: classes or _nearest_classes(folder) for folder in {file.parent for file in files.values()}}
@@ -59,17 +62,18 @@ def read_description(file: Path) -> tuple[Classes, list[Path]]:
     return classes, list(dict.fromkeys(folders)) or [file.parent]
 
 
-def _text_file(picture: Path) -> Path | None:
-    beside = picture.with_suffix(".txt")
-    parts = list(Path(os.path.abspath(beside)).parts)  # noqa: PTH100 (links stay as the user named them)
+def _text_files(folder: Path) -> dict[str, Path]:
+    """Those that may belong to a folder's pictures, by stem."""
+    parts = Path(os.path.abspath(folder)).parts  # noqa: PTH100 (links stay as the user named them)
     levels = [level for level, part in enumerate(parts) if part.lower() in ("images", "jpegimages")]
     apart = [Path(*parts[: levels[-1]], name, *parts[levels[-1] + 1 :]) for name in ("labels", "Labels") if levels]
-    return next(filter(os.path.isfile, [*apart, beside]), None)
+    return {file.stem: file for place in (folder, *apart) for file in place.glob("*.[tT][xX][tT]") if file.is_file()}
 
 
 def _begins_with_box(file: Path) -> bool:
-    with file.open("rb") as stream:
+    with contextlib.suppress(PermissionError), file.open("rb") as stream:  # it may be a caption, and not ours to read
         return bool(_BOX_LINE.match(stream.read(512)))
+    return False
 
 
 def _nearest_classes(folder: Path) -> Classes:
