@@ -21,6 +21,7 @@ from lookalike.cli import (
     explain,
     find,
     finetune,
+    import_model,
     inspect,
     manage,
     serve,
@@ -68,7 +69,7 @@ app = typer.Typer(
 
 def _register(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
-        app.command(command.__name__.rstrip("_"), cls=_Command, rich_help_panel=panel)(command)
+        app.command(command.__name__.rstrip("_").replace("_", "-"), cls=_Command, rich_help_panel=panel)(command)
 
 
 _register("Recognise", demo.demo, ask.recognize, inspect.inspect, find.find)
@@ -77,7 +78,7 @@ _register("Keep a gallery", manage.add, manage.sync, manage.list_, manage.rename
 _register("Keep a gallery", calibrate.calibrate, find.exclude, manage.reembed, manage.backup)
 _register("Tidy up files", sort.sort, duplicates.duplicates, undo.undo)
 _register("Measure and train", evaluate.evaluate, finetune.finetune, train.train, train.reproduce, train.download)
-_register("Measure and train", embed.embed)
+_register("Measure and train", import_model.import_model, embed.embed)
 
 
 def _show_version(is_asked: bool) -> None:

@@ -153,7 +153,11 @@ class Model:
         return f"<Model {self.reference!r}>"
 
     def _refuse_patches(self) -> NoReturn:
-        raise ModelError(f'The model "{self.name}" has no patch features. Use a DINOv2 model for this.')
+        raise ModelError(
+            f'The model "{self.name}" gives no patch features, which this job needs.\n'
+            f"Use {catalogue.DEFAULT}, or import a network that gives a feature map at any size of picture.",
+            code="no_patches",
+        )
 
     def _encode(self, pixels: NDArray[np.uint8]) -> Vectors:
         vectors = self._vector_graph().run(["vector"], {"pixels": pixels})[0]

@@ -1,13 +1,15 @@
 """Turn exported graphs into a model folder."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lookalike.arrays import Vectors
+from lookalike.errors import PictureError
 from lookalike.images import ImageSource
 from lookalike.models.folders import staged_model_folder
 from lookalike.models.manifest import ENCODER, HEAD, Manifest
@@ -37,8 +39,22 @@ def publish_model(
     labels: Sequence[Any] = (),
     calibration: Defaults | None = None,
     notes: dict[str, Any] | None = None,
+    dimension: int | None = None,
+    check: Callable[[Model], dict[str, Any]] | None = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Model:
-    """Write the folder, with a default calibration measured on held-out `pictures` unless one is given."""
+    """Write a model folder, whole or not at all. Arguments that are not described are the fields of `Manifest`.
+
+    Args:
+        out: The folder. An earlier model in it is replaced.
+        encoder: The graph that `Encoder.open_vectors` describes.
+        head_graph: The graph that `Encoder.open_head` describes.
+        pictures: Held out from any training. The default calibration is measured on them, unless one is given.
+        labels: One for each picture.
+        dimension: By default the graph is run to find it.
+        check: Tries the model before it is put in place. It raises, or returns more notes.
+        progress: Called with the pictures embedded and their total.
+    """
     with staged_model_folder(Path(out)) as staging:
         (staging / ENCODER).write_bytes(encoder)
         if head_graph:
@@ -47,7 +63,7 @@ def publish_model(
         manifest = Manifest(
             name=name,
             licence=licence,
-            dimension=open_session(staging / ENCODER).run(["vector"], {"pixels": blank})[0].shape[1],
+            dimension=dimension or open_session(staging / ENCODER).run(["vector"], {"pixels": blank})[0].shape[1],
             preprocessing=preprocessing,
             head=head,
             pooling=pooling,
@@ -57,8 +73,22 @@ def publish_model(
             notes=notes or {},
         )
         manifest.write(staging)
-        if calibration is None:
+        if check or calibration is None:
             model = Model.load(staging, cache=False)
-            measured = measure_defaults(model.head, [Examples.group(model.embed(pictures), labels)])
-            replace(manifest, calibration=measured).write(staging)
+            notes = manifest.notes | (check(model) if check else {})
+            if calibration is None:
+                examples = Examples.group(_embedded(model, pictures, progress), labels)
+                calibration = measure_defaults(model.head, [examples])
+            replace(manifest, calibration=calibration, notes=notes).write(staging)
     return Model.load(Path(out))
+
+
+def _embedded(model: Model, pictures: Sequence[ImageSource], progress: Callable[[int, int], None] | None) -> Vectors:
+    vectors = np.empty((len(pictures), model.dimension), np.float32)
+    for row, outcome in enumerate(model.embed_each(pictures)):
+        if isinstance(outcome, PictureError):
+            raise outcome
+        vectors[row] = outcome.vector
+        if progress:
+            progress(row + 1, len(pictures))
+    return vectors

@@ -1,0 +1,1 @@
+"""Trace others' PyTorch networks into ONNX, for `lookalike.importing`."""

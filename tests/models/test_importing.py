@@ -1,0 +1,217 @@
+"""Networks from elsewhere, each against what its own library gives."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+import torch
+import transformers
+from onnx import TensorProto, helper, numpy_helper
+from PIL import Image
+from torch import nn
+from typer.testing import CliRunner
+
+from lookalike import Gallery, Model
+from lookalike.arrays import unit
+from lookalike.cli.app import app
+from lookalike.errors import InputError, ModelError
+from lookalike.explanation import explain
+from lookalike.importing import import_model
+
+HALVES = {"mean": 0.5, "deviation": 0.5}
+
+
+@pytest.fixture(scope="module")
+def few(pictures):
+    return {label: files[:2] for label, files in list(pictures("grocery", "train").items())[::50]}
+
+
+@pytest.fixture(scope="module")
+def photos(pictures):
+    files = [files[3] for files in list(pictures("grocery", "train").values())[5:50:40]]
+    return [
+        Image.open(file).convert("RGB").resize(size) for file, size in zip(files, [(420, 260), (250, 333)], strict=True)
+    ]
+
+
+def cosines(model, photos, expected):
+    return (model.embed(photos) * unit(np.asarray(expected).reshape(len(photos), -1))).sum(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "features", "width"),
+    [
+        ("microsoft/resnet-50", lambda output: output.pooler_output, 1024),
+        ("google/vit-base-patch16-224", lambda output: output.last_hidden_state[:, 0], 768),
+    ],
+)
+def test_a_transformers_model_agrees_with_its_source(name, features, width, few, photos, tmp_path):
+    model, photos = import_model(name, tmp_path / "model", pictures=few), photos[1:]
+    assert model.manifest.notes["agreement"] > 0.9999
+    processor = transformers.AutoImageProcessor.from_pretrained(name, backend="pil")
+    with torch.no_grad():
+        output = transformers.AutoModel.from_pretrained(name)(**processor(photos, return_tensors="pt"))
+    assert cosines(model, photos, features(output)).min() > 0.9999
+    patches = model.patch_encoder((6, 9))
+    assert patches.encode(patches.resize(photos[0], (3, 5))).grid.shape == (3, 5, width)
+
+
+def tiny_transformers(kind):
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
+    vision = sizes | {"image_size": 32, "patch_size": 8}
+    if kind == "clip":
+        config = transformers.CLIPConfig(vision_config=vision, text_config=sizes | {"vocab_size": 9}, projection_dim=16)
+        return transformers.CLIPModel(config), transformers.CLIPImageProcessorPil(size=40, crop_size=32)
+    return transformers.ViTForImageClassification(transformers.ViTConfig(**vision)), transformers.ViTImageProcessorPil(
+        size=32
+    )
+
+
+@pytest.mark.parametrize("kind", ["vit", "clip"])
+def test_a_transformers_folder_gives_its_vectors_and_its_patches_at_any_size(kind, few, photos, tmp_path):
+    torch.manual_seed(0)
+    network, processor = tiny_transformers(kind)
+    network.eval().save_pretrained(tmp_path / "theirs")
+    processor.save_pretrained(tmp_path / "theirs")
+    model = import_model(tmp_path / "theirs", tmp_path / "ours", pictures=few)
+    run = network.get_image_features if kind == "clip" else network.vit
+    wide = photos[0].resize((56, 24))
+    with torch.no_grad():
+        output = run(**processor(photos, return_tensors="pt"))
+        numbers = processor(wide, do_resize=False, do_center_crop=False, return_tensors="pt")
+        tokens = run(**numbers, interpolate_pos_encoding=True, output_hidden_states=True).hidden_states[2][0, 1:]
+    assert cosines(model, photos, output.pooler_output if kind == "clip" else output[0][:, 0]).min() > 0.9999
+    grid = model.patch_encoder().encode(np.asarray(wide)).grid
+    np.testing.assert_allclose(grid, torch.layer_norm(tokens, [32]).reshape(3, 7, 32), atol=1e-3)
+
+
+def convolutions(*more):
+    torch.manual_seed(0)
+    return nn.Sequential(nn.Conv2d(3, 24, 8, 8), nn.BatchNorm2d(24), nn.Tanh(), nn.Dropout(), *more)
+
+
+def test_a_module_is_left_as_it_was(few, photos, tmp_path):
+    module = convolutions()
+    model = import_model(module, tmp_path, pictures=few, size=(48, 32), mean=(0.2, 0.4, 0.6), deviation=0.3)
+    assert module.training
+    pixels = np.stack([photo.resize((32, 48), Image.Resampling.BILINEAR) for photo in photos])
+    numbers = torch.tensor((pixels / 255 - (0.2, 0.4, 0.6)) / 0.3).float().permute(0, 3, 1, 2)
+    assert cosines(model, photos, module.eval()(numbers).mean((2, 3)).detach()).min() > 0.9999
+    assert explain(*photos, model=model).heat.shape == (6, 4)
+
+
+class Squeezing(nn.Module):
+    def forward(self, pictures):
+        return nn.functional.adaptive_avg_pool2d(pictures, 1).squeeze()
+
+
+def test_a_module_may_squeeze_away_a_lone_pictures_axis(few, photos, tmp_path):
+    model = import_model(nn.Sequential(convolutions(), Squeezing()), tmp_path, pictures=few, size=32, **HALVES)
+    np.testing.assert_allclose(model.embed(photos[:1]), Model.load(tmp_path, cache=False).embed(photos)[:1], atol=1e-5)
+
+
+class Unsteady(nn.Module):
+    def forward(self, pictures):
+        features = pictures.mean((2, 3))
+        return features if pictures.std() == 0 else -features
+
+
+@pytest.mark.parametrize(
+    ("module", "message"),
+    [(Unsteady(), "disagrees with its source"), (nn.Linear(5, 5), r"fails on .*\[2, 3, 16, 16\]")],
+)
+def test_a_module_that_cannot_be_followed_leaves_no_model(module, message, few, tmp_path):
+    with pytest.raises(ModelError, match=message):
+        import_model(module, tmp_path / "model", pictures=few, size=16, **HALVES)
+    assert not (tmp_path / "model").exists()
+
+
+def linear_graph(file, shape, opset=17, ir_version=8):
+    """A flattening and one product, under the names that our own graphs use."""
+    weights = np.random.default_rng(0).normal(size=(np.prod(shape[1:]), 12)).astype(np.float32)
+    flatten = helper.make_node("Flatten", ["pixels"], ["flat"], axis=0 if shape[0] == 1 else 1)  # 0 fixes the batch
+    nodes = [flatten, helper.make_node("MatMul", ["flat", "w"], ["vector"])]
+    value = helper.make_tensor_value_info
+    inputs = [
+        value("pixels", TensorProto.FLOAT, shape),
+        *[value("w", TensorProto.FLOAT, weights.shape)] * (ir_version < 4),
+    ]
+    outputs = [value("vector", TensorProto.FLOAT, None)]
+    graph = helper.make_graph(nodes, "theirs", inputs, outputs, [numpy_helper.from_array(weights, "w")])
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=ir_version), file)
+    return weights
+
+
+@pytest.mark.parametrize(
+    ("shape", "versions", "options", "numbers"),
+    [
+        (["N", 3, 12, 8], (17, 8), HALVES, lambda rgb: (rgb / 127.5 - 1).transpose(0, 3, 1, 2)),
+        ([1, 12, 8, 3], (21, 10), {"mean": 127.5, "deviation": 128}, lambda rgb: (rgb - 127.5) / 128),
+        (
+            [1, 3, 12, 8],
+            (9, 3),
+            {"mean": (104, 117, 150), "deviation": 1, "channel_order": "bgr"},
+            lambda rgb: (rgb[..., ::-1] - (104, 117, 150)).transpose(0, 3, 1, 2),
+        ),
+        (["N", 1, 12, 8], (13, 7), HALVES, lambda rgb: rgb @ (0.299, 0.587, 0.114) / 127.5 - 1),
+    ],
+)
+def test_an_onnx_file_gets_the_numbers_that_it_expects(shape, versions, options, numbers, few, photos, tmp_path):
+    weights = linear_graph(tmp_path / "theirs.onnx", shape, *versions)
+    model = import_model(tmp_path / "theirs.onnx", tmp_path / "model", pictures=few, **options)
+    rgb = np.stack([photo.resize((8, 12), Image.Resampling.BILINEAR) for photo in photos]).astype(float)
+    assert cosines(model, photos, numbers(rgb).reshape(2, -1) @ weights).min() > 0.999
+    assert (model.manifest.batch_size == 1) == (shape[0] == 1)
+    with pytest.raises(ModelError, match="no patch features"):
+        model.patch_encoder()
+
+
+def test_the_default_calibration_comes_from_the_given_pictures(pictures, few, tmp_path, caplog):
+    linear_graph(graph := tmp_path / "theirs.onnx", ["N", 3, 12, 8])
+    steel = {label: files[:3] for label, files in pictures("steel").items()}
+    lone = [*(files[0] for files in few.values()), tmp_path / "absent.jpg"]
+    models = [import_model(graph, tmp_path / str(n), pictures=given, **HALVES) for n, given in enumerate([few, steel])]
+    assert models[0].manifest.calibration != models[1].manifest.calibration
+    assert not caplog.text
+    import_model(graph, tmp_path / "lone", pictures=lone, **HALVES)
+    assert "absent.jpg" in caplog.text and "altered copies" in caplog.text
+    with pytest.raises(InputError, match="at least 2 labels"):
+        import_model(graph, tmp_path / "one", pictures=lone[-2:], **HALVES)
+    gallery = Gallery(model=models[0])
+    for label, files in few.items():
+        gallery.add(label, files[0])
+    assert gallery.recognize(files[0], closed_set=True).label == label
+
+
+def test_the_command_works_without_pictures_and_says_what_that_costs(tmp_path, caplog):
+    linear_graph(tmp_path / "theirs.onnx", ["N", 3, 12, 8])
+    paths = ["import-model", str(tmp_path / "theirs.onnx"), "--out", str(tmp_path / "model")]
+    options = "--size 12x8 --mean 1,2,3 --deviation 4 --output flat --json"
+    done = CliRunner().invoke(app, paths + options.split(), catch_exceptions=False)
+    assert json.loads(done.stdout)["dimension"] == 288
+    assert "--pictures" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        ("theirs.onnx", {}, "--mean and --deviation"),
+        ("theirs.onnx", {"mean": 0.5}, "go together"),
+        ("theirs.onnx", {"mean": (1, 2), "deviation": 1}, "one for each channel"),
+        ("theirs.onnx", {"mean": 0, "deviation": 0}, "above 0"),
+        ("theirs.onnx", HALVES | {"size": 9}, r"\(12, 8\)"),
+        ("theirs.onnx", HALVES | {"size": 10**6}, "from 1 to 4096"),
+        ("theirs.onnx", HALVES | {"output": "fc"}, r"flat \(Flatten\), vector \(MatMul\)"),
+        ("flat.onnx", HALVES, "only pictures"),
+        ("weights.pt", HALVES, "load the module in Python"),
+        ("absent.onnx", HALVES, "does not exist"),
+        (".", {}, "theirs.onnx"),
+    ],
+)
+def test_what_is_missing_or_wrong_is_named(source, options, message, few, tmp_path):
+    linear_graph(tmp_path / "theirs.onnx", ["N", 3, 12, 8])
+    linear_graph(tmp_path / "flat.onnx", ["N", 5])
+    torch.save({"weight": torch.ones(3)}, tmp_path / "weights.pt")
+    with pytest.raises((InputError, ModelError), match=message):
+        import_model(tmp_path / source, tmp_path / "model", pictures=few, **options)
