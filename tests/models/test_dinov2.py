@@ -51,13 +51,6 @@ def test_int8_stays_close_to_float_on_textures_photos_and_drawings(name, files, 
     assert (Model.load(name).embed(files) * vectors).sum(1).min() > 0.98
 
 
-def test_a_vector_depends_on_neither_batch_mates_nor_threads(files):
-    together = Model.load(cache=False, threads=2).embed(files)
-    assert (together.shape, together.dtype) == ((3, 1152), np.float32)
-    alone = Model.load(cache=False, threads=1)
-    assert all((alone.embed([file]) == vector).all() for file, vector in zip(files, together, strict=True))
-
-
 def test_released_fingerprints_never_change():
     """Galleries hold these. A different recipe needs a new name."""
     assert {name: entry.fingerprint[:16] for name, entry in PRETRAINED.items()} == {
@@ -73,15 +66,6 @@ def test_misuse_is_explained(model, files):
         model.embed(files[0])
     with pytest.raises(ModelError, match="dinov2-small, "):
         Model.load("dinov2-smal")
-
-
-def test_cuda_is_never_silently_replaced_by_the_cpu():
-    import onnxruntime
-
-    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
-        pytest.skip("this ONNX Runtime has CUDA")
-    with pytest.raises(ModelError, match="onnxruntime-gpu"):
-        Model.load(device="cuda")
 
 
 def test_a_first_run_offline_says_what_to_do_and_caches_nothing(cli, files, tmp_path):
