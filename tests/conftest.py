@@ -79,7 +79,9 @@ def cli():
     """`cli("list", file, "--json")` runs the command in a new process, and checks its exit status."""
 
     def run(*arguments, status=0, **options):
-        command = [sys.executable, "-m", "lookalike", *map(str, arguments)]
+        # Under a limit on file size, Python before 3.12.8 leaves truncated bytecode, which breaks every later import.
+        flags = ["-B"] if "preexec_fn" in options else []
+        command = [sys.executable, *flags, "-m", "lookalike", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, **options)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr

@@ -160,7 +160,7 @@ for line in sys.stdin:
 
 def test_a_migration_that_is_killed_or_fills_the_disk_changes_nothing(old):
     before, pipes = contents(old), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", WRITER, old], **pipes) as writer:
+    with subprocess.Popen([sys.executable, "-Bc", WRITER, old], **pipes) as writer:
 
         def write(fault):
             print(fault, file=writer.stdin, flush=True)

@@ -79,7 +79,7 @@ gallery.backup("copy.db")
 
 
 def test_a_full_disk_or_a_kill_leaves_nothing_and_messages_name_the_users_path(file):
-    done = subprocess.run([sys.executable, "-c", FAILING], cwd=file.parent, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-Bc", FAILING], cwd=file.parent, capture_output=True, text=True)
     assert done.returncode == -9, done.stderr
     messages = done.stdout.splitlines()
     assert len(messages) == 3 and all(m.startswith("mine.html cannot") and m.endswith("['parts.db']") for m in messages)
