@@ -86,6 +86,10 @@ class Model:
         return self._encoder.reference
 
     @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
     def threads(self) -> int:
         return self._pipeline.threads
 
