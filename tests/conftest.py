@@ -1,7 +1,9 @@
 """Fixtures for every test: the real pictures, the real model, and the real command."""
 
 import functools
+import io
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -9,6 +11,7 @@ import sys
 import tempfile
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from database_servers import Postgres
@@ -16,6 +19,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from lookalike import Model
+from lookalike.cli import main
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("LOOKALIKE_DATA", ROOT.parent / "shared" / "data"))
@@ -111,3 +115,24 @@ def location(request, tmp_path):
     return (
         str(tmp_path / "parts.db") if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
     )
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """As `cli`, but in this process and in `tmp_path`, which saves a second a call."""
+    monkeypatch.chdir(tmp_path)
+    logger = logging.getLogger("lookalike")
+    for name in ("handlers", "propagate", "level"):  # the command sets them
+        monkeypatch.setattr(logger, name, getattr(logger, name))
+
+    def call(*arguments, status=0, input=b""):
+        monkeypatch.setattr(sys, "argv", ["lookalike", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(input)))
+        with pytest.raises(SystemExit) as exited:
+            main()
+        stdout, stderr = capsys.readouterr()
+        assert exited.value.code == status, stderr
+        rows = [json.loads(line) for line in stdout.splitlines()] if "--json" in arguments else None
+        return SimpleNamespace(stdout=stdout, stderr=stderr, rows=rows)
+
+    return call

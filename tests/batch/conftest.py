@@ -1,35 +1,6 @@
-import io
-import json
-import logging
-import sys
-from types import SimpleNamespace
-
 import av
 import pytest
 from PIL import Image
-
-from lookalike.cli import main
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """As `cli`, but in this process and in `tmp_path`, which saves a second a call."""
-    monkeypatch.chdir(tmp_path)
-    logger = logging.getLogger("lookalike")
-    for name in ("handlers", "propagate", "level"):  # the command sets them
-        monkeypatch.setattr(logger, name, getattr(logger, name))
-
-    def call(*arguments, status=0, input=b""):
-        monkeypatch.setattr(sys, "argv", ["lookalike", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(input)))
-        with pytest.raises(SystemExit) as exited:
-            main()
-        stdout, stderr = capsys.readouterr()
-        assert exited.value.code == status, stderr
-        rows = [json.loads(line) for line in stdout.splitlines()] if "--json" in arguments else None
-        return SimpleNamespace(stdout=stdout, stderr=stderr, rows=rows)
-
-    return call
 
 
 @pytest.fixture(scope="session")
