@@ -7,6 +7,7 @@ import os
 import resource
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -155,6 +156,7 @@ def test_a_full_disk_stops_the_run_and_leaves_no_part_of_a_file(pile, tmp_path, 
     before, contents, out = tree(pile), visible(pile), tmp_path / "out"
 
     def fill():
+        sys.dont_write_bytecode = True  # an import under the limit could leave it truncated
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
         with pytest.raises(LookalikeError, match="disk is full"):
             place(plan(pile), out)

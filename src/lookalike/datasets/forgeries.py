@@ -29,7 +29,9 @@ def read_forged(source: str | os.PathLike[str]) -> dict[str, list[Path]]:
 
 def as_writers(pictures: Sequence[LabelledPicture]) -> Writers | None:
     """Sort pictures by the `genuine` or `forged` in their labels. None if they are not laid out that way."""
-    genuine, forged, strays = [], [], []
+    genuine: list[LabelledPicture] = []
+    forged: list[LabelledPicture] = []
+    strays = []
     for picture in pictures:
         parts = picture.label.split("/")
         place = next((i for i, part in enumerate(parts) if i and part.lower() in _GENUINE + _FORGED), None)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.errors import InputError
@@ -17,21 +17,22 @@ _WANTED = "Give a folder, a CSV list, (label, path) pairs or a dictionary of lab
 
 
 def as_labelled(given: LabelledFiles) -> list[LabelledPicture]:
+    items: object = given
     if isinstance(given, Mapping):
-        given = [
+        items = [
             (label, file)
             for label, files in given.items()
             for file in (files if isinstance(files, Iterable) and not isinstance(files, str | bytes) else [files])
         ]
-    if not isinstance(given, Iterable):
+    if not isinstance(items, Iterable):
         raise InputError(f"The data cannot be read from {type(given).__name__}. {_WANTED}")
-    pictures = [_picture(item, number) for number, item in enumerate(given, 1)]
+    pictures = [_picture(item, number) for number, item in enumerate(items, 1)]
     if not pictures:
         raise InputError(f"The data is empty. {_WANTED}")
     return pictures
 
 
-def _picture(item: object, number: int) -> LabelledPicture:
+def _picture(item: Any, number: int) -> LabelledPicture:
     match item:
         case LabelledPicture():
             return item

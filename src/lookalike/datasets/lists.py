@@ -21,19 +21,10 @@ logger = logging.getLogger(__name__)
 
 # Best name first, for lists that have several of them.
 _PATHS = (
-    "path",
-    "filepath",
-    "imagepath",
-    "file",
-    "filename",
-    "imagefile",
-    "image",
-    "imagename",
-    "picture",
-    "photo",
-    "img",
+    *("path", "filepath", "imagepath", "file", "filename", "imagefile"),
+    *("image", "picture", "photo", "img", "imagename"),
 )
-_LABELS = ("label", "labels", "labelname", "class", "classname", "category", "name")
+_LABELS = ("label", "labels", "class", "classname", "category", "name", "labelname")
 BOX_COLUMNS = ("left", "top", "right", "bottom")
 _BOXES: dict[tuple[str, ...], BoxForm] = {
     BOX_COLUMNS: "corners",
@@ -51,12 +42,12 @@ _BOXES: dict[tuple[str, ...], BoxForm] = {
 }
 _PICTURE_SIZES = (("imagewidth", "imageheight"), ("width", "height"))
 # What `list` and `recognize` print about a picture. It says nothing about a label.
-_OUR_HEADERS = {
+_OUR_HEADERS: dict[tuple[str, ...], set[str]] = {
     ("id", "label", "path"): {"id"},
     ("path", "label", "confidence"): {"confidence", "perhaps", "bestcandidate", "closestexample", "to", "error"},
 }
 _DETAIL_MARK = "details."
-_MEANINGFUL = {*_PATHS, *_LABELS, "box", "bbox", "id", "examples"}.union(*_BOXES, *_PICTURE_SIZES)
+_MEANINGFUL = {"path", "label", "box", "bbox", "examples"}.union(*_BOXES, *_PICTURE_SIZES, *_OUR_HEADERS.values())
 _HEADER_NAMES = re.compile("|".join(_PATHS + _LABELS))
 _ROWS_SEARCHED = 50
 
