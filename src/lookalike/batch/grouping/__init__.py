@@ -1,0 +1,21 @@
+"""Group vectors by likeness, choosing the number of groups, in time and memory that grow in step with their number.
+
+The constants were chosen on the sets of `benchmarks/domains.py`; `benchmarks/sorting.py` measures the result.
+"""
+
+import numpy as np
+
+from lookalike.arrays import Indices, Vectors
+from lookalike.batch.grouping.cutting import best_cut
+from lookalike.batch.grouping.space import Space
+from lookalike.batch.grouping.tree import grow_tree
+
+__all__ = ["group_vectors"]
+
+
+def group_vectors(vectors: Vectors) -> Indices:
+    """Return a number for each row of `[N, D]`, equal for the rows of one group."""
+    if len(vectors) < 2:
+        return np.zeros(len(vectors), int)
+    space = Space.fit(vectors)
+    return best_cut(grow_tree(space), space.points)
