@@ -67,18 +67,52 @@ app = typer.Typer(
 )
 
 
-def _register(panel: str, *commands: Callable[..., None]) -> None:
-    for command in commands:
-        app.command(command.__name__.rstrip("_").replace("_", "-"), cls=_Command, rich_help_panel=panel)(command)
-
-
-_register("Recognise", demo.demo, ask.recognize, inspect.inspect, find.find)
-_register("Recognise", ask.verify, ask.search, explain.explain, serve.serve)
-_register("Keep a gallery", manage.add, manage.sync, manage.list_, manage.rename, manage.remove)
-_register("Keep a gallery", calibrate.calibrate, find.exclude, manage.reembed, manage.backup)
-_register("Tidy up files", sort.sort, duplicates.duplicates, undo.undo)
-_register("Measure and train", evaluate.evaluate, finetune.finetune, train.train, train.reproduce, train.download)
-_register("Measure and train", import_model.import_model, embed.embed)
+# By the user's job, each with a line that fits a terminal of 80 columns. A command's own help is its docstring.
+_COMMANDS: dict[str, dict[Callable[..., None], str]] = {
+    "Try it": {
+        demo.demo: "See each job done on drawn pictures.",
+        serve.serve: "Do them in a browser, or over HTTP.",
+    },
+    "Ask about pictures": {
+        ask.recognize: 'What is it? A label, or "unknown".',
+        inspect.inspect: "Is it sound? Pass, or boxed defects.",
+        find.find: "Where are they, and how many?",
+        ask.verify: "Are these the same?",
+        ask.search: "Which examples are most like it?",
+        explain.explain: "Why that answer? A heat map.",
+    },
+    "Tidy up files": {
+        sort.sort: "File a pile by label, and group the unknown.",
+        duplicates.duplicates: "Find copies, and move them aside.",
+        undo.undo: "Put moved files back.",
+    },
+    "Teach a gallery": {
+        manage.add: "Add examples.",
+        manage.sync: "Follow a folder's changes.",
+        calibrate.calibrate: "Firm up the threshold with real pictures.",
+        find.exclude: 'Teach find "not this".',
+    },
+    "Keep a gallery": {
+        manage.list_: "Show its labels or examples.",
+        manage.rename: "Rename or merge labels.",
+        manage.remove: "Remove labels or examples.",
+        manage.reembed: "Switch it to another model.",
+        manage.backup: "Copy it, to a file or to PostgreSQL.",
+    },
+    "Measure and build models": {
+        evaluate.evaluate: "Measure accuracy on your pictures.",
+        finetune.finetune: "Adapt the model to your examples.",
+        train.train: "Train a few-shot network.",
+        import_model.import_model: "Bring your own network.",
+        embed.embed: "Write vectors to Parquet.",
+        train.reproduce: "Rerun the published experiments.",
+        train.download: "Fetch a public set of pictures.",
+    },
+}
+for _panel, _lines in _COMMANDS.items():
+    for _command, _line in _lines.items():
+        _name = _command.__name__.rstrip("_").replace("_", "-")
+        app.command(_name, cls=_Command, rich_help_panel=_panel, short_help=_line)(_command)
 
 
 def _show_version(is_asked: bool) -> None:
