@@ -42,8 +42,11 @@ def add(
 ) -> None:
     """Add examples, creating the gallery if need be. New labels are recognised at once.
 
-    Without --label, a picture is labelled by its subfolder, or else by its file name. A list's other columns become
-    the label's details, or the example's box. COCO, YOLO and Pascal VOC annotations give an example for each box.
+    Without --label, a picture is labelled by its subfolder, or else by its file name.
+
+    A list's other columns become the label's details, or the example's box.
+
+    COCO, YOLO and Pascal VOC annotations give an example for each box.
 
     Examples:
       lookalike add parts.db examples/
