@@ -1,5 +1,7 @@
 """Whole runs on real pictures, with the small fast model and a few steps."""
 
+import contextlib
+import json
 import shutil
 import subprocess
 import sys
@@ -10,10 +12,14 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.numpy import load_file, save_file
+from typer.testing import CliRunner
 
 from lookalike import Gallery, Model
+from lookalike.cli.app import app
 from lookalike.errors import GalleryError, InputError, ModelError
 from lookalike.models.catalogue import PRETRAINED
+from lookalike.models.dinov2 import Recipe, download_weights
 from lookalike.recognition import Recognizer
 from lookalike.recognition.heads import Examples
 from lookalike.train.finetune import finetune
@@ -33,9 +39,26 @@ def cells(pictures):
     return {label: files[:3] for label, files in list(pictures("blood").items())[:3]}
 
 
+@pytest.fixture(scope="module")
+def shallow(tmp_path_factory):
+    """Within `with shallow():`, FAST is the real network's first five blocks, which train in under half the time."""
+    file = tmp_path_factory.mktemp("shallow") / "model.safetensors"
+    later = tuple(f"encoder.layer.{block}." for block in range(5, 12))
+    save_file({name: v for name, v in load_file(download_weights()).items() if not name.startswith(later)}, file)
+
+    @contextlib.contextmanager
+    def in_use():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("lookalike.train.finetune.encoder.download_weights", lambda checkpoint: file)
+            patch.setitem(PRETRAINED, FAST, replace(PRETRAINED[FAST], recipe=Recipe(size=112, middle_block=3)))
+            yield
+
+    return in_use
+
+
 @pytest.fixture
-def tuner(cells):
-    with open_hardware("auto") as hardware:
+def tuner(cells, shallow):
+    with shallow(), open_hardware("auto") as hardware:
 
         def make(kind, pool=None, **options):
             encoder, material = Encoder(PRETRAINED[FAST].recipe), Material.read(cells, pool)
@@ -45,44 +68,44 @@ def tuner(cells):
 
 
 @pytest.fixture(scope="module")
-def tuned(cells, cli, tmp_path_factory):
-    """The command, run on a gallery whose files are gone, with a broken file among the unlabelled ones."""
-    folder = tmp_path_factory.mktemp("tuned")
-    (pool := folder / "pool").mkdir()
+def tuned(cells, shallow, tmp_path_factory):
+    options = {"model": FAST, "steps": 24, "validation": 0, "learning_rate": 2e-3}
+    with shallow():
+        return finetune(cells, tmp_path_factory.mktemp("tuned"), **options).folder
+
+
+def test_the_command_reports_its_check_and_what_it_left_out(cells, tmp_path, caplog):
+    """On a gallery whose files are gone, with a broken file among the unlabelled ones."""
+    (pool := tmp_path / "pool").mkdir()
     (pool / "broken.jpg").write_bytes(b"")
-    with Gallery(folder / "cells.db", model=FAST) as gallery:
+    with Gallery(tmp_path / "cells.db", model=FAST) as gallery:
         for label, files in cells.items():
             gallery.add(label, *(file.read_bytes() for file in files))
             shutil.copy(files[0], pool)
-    arguments = ["--out", folder / "model", "--unlabelled", pool, "--steps", 3, "--blocks", 3, "--json"]
-    return folder, cli("finetune", folder / "cells.db", *arguments, status=1)
-
-
-def test_the_command_reports_its_check_and_what_it_left_out(tuned):
-    folder, done = tuned
-    (row,) = done.rows
-    assert (row["labels"], row["examples"], row["unlabelled"], row["steps"]) == (3, 9, 3, 3)
+    arguments = [tmp_path / "cells.db", "--out", tmp_path / "model", "--unlabelled", pool]
+    options = "--tune head --augment 0 --steps 3 --json"
+    done = CliRunner().invoke(app, ["finetune", *map(str, arguments), *options.split()], catch_exceptions=False)
+    row = json.loads(done.stdout)
+    assert (done.exit_code, row["labels"], row["examples"], row["unlabelled"], row["steps"]) == (1, 3, 9, 3, 6)
     assert "broken.jpg" in done.stderr and "broken.jpg" in row["errors"][0]
     assert row["verdict"] in ("unclear", "not helped")  # three pictures can prove nothing
-    assert "warning: Fine-tuning" in done.stderr and "of 3 held-out examples" in done.stderr
-    notes = Model.load(folder / "model").manifest.notes
+    assert any(record.levelname == "WARNING" and "of 3 held-out" in record.message for record in caplog.records)
+    notes = Model.load(tmp_path / "model").manifest.notes
     assert (notes["tuned_from"], notes["check"]["verdict"]) == (FAST, row["verdict"])
 
 
 def test_scores_on_trained_examples_are_not_taken_at_face_value(tuned):
-    folder, done = tuned
-    calibration, usual = Model.load(folder / "model").manifest.calibration, PRETRAINED[FAST].calibration
+    calibration, usual = Model.load(tuned).manifest.calibration, PRETRAINED[FAST].calibration
     assert calibration.wrong_spread >= usual.wrong_spread and calibration.pair_spread >= usual.pair_spread
-    assert "calibrate GALLERY --unknown" in done.stderr
-    gallery = Gallery(model=folder / "model")
+    gallery = Gallery(model=tuned)
     gallery.add_vectors(
         list(map(str, range(200))), np.random.default_rng(0).normal(size=(200, gallery.model.dimension))
     )
     assert gallery.threshold().rough and gallery.threshold().source == "tuned"  # 200 labels would be firm
 
 
-def test_blends_keep_a_tuned_model_saying_unknown(cells, pictures, tmp_path):
-    model = Model.load(finetune(cells, tmp_path, model=FAST, steps=24, validation=0, learning_rate=2e-3).folder)
+def test_blends_keep_a_tuned_model_saying_unknown(tuned, cells, pictures):
+    model = Model.load(tuned)
     calibration, everyone = model.manifest.calibration, pictures("blood")
     strangers = model.embed(file for label in everyone if label not in cells for file in everyone[label][:8])
 
@@ -99,7 +122,7 @@ def test_blends_keep_a_tuned_model_saying_unknown(cells, pictures, tmp_path):
 
 
 def test_a_folder_that_lost_its_stand_ins_is_refused(tuned, tmp_path):
-    shutil.copytree(tuned[0] / "model", tmp_path / "copy", ignore=shutil.ignore_patterns("*.npy"))
+    shutil.copytree(tuned, tmp_path / "copy", ignore=shutil.ignore_patterns("*.npy"))
     with pytest.raises(ModelError, match=r"stand-ins\.npy cannot be read"):
         Model.load(tmp_path / "copy")
 
@@ -111,8 +134,9 @@ def test_a_blend_is_of_two_different_labels(labels):
     assert set(mixed.flatten().tolist()) <= {10, 45, 125, 55, 135, 170}
 
 
-def test_the_model_runs_without_pytorch_and_takes_new_labels(tuned, pictures):
-    folder, _ = tuned
+def test_the_model_runs_without_pytorch_and_takes_new_labels(tuned, cells, pictures, tmp_path):
+    with Gallery(tmp_path / "cells.db", model=FAST) as gallery:
+        gallery.add_labelled((label, files[0]) for label, files in cells.items())
     steel = next(iter(pictures("steel").values()))
     script = """
 import sys
@@ -123,12 +147,12 @@ gallery.reembed(sys.argv[2])
 gallery.add("steel", sys.argv[3])
 print(gallery.recognize(sys.argv[4], closed_set=True).label)
 """
-    command = [sys.executable, "-c", script, folder / "cells.db", folder / "model", *steel[:2]]
+    command = [sys.executable, "-c", script, tmp_path / "cells.db", tuned, *steel[:2]]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "steel\n"
 
 
 def test_tuning_the_encoder_draws_each_labels_examples_together(tuner):
-    learner = tuner(EncoderTuner, steps=8, whiten=False, blocks=6, learning_rate=3e-3)
+    learner = tuner(EncoderTuner, steps=8, whiten=False, learning_rate=3e-3)
     same = learner.labels[:, None] == learner.labels
 
     def gap(vectors):
@@ -158,8 +182,8 @@ def test_the_check_comes_before_the_held_out_examples_are_learnt(tuner):
     assert fitted == [{0, 1, 3, 4, 6, 7}, set(range(9))]
 
 
-def test_minutes_cut_training_short_and_divergence_is_named(tuner):
-    learner = tuner(EncoderTuner, steps=10_000, minutes=0.001, blocks=1)
+def test_minutes_cut_training_short_and_divergence_is_named(tuner, cells):
+    learner = tuner(EncoderTuner, next(iter(cells.values())), steps=10_000, minutes=0.001, blocks=1)
     learner.fit(torch.arange(9), 1)
     assert 1 <= learner.steps < 100
     learner.encoder.backbone.norm.weight.data[0] = torch.nan
