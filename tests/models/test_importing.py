@@ -1,6 +1,9 @@
 """Networks from elsewhere, each against what its own library gives."""
 
 import json
+import shutil
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -101,6 +104,48 @@ def test_a_module_is_left_as_it_was(few, photos, tmp_path):
     assert explain(*photos, model=model).heat.shape == (6, 4)
 
 
+WITHOUT_PYTORCH = """
+import json, sys
+sys.modules["torch"] = sys.modules["transformers"] = None
+from typer.testing import CliRunner
+from lookalike.cli.app import app
+for command in sys.argv[1:]:
+    done = CliRunner().invoke(app, command.split())
+    print(json.dumps([done.exit_code, done.stdout, str(done.exception)]))
+"""
+
+
+def test_an_import_runs_in_every_command_without_pytorch(few, tmp_path):
+    import_model(convolutions(), tmp_path / "maps", pictures=few, size=48, **HALVES)
+    import_model(convolutions(nn.Flatten()), tmp_path / "vectors", pictures=few, size=16, **HALVES)
+    for label, files in zip("ab", few.values(), strict=True):
+        (tmp_path / "shop" / label).mkdir(parents=True)
+        for number, file in enumerate(files):
+            shutil.copy(file, tmp_path / "shop" / label / f"{number}.jpg")
+    photo = "shop/b/1.jpg"
+    with_patches = {f"explain shop {photo} --json": '"heat"', f"inspect shop/a {photo} --json": '"defects"'}
+    expected = {
+        "add shop.db shop --json": '"added": 4',
+        f"recognize shop.db {photo} --closed-set --json": '"label": "b"',
+        f"search shop.db {photo} --json": photo,
+        f"verify {photo} {photo} --json": '"same": true',
+        f"find shop/b {photo} --json": '"things"',
+        "calibrate shop.db --unlabelled shop --json": '"score"',
+        "evaluate shop --json": '"accuracy"',
+        "sort shop.db shop/b --into sorted --json": '"to"',
+        "duplicates shop --json": "",
+        "embed shop --out shop.parquet": "",
+        **with_patches,
+    }
+    commands = [f"{command} --model maps" for command in expected]
+    commands += [f"{command} --model vectors" for command in with_patches]
+    printed = subprocess.check_output([sys.executable, "-c", WITHOUT_PYTORCH, *commands], cwd=tmp_path, text=True)
+    results = [json.loads(line) for line in printed.splitlines()]
+    outcomes = zip(expected.items(), results, strict=False)
+    assert not [(command, result) for (command, text), result in outcomes if result[0] or text not in result[1]]
+    assert ["gives no patch features" in error for *_, error in results[len(expected) :]] == [True, True]
+
+
 class Squeezing(nn.Module):
     def forward(self, pictures):
         return nn.functional.adaptive_avg_pool2d(pictures, 1).squeeze()
@@ -199,6 +244,7 @@ def test_the_command_works_without_pictures_and_says_what_that_costs(tmp_path, c
         ("theirs.onnx", {}, "--mean and --deviation"),
         ("theirs.onnx", {"mean": 0.5}, "go together"),
         ("theirs.onnx", {"mean": (1, 2), "deviation": 1}, "one for each channel"),
+        ("theirs.onnx", {"mean": 0, "deviation": 1}, "--pixel-range 1 or 255"),
         ("theirs.onnx", {"mean": 0, "deviation": 0}, "above 0"),
         ("theirs.onnx", HALVES | {"size": 9}, r"\(12, 8\)"),
         ("theirs.onnx", HALVES | {"size": 10**6}, "from 1 to 4096"),

@@ -68,6 +68,8 @@ class InputFormat:
                 "documentation.\nFor ImageNet they are 0.485,0.456,0.406 and 0.229,0.224,0.225; for pixels from -1 to "
                 "1, 0.5 and 0.5."
             )
+        if self.pixel_range is None and not np.any(self.mean) and np.all(np.asarray(self.deviation) == 1):
+            raise InputError("A mean of 0 and a deviation of 1 leave the scale open. Give --pixel-range 1 or 255.")
 
     @property
     def channels(self) -> Literal[1, 3]:
