@@ -5,6 +5,7 @@ import numpy as np
 from lookalike.arrays import Scores, Vectors
 from lookalike.models.manifest import Manifest
 from lookalike.models.runtime import Session
+from lookalike.recognition.heads import HEADS
 
 _NUMBERS_AT_ONCE = 2**21  # such heads expand every pair to a whole vector, or more
 
@@ -13,7 +14,7 @@ class LearnedHead:
     def __init__(self, session: Session, manifest: Manifest) -> None:
         self._session = session
         self._pairs_at_once = max(1, _NUMBERS_AT_ONCE // manifest.dimension)
-        self._needs_all_references = manifest.head == "contextual"
+        self._needs_all_references = HEADS[manifest.head].needs_all_examples
 
     def __call__(self, queries: Vectors, references: Vectors) -> Scores:
         scores = np.empty((len(queries), len(references)), np.float32)

@@ -24,6 +24,7 @@ class CosineHead:
     kind: ClassVar[str] = "cosine"
     is_fitted: ClassVar[bool] = False
     needs_graph: ClassVar[bool] = False
+    needs_all_examples: ClassVar[bool] = False
 
     def compare(self, queries: Vectors, others: Vectors) -> Scores:
         return unit(queries) @ unit(others).T
@@ -92,6 +93,7 @@ class ContextualHead(NetworkHead):
     """A network that sees all examples at once (Vinyals 2016). A lone pair has no context, and gets its cosine."""
 
     kind = "contextual"
+    needs_all_examples = True
 
     def compare(self, queries: Vectors, others: Vectors) -> Scores:
         return CosineHead.compare(self, queries, others)
