@@ -96,9 +96,11 @@ def evaluate(
       lookalike evaluate examples/ --queries new/
       lookalike evaluate signatures/ --false-accept-rate 0.02
       lookalike evaluate mvtec/bottle/ --shots 8
+      lookalike evaluate annotations.json --shots 1
       lookalike evaluate parts.db
     """
     from lookalike import evaluation
+    from lookalike.cli.evaluate_finding import annotated_photos, evaluate_scenes
     from lookalike.cli.evaluate_inspection import evaluate_parts
     from lookalike.evaluation.inspection import categories_in
 
@@ -120,6 +122,9 @@ def evaluate(
         raise InputError(f"{data} does not exist. Check the path.")
     if not check_up and categories_in(Path(data)):
         evaluate_parts(data, task, model, device, seed, report, as_json, as_csv)
+        return
+    if not check_up and (photos := annotated_photos(data, task)):
+        evaluate_scenes(photos, data, task, model, device, seed, report, as_json, as_csv)
         return
     if check_up or not options.is_labelled_source(data):
         rows = Rows(["finding", "label", "other_label", "id", "path", "reason"], as_json=as_json, as_csv=as_csv)

@@ -1,4 +1,4 @@
-"""Give each candidate box its likeliest label, and gather the evidence that it is one of those."""
+"""Give each candidate box its likeliest label, and measure how well the two agree."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,43 +6,79 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.arrays import Indices, unit
-from lookalike.finding.boxes import Measures, sizes
+from lookalike.finding.boxes import Measures, sides, sizes
 from lookalike.finding.exemplars import Exemplar
 from lookalike.finding.search import Candidates
 from lookalike.recognition.heads import Examples
 
-_TEMPERATURE = 0.04
+_TEMPERATURE = 0.03
+_USUAL_LIKENESS, _LEAST_LIKENESS = 0.6, 0.1  # between two examples of a label
+# A wrong box is often a piece of a right one and looks much like it, so a counterexample must match in shape too.
+_SHAPE_COST = 0.25
+_LEAST_VETO = 0.6  # the cosine below which a counterexample says nothing
 
 
 class Matches(NamedTuple):
     """A row for each candidate."""
 
     labels: Indices
-    evidence: Measures
+    likeness: Measures
+    """The mean cosine to that label's examples, raised as far as they differ from each other."""
     label_chance: Measures
-    """That the label is right, if the box is one of the gallery's things."""
+    """That the label is right, if the box holds one of the gallery's things."""
+    size_gap: Measures
+    """To the nearest of its examples' sizes, as a logarithm. 0 if they have no boxes."""
+    aspect_gap: Measures
+    allowed: Measures
+    """From 1 down to 0 for a box that is more like a counterexample."""
 
 
 class Matcher:
-    def __init__(self, exemplars: Sequence[tuple[str, Exemplar]], counterexamples: Sequence[Exemplar]) -> None:
-        labels, found = zip(*exemplars, strict=True)
-        self._examples = Examples.group(np.stack([one.descriptor for one in found]), labels)
-        self._shapes = np.array([one[1:] for one in found])[self._examples.origins]
-        self._prototypes = unit(self._examples.means)
-        self._counterexamples = np.array([one.descriptor for one in counterexamples], np.float32)
-        self.labels: list[str] = self._examples.names.tolist()
+    """Holds a gallery's exemplars. Several threads may use one at once."""
 
-    def smallest_size(self, photo_side: float) -> float:
-        """In pixels, for the label whose examples are smallest. Infinite if none has a box."""
-        shares = [self._shapes[self._examples.rows_of(label), 1] for label in range(len(self.labels))]
-        return min((np.nanmedian(own) for own in shares if np.isfinite(own).any()), default=np.inf) * photo_side
+    def __init__(self, exemplars: Sequence[tuple[str, Exemplar]], counterexamples: Sequence[Exemplar] = ()) -> None:
+        labels, found = zip(*exemplars, strict=True)
+        self._examples = examples = Examples.group(np.stack([one.descriptor for one in found]), labels)
+        self._shapes = np.array([one[1:] for one in found])[examples.origins]
+        self._prototypes, self._gains = unit(examples.means), _gains(examples)
+        self._counterexamples = np.array([one.descriptor for one in counterexamples], np.float32)
+        self._counter_shapes = np.array([one[1:] for one in counterexamples])
+        self.labels: list[str] = examples.names.tolist()
+        shares = [own for own in np.split(self._shapes[:, 1], examples.starts[1:]) if np.isfinite(own).any()]
+        self.smallest_share = float(min(map(np.nanmedian, shares), default=np.inf))
+        """The typical `Exemplar.share` of the smallest label. Infinite if no example has a box."""
 
     def match(self, candidates: Candidates, photo_side: float) -> Matches:
+        """`photo_side` is that of a square of the whole photo's area."""
         scores = candidates.descriptors @ self._prototypes.T
         labels, best = scores.argmax(1), scores.max(1)
         chance = 1 / np.exp((scores - best[:, None]) / _TEMPERATURE).sum(1)
-        size = np.log(sizes(candidates.boxes))[:, None]
-        gaps = np.fmin(abs(size - np.log(self._shapes[:, 0])), abs(size - np.log(self._shapes[:, 1] * photo_side)))
-        gap = np.fmin.reduceat(np.nan_to_num(gaps), self._examples.starts, 1)[np.arange(len(labels)), labels]
-        quality = candidates.quality
-        return Matches(labels, np.column_stack([np.log(quality), best, (gap - 0.7).clip(0, 1)]), chance)
+        likeness = np.minimum(best * self._gains[labels], np.maximum(best, _USUAL_LIKENESS))
+        size_gap, aspect_gap = np.zeros((2, len(labels)))
+        for label in np.unique(labels):
+            is_own, shapes = labels == label, self._shapes[self._examples.rows_of(label)]
+            gaps = _gaps(candidates.boxes[is_own], shapes, photo_side)
+            size_gap[is_own], aspect_gap[is_own] = np.nan_to_num(np.fmin.reduce(gaps, 2))
+        allowed = np.ones(len(labels))
+        if len(self._counterexamples):
+            gaps = np.nan_to_num(_gaps(candidates.boxes, self._counter_shapes, photo_side)).sum(0)
+            against = (candidates.descriptors @ self._counterexamples.T - _SHAPE_COST * gaps.clip(max=1)).max(1)
+            bar = np.maximum(likeness - _SHAPE_COST * (size_gap + aspect_gap).clip(max=1), _LEAST_VETO)
+            allowed = 1 / (1 + np.exp((against - bar) / _TEMPERATURE))
+        return Matches(labels, likeness, chance, size_gap, aspect_gap, allowed)
+
+
+def _gains(examples: Examples) -> Measures:
+    """What turns the cosine to a label's mean into a likeness at which its own examples reach the usual one."""
+    counts, lengths = examples.counts, np.linalg.norm(examples.means, axis=1)
+    total, pairs = ((counts * lengths) ** 2 - counts) / 2, counts * (counts - 1) / 2
+    between_examples = (total + _USUAL_LIKENESS) / (pairs + 1)
+    return lengths * _USUAL_LIKENESS / between_examples.clip(_LEAST_LIKENESS, _USUAL_LIKENESS)
+
+
+def _gaps(boxes: Measures, shapes: Measures, photo_side: float) -> Measures:
+    """`[2, boxes, shapes]`: in size, and in how oblong they are either way up."""
+    size, (width, height) = np.log(sizes(boxes))[:, None], sides(boxes).T
+    # A photo that was cropped keeps its things' size in pixels, and one that was reduced keeps their share of it.
+    size_gaps = np.minimum(abs(size - np.log(shapes[:, 0])), abs(size - np.log(shapes[:, 1] * photo_side)))
+    return np.stack([size_gaps, abs(abs(np.log(width / height))[:, None] - abs(shapes[:, 2]))])

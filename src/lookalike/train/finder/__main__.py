@@ -34,7 +34,7 @@ def main(arguments: list[str] | None = None) -> None:
 
     scenes = list(model.map(encoded, range(options.scenes)))
     options.out.mkdir(parents=True, exist_ok=True)
-    np.save(options.out / WHITENING.name, fit_whitening(scenes).astype(np.float16))
+    np.save(options.out / WHITENING.name, fit_whitening(scenes, model.patch_encoder(BLOCKS)).astype(np.float16))
     torch.manual_seed(0)
     network = Network()
     fit(network, [Sample.of(grid, scene.pixels, scene.boxes) for scene, grid in scenes], options.steps)
