@@ -53,7 +53,9 @@ def evaluate_scenes(
         raise InputError(f"--shots cuts examples from annotations, and {data} holds none. Leave it out.")
     with progress_bar("Finding") as progress:
         model = model or options.load_model(None, device)
-        outcome = evaluate_finding(photos, examples, seed=seed, model=model, report=report, progress=progress, **settings)
+        outcome = evaluate_finding(
+            photos, examples, seed=seed, model=model, report=report, progress=progress, **settings
+        )
     for error in outcome.errors:
         say(error, kind="error")
     if as_json or as_csv:

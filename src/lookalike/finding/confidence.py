@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.arrays import Indices, best_first
-from lookalike.finding.boxes import Measures, areas, shared_areas
+from lookalike.finding.boxes import Measures, areas, shared_areas, sizes
 from lookalike.finding.matching import Matches
 from lookalike.finding.search import Candidates
 
@@ -18,11 +18,14 @@ class Weights(NamedTuple):
     joint: tuple[float, ...]
 
 
-FITTED = Weights((), ())
+FITTED = Weights(
+    own=(-6.47, 0.58, 13.27, -0.21, -0.9, -2.97, -0.91),
+    joint=(-5.17, 1.72, 10.72, -0.66, -0.98, -2.06, -1.27, -3.79, -2.45, 0.66, -2.01, -8.27, 1.79),
+)
 """What benchmarks/finding_confidence.py prints."""
 
 _TWICE = math.log(2)
-_LEAST_CHANCE, _MOST_BOXES, _WITNESSES = 0.002, 2500, 24
+_LEAST_CHANCE, _MOST_BOXES = 0.002, 2500
 _SAME_THING = 0.5  # intersection over union
 
 
@@ -40,7 +43,7 @@ def own_evidence(candidates: Candidates, matches: Matches) -> Measures:
             np.ones(len(matches.labels)),
             np.log(candidates.quality),
             matches.likeness,
-            matches.likeness.clip(max=0.35),
+            np.log(sizes(candidates.boxes) / candidates.patch).clip(0.7, 2.1),  # all large things are more alike
             matches.size_gap.clip(0, _TWICE),
             (matches.size_gap - _TWICE).clip(0, _TWICE),
             matches.aspect_gap.clip(0, 1),
@@ -59,17 +62,18 @@ def joint_evidence(candidates: Candidates, matches: Matches, logits: Measures) -
         is_kept[row] = not (is_same[row] & is_kept).any()
     rows, shared, area = rows[is_kept], shared[np.ix_(is_kept, is_kept)], area[is_kept]
     chance, labels, likeness = _chance(logits[rows]), matches.labels[rows], matches.likeness[rows]
-    descriptors = candidates.descriptors[rows]
-    alike = (descriptors @ descriptors[:_WITNESSES].T).clip(0) * (labels[:, None] == labels[:_WITNESSES])
-    is_apart = (shared[:, :_WITNESSES] == 0) & (shared[:_WITNESSES].T == 0) & ~np.eye(*alike.shape, dtype=bool)
     _, firsts, places = np.unique(labels, return_index=True, return_inverse=True)
+    best, descriptors = firsts[places], candidates.descriptors[rows]
+    like_best = np.einsum("ij,ij->i", descriptors, descriptors[best])
+    behind = (likeness[best] - likeness).clip(0)
     return rows, np.column_stack(
         [
             own_evidence(candidates, matches)[rows],
             ((shared / area[:, None]) ** 2 * chance).max(1, initial=0),  # it is a piece of a better box
             ((shared / area) ** 2 * chance).max(1, initial=0),  # it holds a better box
-            (alike * is_apart * chance[:_WITNESSES]).max(1, initial=0),  # it is like a sure thing elsewhere
-            (likeness[firsts[places]] - likeness).clip(0),  # its label has a better match
+            behind,  # its label has a better match here
+            (behind - 0.15).clip(0),
+            behind * (0.8 - like_best).clip(0),  # and that looks different, in the same light
             np.full(len(rows), chance.max(initial=0)),
         ]
     )

@@ -10,8 +10,9 @@ from lookalike.finding.search import Candidates
 
 _LEAST_QUALITY = 0.3
 _LEAST_CROWD, _KEPT = 30, 40
-_COPY = 0.45  # the cosine above which two things are mostly of one make
-_MOST_COPIES = 0.08  # of all pairs: a dozen makes or fewer are an assortment, from which the user chose one
+# The cosines above which two things are mostly of one make. Those in one photo share its light and ground.
+_COPY, _COPY_IN_ONE_PHOTO = 0.35, 0.65
+_MOST_COPIES = 0.07  # of all pairs: a dozen makes or fewer are an assortment, from which the user chose one
 
 
 def may_mean_any(examples: Sequence[Exemplar], *, is_only_label: bool) -> bool:
@@ -19,7 +20,7 @@ def may_mean_any(examples: Sequence[Exemplar], *, is_only_label: bool) -> bool:
     if len(examples) == 1:
         return is_only_label
     descriptors = np.stack([example.descriptor for example in examples])
-    return bool(np.median((descriptors @ descriptors.T)[np.triu_indices(len(examples), 1)]) < _COPY - 0.1)
+    return bool(np.median((descriptors @ descriptors.T)[np.triu_indices(len(examples), 1)]) < _COPY)
 
 
 def crowd_of(example: Exemplar, candidates: Candidates, photo_side: float) -> list[Exemplar]:
@@ -29,7 +30,7 @@ def crowd_of(example: Exemplar, candidates: Candidates, photo_side: float) -> li
     if len(members) < _LEAST_CROWD:
         return []
     descriptors = candidates.descriptors[members]
-    if np.mean((descriptors @ descriptors.T)[np.triu_indices(len(members), 1)] > _COPY) > _MOST_COPIES:
+    if np.mean((descriptors @ descriptors.T)[np.triu_indices(len(members), 1)] > _COPY_IN_ONE_PHOTO) > _MOST_COPIES:
         return []
     aspects = np.log(np.divide(*sides(candidates.boxes).T))
     return [

@@ -1,6 +1,6 @@
 """Give each candidate box its likeliest label, and measure how well the two agree."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from lookalike.recognition.heads import Examples
 
 _TEMPERATURE = 0.03
 _USUAL_LIKENESS, _LEAST_LIKENESS = 0.6, 0.1  # between two examples of a label
+_CROWD_GAIN = 1.4  # a crowd shares one photo, so its members are more alike than they are like those of another
 # A wrong box is often a piece of a right one and looks much like it, so a counterexample must match in shape too.
 _SHAPE_COST = 0.25
 _LEAST_VETO = 0.6  # the cosine below which a counterexample says nothing
@@ -33,20 +34,49 @@ class Matches(NamedTuple):
     """From 1 down to 0 for a box that is more like a counterexample."""
 
 
-class Matcher:
-    """Holds a gallery's exemplars. Several threads may use one at once."""
+class Counterexamples:
+    def __init__(self, exemplars: Sequence[Exemplar]) -> None:
+        self._descriptors = np.array([one.descriptor for one in exemplars], np.float32)
+        self._shapes = np.array([one[1:] for one in exemplars])
 
-    def __init__(self, exemplars: Sequence[tuple[str, Exemplar]], counterexamples: Sequence[Exemplar] = ()) -> None:
+    def allowed(
+        self, candidates: Candidates, photo_side: float, likeness: Measures | float = 0, shape_gap: Measures | float = 0
+    ) -> Measures:
+        """From 1 down to 0 for each candidate, which has this `likeness` and `shape_gap` to its own label."""
+        if not len(self._descriptors):
+            return np.ones(len(candidates.boxes))
+        gaps = np.nan_to_num(_gaps(candidates.boxes, self._shapes, photo_side)).sum(0)
+        against = (candidates.descriptors @ self._descriptors.T - _SHAPE_COST * gaps.clip(max=1)).max(1)
+        bar = np.maximum(likeness - _SHAPE_COST * np.minimum(shape_gap, 1), _LEAST_VETO)
+        return 1 / (1 + np.exp((against - bar) / _TEMPERATURE))
+
+
+class Matcher:
+    """Holds a gallery's exemplars. Several threads may use one at once.
+
+    Args:
+        exemplars: Each with its label.
+        counterexamples: What must not be found.
+        crowds: The labels whose exemplars include the crowd round an example.
+    """
+
+    def __init__(
+        self,
+        exemplars: Sequence[tuple[str, Exemplar]],
+        counterexamples: Counterexamples | None = None,
+        crowds: Collection[str] = (),
+    ) -> None:
         labels, found = zip(*exemplars, strict=True)
         self._examples = examples = Examples.group(np.stack([one.descriptor for one in found]), labels)
         self._shapes = np.array([one[1:] for one in found])[examples.origins]
         self._prototypes, self._gains = unit(examples.means), _gains(examples)
-        self._counterexamples = np.array([one.descriptor for one in counterexamples], np.float32)
-        self._counter_shapes = np.array([one[1:] for one in counterexamples])
+        self._gains *= [_CROWD_GAIN if label in crowds else 1 for label in examples.names]
+        self._counterexamples = counterexamples or Counterexamples([])
         self.labels: list[str] = examples.names.tolist()
-        shares = [own for own in np.split(self._shapes[:, 1], examples.starts[1:]) if np.isfinite(own).any()]
-        self.smallest_share = float(min(map(np.nanmedian, shares), default=np.inf))
-        """The typical `Exemplar.share` of the smallest label. Infinite if no example has a box."""
+        own_shares = np.split(self._shapes[:, 1], examples.starts[1:])
+        typical = [float(np.nanmedian(own)) if np.isfinite(own).any() else np.inf for own in own_shares]
+        self.shares = min(typical), max(typical)
+        """The typical `Exemplar.share` of the smallest label and of the largest. It is infinite without a box."""
 
     def match(self, candidates: Candidates, photo_side: float) -> Matches:
         """`photo_side` is that of a square of the whole photo's area."""
@@ -59,12 +89,7 @@ class Matcher:
             is_own, shapes = labels == label, self._shapes[self._examples.rows_of(label)]
             gaps = _gaps(candidates.boxes[is_own], shapes, photo_side)
             size_gap[is_own], aspect_gap[is_own] = np.nan_to_num(np.fmin.reduce(gaps, 2))
-        allowed = np.ones(len(labels))
-        if len(self._counterexamples):
-            gaps = np.nan_to_num(_gaps(candidates.boxes, self._counter_shapes, photo_side)).sum(0)
-            against = (candidates.descriptors @ self._counterexamples.T - _SHAPE_COST * gaps.clip(max=1)).max(1)
-            bar = np.maximum(likeness - _SHAPE_COST * (size_gap + aspect_gap).clip(max=1), _LEAST_VETO)
-            allowed = 1 / (1 + np.exp((against - bar) / _TEMPERATURE))
+        allowed = self._counterexamples.allowed(candidates, photo_side, likeness, size_gap + aspect_gap)
         return Matches(labels, likeness, chance, size_gap, aspect_gap, allowed)
 
 

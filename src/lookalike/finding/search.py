@@ -1,4 +1,4 @@
-"""Look through a photo at one resolution. What comes out does not depend on any label, so it can be reused."""
+"""Look through a photo for boxes. What comes out does not depend on any label, so it can be reused."""
 
 import math
 import threading
@@ -7,23 +7,24 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.arrays import Vectors
-from lookalike.finding.boxes import Boxes, Measures
+from lookalike.finding.boxes import Boxes, Measures, sizes
 from lookalike.finding.descriptors import describe
-from lookalike.finding.features import BLOCKS, Features
+from lookalike.finding.features import Features
 from lookalike.finding.proposals import propose
 from lookalike.images import Box, ImageSource, Region, digest_of, load_picture, picture_size, read_once
-from lookalike.models import Model
+from lookalike.models.patch_encoder import PatchEncoder
+from lookalike.settings import usable_cores
 
 COARSEST, FINEST = 400, 12_800
 """How many patches a photo may be divided into."""
 SMALLEST_THING = 2.4
 """In patches. The resolution is raised until things measure this much."""
+_TOO_SMALL, _LARGE = 1.7, 8.0  # in patches
 _LEAST_PATCH = 4  # in the photo's own pixels: enlarging further shows nothing new
-_REMEMBERED = 4  # a page asks about one photo again after each correction
 
 
 class Candidates(NamedTuple):
-    """The boxes that may hold a thing, the best first."""
+    """The boxes that may hold a thing."""
 
     boxes: Boxes
     """In pixels of the whole upright photo."""
@@ -31,6 +32,22 @@ class Candidates(NamedTuple):
     descriptors: Vectors
     patch: float
     """The side of a patch, in those pixels."""
+
+    def with_large_ones_of(self, coarser: "Candidates") -> "Candidates":
+        """Things that span many patches are beyond the proposer's sight, and a coarser search sees them whole."""
+        is_large = sizes(coarser.boxes) > _LARGE * self.patch
+        boxes, quality, descriptors = (
+            np.concatenate([own, other[is_large]]) for own, other in zip(self[:3], coarser[:3], strict=True)
+        )
+        return Candidates(boxes, quality, descriptors, self.patch)
+
+    def size_too_small(self, weights: Measures) -> float | None:
+        """The median size of the boxes, under these weights, if several things are too small to be seen well."""
+        ordered = np.argsort(own := sizes(self.boxes))
+        if weights.sum() < 1.5:
+            return None
+        median = float(own[ordered[np.searchsorted(weights[ordered].cumsum(), weights.sum() / 2)]])
+        return median if median < _TOO_SMALL * self.patch else None
 
 
 class Target(NamedTuple):
@@ -52,40 +69,43 @@ class Target(NamedTuple):
         return cls(region, digest_of(region), width, height, image.box)
 
     @property
+    def side(self) -> float:
+        """That of a square of the whole photo's area."""
+        return math.sqrt(self.width * self.height)
+
+    @property
     def extent(self) -> tuple[int, int]:
         return self.box[2] - self.box[0], self.box[3] - self.box[1]
 
     def patches_for(self, thing_size: float) -> int:
         """The resolution for things of this many pixels, from a ladder that keeps similar galleries on one rung."""
-        area = math.prod(self.extent)
-        wanted = area / max(thing_size / SMALLEST_THING, _LEAST_PATCH) ** 2
+        wanted = math.prod(self.extent) / max(thing_size / SMALLEST_THING, _LEAST_PATCH) ** 2
         return round(COARSEST * 2 ** (round(2 * math.log2(np.clip(wanted, COARSEST, FINEST) / COARSEST)) / 2))
 
 
-class Searcher:
-    """Several threads may use one at once."""
+# A page asks about one photo again after each correction, and an evaluation asks several galleries about it.
+_recent: dict[tuple[str, int], Candidates] = {}
+_recent_lock = threading.Lock()
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self._recent: dict[tuple[str, int], Candidates] = {}
-        self._lock = threading.Lock()
 
-    def candidates(self, target: Target, patches: int) -> Candidates:
-        with self._lock:
-            known = self._recent.get((target.digest, patches))
-        candidates = known or self._search(target, patches)
-        with self._lock:
-            self._recent[target.digest, patches] = candidates
-            if len(self._recent) > _REMEMBERED:
-                del self._recent[next(iter(self._recent))]
-        return candidates
+def search(target: Target, patches: int, encoder: PatchEncoder) -> Candidates:
+    """Return the candidates at a resolution of about `patches`."""
+    with _recent_lock:
+        candidates = _recent.get((target.digest, patches))
+    if candidates is None:
+        candidates = _search(target, patches, encoder)
+        with _recent_lock:
+            _recent[target.digest, patches] = candidates
+            if len(_recent) > 2 + 2 * usable_cores():
+                del _recent[next(iter(_recent))]
+    return candidates
 
-    def _search(self, target: Target, patches: int) -> Candidates:
-        encoder = self.model.patch_encoder(BLOCKS)
-        rows, columns = encoder.grid_for(target.extent, patches)
-        picture = load_picture(target.source, at_least=min(rows, columns) * encoder.stride)
-        features = Features.of(picture, encoder, (rows, columns))
-        boxes, quality = propose(features)
-        patch = np.divide(target.extent, (columns, rows))
-        placed = boxes * np.tile(patch, 2) + target.box[:2] * 2
-        return Candidates(placed, quality, describe(features, boxes), math.sqrt(patch.prod()))
+
+def _search(target: Target, patches: int, encoder: PatchEncoder) -> Candidates:
+    rows, columns = encoder.grid_for(target.extent, patches)
+    picture = load_picture(target.source, at_least=min(rows, columns) * encoder.stride)
+    features = Features.of(picture, encoder, (rows, columns))
+    boxes, quality = propose(features)
+    patch = np.divide(target.extent, (columns, rows))
+    placed = boxes * np.tile(patch, 2) + target.box[:2] * 2
+    return Candidates(placed, quality, describe(features, boxes), math.sqrt(patch.prod()))

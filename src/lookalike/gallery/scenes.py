@@ -10,14 +10,12 @@ from lookalike.errors import InputError, NotFoundError, PictureError
 from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene
 from lookalike.gallery.questions import Questions
 from lookalike.gallery.threads import one_blas_thread
-from lookalike.images import ImageSource
+from lookalike.images import ImageSource, path_of
 from lookalike.models import Model
-from lookalike.models.catalogue import DEFAULT
 from lookalike.results import Changes, Example
 
 if TYPE_CHECKING:
     from lookalike.finding.finder import Finder
-    from lookalike.finding.search import Searcher
 
 
 class Scenes(Questions):
@@ -32,7 +30,7 @@ class Scenes(Questions):
     ) -> None:
         super().__init__(location, model=model, create=create)
         self._preparing = threading.Lock()
-        self._searcher: Searcher | None = None
+        self._finding_model: Model | None = None
         self._finder: tuple[str, Finder] | None = None
 
     def find(self, image: ImageSource, *, min_confidence: float | None = None) -> Scene:
@@ -43,8 +41,7 @@ class Scenes(Questions):
             min_confidence: From 0 to 1; by default 0.3. Lower finds more, and more of it wrongly.
         """
         least = _checked(min_confidence)
-        with one_blas_thread():
-            return self._current_finder().find(image, least)
+        return _scene(self._current_finder(), image, least)
 
     def find_each(
         self, images: Iterable[ImageSource], *, min_confidence: float | None = None
@@ -57,10 +54,9 @@ class Scenes(Questions):
         """
         least, finder = _checked(min_confidence), self._current_finder()
 
-        @one_blas_thread()
         def outcome(image: ImageSource) -> Scene | PictureError:
             try:
-                return finder.find(image, least)
+                return _scene(finder, image, least)
             except PictureError as error:
                 return error
 
@@ -86,29 +82,34 @@ class Scenes(Questions):
         Args:
             counterexample_id: As `counterexamples` gives it.
         """
-        if not (pictures := self._store.with_ids([counterexample_id], ["counterexample"])):
+        if not (pictures := [p for p in self._store.pictures("counterexample") if p.id == counterexample_id]):
             name = self._store.name
             raise NotFoundError(f"{name} has no counterexample {counterexample_id}. `lookalike exclude` lists them.")
         self._store.delete(pictures)
 
     def _current_finder(self) -> "Finder":
-        # Late, since OpenCV is slow to import.
-        from lookalike.finding.finder import Finder
-        from lookalike.finding.search import Searcher
-        from lookalike.finding.stored import read_matcher
+        from lookalike.finding.stored import MODEL, read_finder  # late, since OpenCV is slow to import
 
         with self._preparing:
             revision = self._store.state().revision
             if self._finder is None or self._finder[0] != revision:
                 if not self._store.count_examples(up_to=1):
-                    self._filled_view()
-                if self._searcher is None:  # the proposer was trained on the default model's patches
-                    self._searcher = Searcher(self.model if self.model.reference == DEFAULT else Model.load())
-                matcher = read_matcher(self._store, self._searcher.model)
-                if matcher is None:
-                    raise InputError("Finding needs pictures of the labels, and at most 2,000 labels.")
-                self._finder = revision, Finder(self._searcher, matcher)
+                    self._filled_view()  # which says that it is empty
+                own = self.model
+                self._finding_model = self._finding_model or (
+                    own if own.reference == MODEL else Model.load(MODEL, device=own.device, threads=own.threads)
+                )
+                with one_blas_thread():
+                    self._finder = revision, read_finder(self._store, self._finding_model, self.recognize)
             return self._finder[1]
+
+
+@one_blas_thread()
+def _scene(finder: "Finder", image: ImageSource, min_confidence: float) -> Scene:
+    from lookalike.finding.search import Target
+
+    target = Target.of(image)
+    return Scene(path_of(image), target.width, target.height, tuple(finder.things(target, min_confidence)))
 
 
 def _checked(min_confidence: float | None) -> float:

@@ -24,11 +24,15 @@ def write_report(
 ) -> None:
     judged = []
     for considered, true in zip(found, truth, strict=True):
-        scene = replace(considered, things=tuple(t for t in considered.things if t.confidence >= DEFAULT_MIN_CONFIDENCE))
+        scene = replace(
+            considered, things=tuple(t for t in considered.things if t.confidence >= DEFAULT_MIN_CONFIDENCE)
+        )
         boxes: dict[str, list[tuple[int, ...]]] = {kind: [] for kind in _COLOURS}
         for thing, is_right in zip(scene.things, are_right(scene, true), strict=True):
             boxes["right" if is_right else "wrong"].append(thing.box)
-        boxes["missed"] = [t.box for t, is_found in zip(true.things, are_right(true, scene), strict=True) if not is_found]
+        boxes["missed"] = [
+            t.box for t, is_found in zip(true.things, are_right(true, scene), strict=True) if not is_found
+        ]
         judged.append((scene, boxes))
     judged.sort(key=lambda pair: -len(pair[1]["wrong"]) - len(pair[1]["missed"]))
     worst = [(scene.path, boxes, _drawn(scene, boxes)) for scene, boxes in judged[:_PHOTOS]]
