@@ -4,7 +4,7 @@ import io
 import struct
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from lookalike.images import load_picture
 
@@ -70,3 +70,17 @@ def dicom(samples, syntax="1.2.840.10008.1.2.1", frame=None, **elements):
 
 def deep(samples, kind="PNG", **options):
     return encoded(Image.fromarray(samples.astype(np.uint16)), kind, **options)
+
+
+def page(seed, total="1,280.00", *, lines=12, size=(620, 877), font=12, ink="black", paper="white"):
+    """An invoice of one layout. The seed chooses its words."""
+    picture, rng = Image.new("RGB", size, paper), np.random.default_rng(seed)
+    draw = ImageDraw.Draw(picture)
+    draw.rectangle((0, 0, size[0], 90), "navy")
+    draw.text((50, 25), "INVOICE", "white", font_size=40)
+    for line in range(lines):
+        top = 130 + 3 * font * line
+        draw.rectangle((50, top, size[0] - 50, top + 3 * font), outline=ink)
+        draw.text((60, top + font), "".join(rng.choice(list("etaoinshrdlu   "), 40)), ink, font_size=font)
+    draw.text((size[0] - 200, size[1] - 120), f"Total {total}", ink, font_size=font)
+    return picture

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
-from lookalike.duplicates.comparing import Candidate, compare
-from lookalike.duplicates.sketches import sketch
+from lookalike.duplicates.comparing import compare
+from lookalike.duplicates.sketches import Candidate, sketch
 from lookalike.images import digest_of, load_picture
 
 

@@ -12,11 +12,6 @@ from lookalike import LookalikeError
 from lookalike.duplicates import find_duplicates
 
 
-@pytest.fixture(scope="module")
-def photos(pictures):
-    return [files[0] for files in pictures("objects").values()]
-
-
 def names(found):
     return [[os.path.basename(path) for path in (group.keep, *group.copies)] for group in found.groups]  # noqa: PTH119
 
@@ -37,7 +32,7 @@ def test_the_original_is_kept_and_nothing_is_touched(photos, model, tmp_path):
     found = find_duplicates(tmp_path, model=model)
 
     assert names(found) == [
-        ["original.jpg", "e-marked.jpg", "d-squeezed.jpg", "c-tilted.jpg", "a-half.png", "b-thumbnail.jpg"]
+        ["original.jpg", "c-tilted.jpg", "d-squeezed.jpg", "e-marked.jpg", "a-half.png", "b-thumbnail.jpg"]
     ]
     assert (found.pictures, found.errors) == (7, ())
     assert (found.groups[0].members[0].width, found.groups[0].members[0].height) == (640, 480)

@@ -81,11 +81,11 @@ def test_two_groups_are_asked_about_pairs_that_are_not_neighbours():
 
 
 def test_a_poor_copy_that_fits_two_pictures_does_not_make_them_one():
-    doubts = {(0, 1): 0.1, (0, 2): 0.6, (3, 4): 0.1, (2, 3): 0.9}  # 2 is a poor copy of 0, and nearly one of 3
-    doubts |= {(5, 6): 0.1, (7, 8): 0.1, (5, 7): 0.6, (5, 8): 0.6, (6, 7): 0.6}  # here, most pairs agree
+    mismatches = {(0, 1): 0.1, (0, 2): 0.6, (3, 4): 0.1, (2, 3): 0.9}  # 2 is a poor copy of 0, and nearly one of 3
+    mismatches |= {(5, 6): 0.1, (7, 8): 0.1, (5, 7): 0.6, (5, 8): 0.6, (6, 7): 0.6}  # here, most pairs agree
 
     def compare(pairs):
-        return [Match(WHOLE.framings, doubts[a, b]) if (a, b) in doubts else None for a, b in pairs.tolist()]
+        return [Match(WHOLE.framings, mismatches[a, b]) if (a, b) in mismatches else None for a, b in pairs.tolist()]
 
     labels = group(np.eye(9), np.eye(9), compare).labels
     assert sorted(np.flatnonzero(labels == label).tolist() for label in set(labels)) == [

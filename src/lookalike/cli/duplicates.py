@@ -1,21 +1,20 @@
 """The command that finds copies."""
 
 import contextlib
+import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, progress_bar, say
 from lookalike.reports import check_writable
+from lookalike.text import counted
 
-if TYPE_CHECKING:
-    from lookalike.duplicates import Group
-
-_COLUMNS = ["group", "role", "width", "height", "bytes", "path"]
+_COLUMNS = ["group", "role", "width", "height", "bytes", "path", "note"]
 
 
 def duplicates(
@@ -24,6 +23,11 @@ def duplicates(
         Path | None, typer.Option(metavar="FOLDER", help="List only the pictures that have a copy in this folder.")
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Exit with 3 if there is any copy.")] = False,
+    move_to: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Move the copies into this folder. lookalike undo FOLDER puts them back."),
+    ] = None,
+    dry_run: options.DryRunOption = False,
     report: options.ReportOption = None,
     as_json: options.JsonOption = False,
     as_csv: options.CsvOption = False,
@@ -35,33 +39,43 @@ def duplicates(
 
     Examples:
       lookalike duplicates photos/ backup/ --report copies.html
+      lookalike duplicates photos/ --move-to copies/
       lookalike duplicates train/ --against test/ --check
     """
-    from lookalike.duplicates import find_duplicates
-    from lookalike.duplicates.sheet import roles, summary, write_sheet
+    from lookalike.duplicates import find_duplicates, moving
+    from lookalike.duplicates.sheet import cautions, roles, summary, write_sheet
 
-    rows = Rows(_COLUMNS, as_json=as_json, as_csv=as_csv)
+    rows = Rows([*_COLUMNS, *["to"] * bool(move_to)], as_json=as_json, as_csv=as_csv)
     if report:
         check_writable(report)
+    if move_to:
+        moving.check_folder(move_to)
     with options.running_model(model, device, scheduler) as loaded, _bar_for_each_step() as progress:
         found = find_duplicates(*folders, against=against, model=loaded, progress=progress)
+    if report:  # while the copies are still where it looks for them
+        write_sheet(report, found)
+    moves = moving.move_copies(found, move_to, dry_run=dry_run) if move_to else []
+    targets = {move.path: move.to for move in moves}
     with rows:
         for number, group in enumerate(found.groups, 1):
-            for record in [asdict(group)] if as_json else _file_rows(number, group, roles(group)):
-                rows.add(record)
-    for error in found.errors:
+            members = [asdict(m) | ({"to": targets.get(str(Path(m.path)))} if move_to else {}) for m in group.members]
+            if as_json:
+                rows.add(asdict(group) | {"members": members})
+            else:
+                for member, role in zip(members, roles(group), strict=True):
+                    rows.add({"group": number, "role": role, **member})
+    errors = [*found.errors, *(move.error for move in moves if move.error)]
+    for error in errors:
         say(error, kind="error")
-    say(summary(found))
-    if report:
-        write_sheet(report, found)
-    if found.errors:
+    for line in (summary(found), *cautions(found)):
+        say(line)
+    if moved := sum(move.to is not None for move in moves):
+        way_back = "" if dry_run else f" To put them back: {shlex.join(['lookalike', 'undo', str(move_to)])}"
+        say(f"{counted(moved, 'file')} {'would be ' * dry_run}moved to {move_to}.{way_back}")
+    if errors:
         raise typer.Exit(PARTLY_DONE)
     if check and found.groups:
         raise typer.Exit(CHECK_FAILED)
-
-
-def _file_rows(number: int, group: "Group", roles: list[str]) -> list[dict[str, object]]:
-    return [{"group": number, "role": role, **asdict(m)} for m, role in zip(group.members, roles, strict=True)]
 
 
 @contextlib.contextmanager

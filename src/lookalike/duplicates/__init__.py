@@ -1,6 +1,7 @@
 """Find exact and near copies: vectors propose pairs, keypoints align them, and their pixels decide."""
 
 from lookalike.duplicates.finder import find_duplicates
+from lookalike.duplicates.moving import move_copies
 from lookalike.duplicates.records import Duplicates, Group, Member
 
-__all__ = ["Duplicates", "Group", "Member", "find_duplicates"]
+__all__ = ["Duplicates", "Group", "Member", "find_duplicates", "move_copies"]

@@ -19,19 +19,19 @@ _MOST_GAIN_SPREAD = 1.6
 _MOST_COVERED, _MOST_DETAIL_COVERED = 0.4, 0.6
 _LEAST_CORRELATION, _LEAST_FORGIVING_CORRELATION = 0.75, 0.9
 _MOST_DRIFT = {75: 0.21, 90: 0.36}  # pixels, by percentile of the tiles
-_DOUBT_OF_RESTORING = 0.3
+_COST_OF_RESTORING = 0.3
 
 
-def doubt_of(first: Grey, second: Grey, is_shared: NDArray[np.bool_]) -> float | None:
+def mismatch_of(first: Grey, second: Grey, is_shared: NDArray[np.bool_]) -> float | None:
     """None if they differ. Otherwise 0 for a perfect match, rising with the drift and with what is covered."""
-    doubts = (_doubt(_tile_products(*pair, is_shared)) for pair in restorations(first, second, is_shared))
-    as_they_are = next(doubts)
+    mismatches = (_mismatch(_tile_products(*pair, is_shared)) for pair in restorations(first, second, is_shared))
+    as_they_are = next(mismatches)
     if as_they_are is not None:
         return as_they_are
-    return next((doubt + _DOUBT_OF_RESTORING for doubt in doubts if doubt is not None), None)
+    return next((mismatch + _COST_OF_RESTORING for mismatch in mismatches if mismatch is not None), None)
 
 
-def _doubt(tiles: NDArray[np.float32]) -> float | None:
+def _mismatch(tiles: NDArray[np.float32]) -> float | None:
     ours, theirs, common = tiles[0, 0], tiles[1, 1], tiles[0, 1]
     has_detail = np.minimum(ours, theirs) > _FAINTEST
     if has_detail.sum() < _FEWEST_TILES:

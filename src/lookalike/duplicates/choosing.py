@@ -1,61 +1,181 @@
-"""Choose the file of a group to keep: the most pixels, then the oldest that is not much more compressed."""
+"""Among versions of one picture, choose the file to keep, and list as its copies only those that hold nothing more."""
 
+import functools
+import os
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from lookalike.duplicates.records import Group, Member
+import numpy as np
+
+from lookalike.duplicates.alignment import Affine
+from lookalike.duplicates.extras import Contents, contents_of
+from lookalike.duplicates.files import surroundings
+from lookalike.duplicates.grouping import Link
+from lookalike.duplicates.overlay import refine
+from lookalike.duplicates.records import HOLDS_MORE, WATERMARKED, Group, Member
+from lookalike.duplicates.sketches import Candidate, load_grey
+from lookalike.duplicates.surplus import Surplus, surpluses
 from lookalike.errors import PictureError
-from lookalike.images import picture_size
 
-_TILT_PENALTY = 0.9  # turning blurs, so a tilted copy loses to an original of the same content
-# An edit that is saved at a higher quality is larger than its original, so size counts only beyond this ratio.
-_MUCH_SMALLER = 0.6
+_MOST_KEPT = 12  # among versions that differ. Each costs a comparison with all the rest
 
 
-class Facts(NamedTuple):
-    width: int
-    height: int
-    bytes: int
-    modified_ns: int
-
-
-class Copy(NamedTuple):
+class Listed(NamedTuple):
     path: str
-    content: int
+    """As the user gave it."""
+    absolute: str
+    row: int
     """Equal for files with the same bytes."""
-    facts: Facts
-    padding: float
+    is_reference: bool
+
+
+class Versions(NamedTuple):
+    files: Sequence[Listed]
+    candidates: dict[int, Candidate]
+    links: Sequence[Link]
+    is_across: bool
+    """Only references may be kept, and every other file is listed."""
+
+
+@dataclass(frozen=True, eq=False)
+class _File:
+    listed: Listed
+    contents: Contents
+    status: os.stat_result
+    extras: frozenset[str]
 
     @property
-    def pixels(self) -> float:
-        return self.facts.width * self.facts.height * ((1 - self.padding) * _TILT_PENALTY if self.padding else 1)
+    def rank(self) -> tuple[float | str, ...]:
+        """Among files that hold the same: the one with more metadata, then the oldest."""
+        path, is_link = self.listed.path, Path(self.listed.absolute).is_symlink()
+        return is_link, -self.contents.tags, self.status.st_mtime_ns, -self.status.st_size, len(path), path
+
+    @property
+    def pixels(self) -> int:
+        return self.contents.size[0] * self.contents.size[1]
 
 
-def measure(path: str) -> Facts | str:
-    """The facts of a file, or why it can no longer be read."""
-    try:
-        status = Path(path).stat()
-        return Facts(*picture_size(path), status.st_size, status.st_mtime_ns)
-    except (PictureError, OSError) as error:
-        return str(error)
+def choose(versions: Versions) -> tuple[list[Group], list[str]]:
+    """The groups, and a message for each file that can no longer be read."""
+    files, errors, contents = [], [], {}
+    for listed in versions.files:
+        try:
+            if listed.row not in contents:
+                contents[listed.row] = contents_of(listed.absolute, versions.candidates[listed.row].digest)
+            extras = contents[listed.row].extras | surroundings(Path(listed.absolute))
+            files.append(_File(listed, contents[listed.row], Path(listed.absolute).stat(), extras))
+        except (PictureError, OSError) as error:
+            errors.append(str(error))
+    judge = _Judge(versions, contents)
+    files.sort(key=lambda file: (-file.pixels, file.rank))
+    return judge.across(files) if versions.is_across else judge.within(files), errors
 
 
-def choose(files: list[Copy], references: Set[str]) -> Group | None:
-    """With `references`, the file to keep is one of them, and only the others are copies. None if there is no copy."""
-    largest: dict[float, int] = defaultdict(int)
-    for file in files:
-        largest[file.pixels] = max(largest[file.pixels], file.facts.bytes)
+class _Judge:
+    def __init__(self, versions: Versions, contents: dict[int, Contents]) -> None:
+        self._candidates, self._contents = versions.candidates, contents
+        self._links = {(first, second) for first, second, _ in versions.links}
+        self._poses = _poses(versions.links)
+        self._known: dict[tuple[int, int], tuple[Surplus, Surplus] | None] = {}
 
-    def rank(file: Copy) -> tuple[float | str, ...]:
-        size, path = file.facts.bytes, file.path
-        smallness = min(size / largest[file.pixels], _MUCH_SMALLER)
-        return path not in references, -file.pixels, -smallness, file.facts.modified_ns, -size, len(path), path
+    def within(self, files: list[_File]) -> list[Group]:
+        groups: list[Group | None] = []
+        while len(files) > 1 and len(groups) < _MOST_KEPT:
+            group, files = self._take_best(files)
+            groups.append(group)
+        by_row = defaultdict(list)
+        for file in files:
+            by_row[file.listed.row].append(file)
+        groups += [self._take_best(twins)[0] for twins in by_row.values()]
+        return [group for group in groups if group]
 
-    ranked = sorted(files, key=rank)
-    copies = tuple(file.path for file in ranked[1:] if file.path not in references)
-    if not copies or (references and ranked[0].path not in references):
-        return None
-    members = (Member(file.path, *file.facts[:3], exact=file.content == ranked[0].content) for file in ranked)
-    return Group(ranked[0].path, copies, tuple(members))
+    def across(self, files: list[_File]) -> list[Group]:
+        """A picture that both sides hold is a leak whichever is the better, so the better one is listed with a note."""
+        references = [file for file in files if file.listed.is_reference]
+        if not references:
+            return []
+        keep, others = functools.reduce(self._better, references), [f for f in files if not f.listed.is_reference]
+        copies = [file for file in others if self._surpluses(keep, file)]
+        groups = [self._group(keep, copies, [file for file in references if file is not keep])] if copies else []
+        rest = [file for file in files if file is not keep and file not in copies]
+        return groups + (self.across(rest) if len(copies) < len(others) and len(references) <= _MOST_KEPT else [])
+
+    def _take_best(self, files: list[_File]) -> tuple[Group | None, list[_File]]:
+        keep = functools.reduce(self._better, files)
+        is_copy = {file: self._holds(keep, file) for file in files if file is not keep}
+        copies = [file for file in is_copy if is_copy[file]]
+        return self._group(keep, copies, []) if copies else None, [file for file in is_copy if not is_copy[file]]
+
+    def _better(self, ours: _File, theirs: _File) -> _File:
+        """The one that holds the other. If neither does, the one that is likelier to hold further versions."""
+        if (found := self._surpluses(ours, theirs)) is None:
+            return ours
+
+        def rank(file: _File, surplus: Surplus, other: _File) -> tuple[object, ...]:
+            merits = (self._holds(file, other), not surplus.watermark, surplus.view, surplus.detail, surplus.colour)
+            is_enlarged = file.pixels > other.pixels and not surplus.ground
+            return [not merit for merit in merits], surplus.padding, not surplus.ground, is_enlarged, file.rank
+
+        return ours if rank(ours, found[0], theirs) <= rank(theirs, found[1], ours) else theirs  # type: ignore[operator]
+
+    def _holds(self, keep: _File, copy: _File) -> bool:
+        found = self._surpluses(keep, copy) if keep.extras >= copy.extras else None
+        return found is not None and not found[1].matters
+
+    def _surpluses(self, ours: _File, theirs: _File) -> tuple[Surplus, Surplus] | None:
+        first, second = ours.listed.row, theirs.listed.row
+        if first == second:
+            return Surplus(), Surplus()
+        if first > second:
+            found = self._surpluses(theirs, ours)
+            return found and (found[1], found[0])
+        if (first, second) not in self._known:
+            try:
+                pair = self._candidates[first], self._candidates[second]
+                found = surpluses(pair, (self._contents[first], self._contents[second]), self._map(first, second))
+            except PictureError:  # it is being changed or removed
+                found = None
+            self._known[first, second] = found
+        return self._known[first, second]
+
+    def _map(self, first: int, second: int) -> Affine:
+        affine = self._poses[second] @ np.linalg.inv(self._poses[first])
+        if (first, second) in self._links:
+            return affine
+        order = -1 if abs(np.linalg.det(affine)) > 1 else 1  # errors add up along a chain of links
+        greys = [load_grey(self._candidates[row].path) for row in (first, second)[::order]]
+        refined = refine(greys[0], greys[1], np.linalg.matrix_power(affine, order))
+        return affine if refined is None else np.linalg.matrix_power(refined, order)
+
+    def _group(self, keep: _File, copies: list[_File], references: list[_File]) -> Group:
+        def member(file: _File, note: str | None = None) -> Member:
+            row = file.listed.row
+            facts = (*file.contents.size, file.status.st_size, row == keep.listed.row)
+            return Member(file.listed.path, *facts, note, self._candidates[row].digest)
+
+        def note(copy: _File) -> str | None:
+            found = self._surpluses(keep, copy)
+            return (
+                HOLDS_MORE if not (found and self._holds(keep, copy)) else WATERMARKED if found[1].watermark else None
+            )
+
+        members = (member(keep), *map(member, references), *(member(copy, note(copy)) for copy in copies))
+        return Group(keep.listed.path, tuple(copy.listed.path for copy in copies), members)
+
+
+def _poses(links: Sequence[Link]) -> dict[int, Affine]:
+    """The map from one row's sketch to that of each row of the tree."""
+    neighbours = defaultdict(list)
+    for first, second, affine in links:
+        neighbours[first].append((second, affine))
+        neighbours[second].append((first, np.linalg.inv(affine)))
+    poses = {links[0][0]: np.eye(3)} if links else {}
+    for row in (reached := list(poses)):
+        for neighbour, affine in neighbours[row]:
+            if neighbour not in poses:
+                poses[neighbour] = affine @ poses[row]
+                reached.append(neighbour)
+    return poses

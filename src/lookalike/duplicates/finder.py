@@ -15,13 +15,13 @@ from threadpoolctl import threadpool_limits
 
 from lookalike.arrays import Indices
 from lookalike.cluster import ClusterModel
-from lookalike.duplicates.choosing import Copy, choose, measure
-from lookalike.duplicates.comparing import Candidate, compare
+from lookalike.duplicates.choosing import Listed, Versions, choose
+from lookalike.duplicates.comparing import compare
 from lookalike.duplicates.files import list_files
 from lookalike.duplicates.framing import Match
-from lookalike.duplicates.grouping import Grouping, group, group_across
+from lookalike.duplicates.grouping import Grouping, Link, group, group_across
 from lookalike.duplicates.records import Duplicates, Group
-from lookalike.duplicates.sketches import Sketch, sketch, unoriented
+from lookalike.duplicates.sketches import Candidate, Sketch, sketch, unoriented
 from lookalike.errors import InputError, PictureError
 from lookalike.models import Model
 from lookalike.settings import usable_cores
@@ -40,15 +40,18 @@ def find_duplicates(
 ) -> Duplicates:
     """Find groups of exact and near copies among the pictures in `folders`. Nothing is changed or deleted.
 
-    With `against`, find only those that have a copy in that folder. With a `ClusterModel`, its workers do the work.
-    `progress` is called with a step's name, how much of it is done, and its total.
+    Args:
+        folders: Folders and files, searched together.
+        against: Find only the pictures that have a copy in this folder.
+        model: The model that proposes pairs. With a `ClusterModel`, its workers do the work.
+        progress: Called with a step's name, how much of it is done, and its total.
     """
     if not folders or not all(isinstance(folder, str | os.PathLike) for folder in folders):
         raise InputError('Give one or more folders, each as an argument: find_duplicates("photos", "backup").')
     ours, theirs = list_files(folders, against)
     search = _Search(model if isinstance(model, Model) else Model.load(model), progress, frozenset(theirs))
     vectors = search.read([*ours, *theirs])
-    groups = search.describe(search.group(vectors)) if len(vectors) else []
+    groups = search.choose(search.group(vectors)) if len(vectors) else []
     return Duplicates(tuple(groups), sum(map(len, search.paths)), tuple(search.errors))
 
 
@@ -94,24 +97,25 @@ class _Search:
         theirs = np.flatnonzero([not self.references.isdisjoint(paths) for paths in self.paths])
         return group_across(vectors, layouts, self._compare, ours, theirs)
 
-    def describe(self, grouping: Grouping) -> list[Group]:
-        by_label: dict[int, dict[str, int]] = defaultdict(dict)
+    def choose(self, grouping: Grouping) -> list[Group]:
+        rows, links = defaultdict(list), defaultdict(list)
         for row, label in enumerate(grouping.labels.tolist()):
-            by_label[label] |= dict.fromkeys(self.paths[row], row)
-        found = [rows for rows in by_label.values() if len(rows) > 1]
-        files = [path for rows in found for path in rows]
-        facts = {}
-        for path, fact in zip(files, self._map("Measuring", measure, map(_absolute, files), len(files)), strict=True):
-            if isinstance(fact, str):
-                self.errors.append(fact)
-            else:
-                facts[path] = fact
-        copies = (
-            [Copy(path, row, facts[path], grouping.padding[row]) for path, row in rows.items() if path in facts]
-            for rows in found
-        )
-        groups = (choose(members, self.references) for members in copies)
-        return sorted((group for group in groups if group), key=lambda group: group.keep)
+            rows[label].append(row)
+        for link in grouping.links:
+            links[grouping.labels[link[0]]].append(link)
+        labels = [label for label in rows if label in links or len(self.paths[label]) > 1]
+        versions = (self._versions(rows[label], links[label]) for label in labels)
+        groups = []
+        for chosen, errors in self._map("Choosing", choose, versions, len(labels)):
+            groups += chosen
+            self.errors += errors
+        return sorted(groups, key=lambda group: group.keep)
+
+    def _versions(self, rows: list[int], links: list[Link]) -> Versions:
+        files = [
+            Listed(path, _absolute(path), row, path in self.references) for row in rows for path in self.paths[row]
+        ]
+        return Versions(files, {row: self.candidates[row] for row in rows}, links, bool(self.references))
 
     def _compare(self, pairs: Indices) -> Iterator[Match | None]:
         candidates = ((self.candidates[first], self.candidates[second]) for first, second in pairs)

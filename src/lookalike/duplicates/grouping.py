@@ -11,22 +11,24 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
 from lookalike.arrays import Indices, Vectors
-from lookalike.duplicates.framing import Framing, Match
+from lookalike.duplicates.alignment import Affine
+from lookalike.duplicates.framing import Match
 from lookalike.neighbours import condense, nearest
 
 Compare: TypeAlias = Callable[[Indices], Iterable[Match | None]]  # takes [pairs, 2]
+Link: TypeAlias = tuple[int, int, Affine]  # two rows, and the map from the first's sketch to the second's
 
 _VECTOR_NEIGHBOURS, _LAYOUT_NEIGHBOURS = 12, 3
 _WAVES = (slice(0, 1), slice(1, 3), slice(3, None))  # nearest first, so that later waves skip pairs already joined
-_MOST_DOUBT_AT_ONCE, _LEAST_SHARE_AGREEING, _WITNESSES = 0.25, 0.5, 3
+_MOST_MISMATCH_AT_ONCE, _LEAST_SHARE_AGREEING, _WITNESSES = 0.25, 0.5, 3
 
 
 @dataclass(frozen=True)
 class Grouping:
     labels: Indices
     """Equal for the rows of one group."""
-    padding: NDArray[np.float64]
-    """The share of each picture that is known to be empty corners."""
+    links: list[Link]
+    """The matches that joined them: a tree for each group."""
 
 
 def group(vectors: NDArray[Any], layouts: NDArray[Any], compare: Compare) -> Grouping:
@@ -41,7 +43,7 @@ def group(vectors: NDArray[Any], layouts: NDArray[Any], compare: Compare) -> Gro
         fullest_first = np.lexsort((joiner.padding, joiner.are_parts()))
         leaders = fullest_first[np.unique(labels[fullest_first], return_index=True)[1]]
         queries = leaders[has_grown[labels[leaders]]]
-    return Grouping(joiner.labels(), joiner.padding)
+    return Grouping(joiner.labels(), joiner.links)
 
 
 def group_across(
@@ -50,7 +52,7 @@ def group_across(
     """Group the rows `queries` with their copies among the rows `references`."""
     joiner = _Joiner(condense(vectors), condense(layouts), compare, is_strict=False)
     joiner.search(queries, references)
-    return Grouping(joiner.labels(), joiner.padding)
+    return Grouping(joiner.labels(), joiner.links)
 
 
 class _Joiner:
@@ -63,7 +65,8 @@ class _Joiner:
         self._parts: set[int] = set()  # the views that have joined a wider one
         self._compared = np.empty(0, np.int64)
         self._matched: set[int] = set()
-        self.padding = np.zeros(self._count)
+        self.padding = np.zeros(self._count)  # the share of each picture that is known to be empty corners
+        self.links: list[Link] = []
 
     def labels(self) -> Indices:
         return np.fromiter((self._groups[row] for row in range(self._count)), np.int64)
@@ -73,28 +76,28 @@ class _Joiner:
 
     def search(self, queries: Indices, among: Indices) -> None:
         found = [nearest(vectors, queries, among, count) for vectors, count in self._channels]
-        doubtful = []
+        weak = []
         for wave in _WAVES:
             labels, ours = self.labels(), queries[:, None]
             theirs = np.hstack([neighbours[:, wave] for neighbours in found])
             is_open = (theirs >= 0) & (labels[ours] != labels[theirs])
             for pair, match in self._ask(self._untried(self._codes(ours, theirs)[is_open])):
-                if self._is_strict and match.doubt > _MOST_DOUBT_AT_ONCE:
-                    doubtful.append((pair, match))
+                if self._is_strict and match.mismatch > _MOST_MISMATCH_AT_ONCE:
+                    weak.append((pair, match))
                 else:
-                    self._join(pair, match.framings)
-        if doubtful:
-            self._settle(sorted(doubtful, key=lambda link: link[1].doubt))
+                    self._join(pair, match)
+        if weak:
+            self._settle(sorted(weak, key=lambda link: link[1].mismatch))
 
-    def _settle(self, doubtful: list[tuple[list[int], Match]]) -> None:
-        """A doubtful match may place a lone picture. To join two groups, enough of their pictures must match too.
+    def _settle(self, weak: list[tuple[list[int], Match]]) -> None:
+        """A weak match may place a lone picture. To join two groups, enough of their pictures must match too.
 
         Otherwise one tiny, grey or half-covered copy, which fits two similar pictures, would make them one.
         """
-        for pair, match in doubtful:
+        for pair, match in weak:
             if min(map(self._groups.subset_size, pair)) == 1:
-                self._join(pair, match.framings)
-        links = [(pair, match) for pair, match in doubtful if not self._groups.connected(*pair)]
+                self._join(pair, match)
+        links = [(pair, match) for pair, match in weak if not self._groups.connected(*pair)]
         if not links:
             return
         witnesses = functools.cache(self._witnesses)
@@ -103,7 +106,7 @@ class _Joiner:
         self._ask(self._untried(np.concatenate(checks)))
         for (pair, match), codes in zip(links, checks, strict=True):
             if len(self._matched.intersection(codes.tolist())) >= _LEAST_SHARE_AGREEING * len(codes):
-                self._join(pair, match.framings)
+                self._join(pair, match)
 
     def _witnesses(self, member: int) -> Indices:
         """A few of a group's pictures. Crops are no use, since a true copy need not hold or lie within them."""
@@ -126,12 +129,14 @@ class _Joiner:
         self._compared = np.concatenate([self._compared, codes])
         return np.column_stack(np.divmod(codes, self._count))
 
-    def _join(self, pair: list[int], framings: tuple[Framing, Framing]) -> None:
+    def _join(self, pair: list[int], match: Match) -> None:
+        framings = match.framings
         self.padding[pair] = np.maximum(self.padding[pair], [framing.padding for framing in framings])
         views = [self._views[row] for row in pair]
         free = [view for view, f in zip(views, framings, strict=True) if f.is_within and view not in self._parts]
         if (self._is_strict and not free) or not self._groups.merge(*pair):
             return
+        self.links.append((pair[0], pair[1], match.affine))
         if len(free) == 2:
             self._views.merge(*pair)
         else:

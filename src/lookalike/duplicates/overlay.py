@@ -1,5 +1,7 @@
 """Lay two pictures on each other, to a fraction of a pixel and at the sharpness of the coarser one."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +13,11 @@ _LEAST_OVERLAP = 0.6  # of the picture that shows less
 _ROUNDS = ((64, 6, 0.45), (160, 3, 0.45))  # side in pixels, steps, and the correlation below which it gives up
 
 
-def refine(first: Grey, second: Grey, affine: Affine) -> Affine | None:
+def refine(
+    first: Grey, second: Grey, affine: Affine, rounds: Sequence[tuple[int, int, float]] = _ROUNDS
+) -> Affine | None:
     """Improve a guessed map, or return None if the pictures do not fit. The second must be the coarser."""
-    for side, steps, least_correlation in _ROUNDS:
+    for side, steps, least_correlation in rounds:
         shared = shared_area(first, second, affine)
         if shared < _LEAST_OVERLAP * min(first.size * abs(np.linalg.det(affine)), second.size):
             return None
@@ -37,11 +41,11 @@ def shared_area(first: Grey, second: Grey, affine: Affine) -> float:
 def warp(grey: Grey, affine: Affine, frame: Grey) -> tuple[Grey, NDArray[np.bool_]]:
     """Shrinks first, by averaging, since a warp alone would alias."""
     zooms = np.linalg.norm(affine[:2, :2], axis=0).clip(max=1)
-    size = tuple(max(1, round(side)) for side in zooms * grey.shape[::-1])
-    small = cv2.resize(grey.astype(np.float32), size, interpolation=cv2.INTER_AREA)
-    matrix = (affine @ resizing(size, grey.shape[::-1]))[:2]
-    moved = cv2.warpAffine(small, matrix, frame.shape[::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-    inside = cv2.warpAffine(np.ones(small.shape, np.uint8), matrix, frame.shape[::-1], flags=cv2.INTER_NEAREST)
+    size = tuple(max(1, round(side)) for side in zooms * grey.shape[1::-1])
+    small = cv2.resize(grey.astype(np.float32, copy=False), size, interpolation=cv2.INTER_AREA)
+    matrix = (affine @ resizing(size, grey.shape[1::-1]))[:2]
+    moved = cv2.warpAffine(small, matrix, frame.shape[1::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    inside = cv2.warpAffine(np.ones(size[::-1], np.uint8), matrix, frame.shape[1::-1], flags=cv2.INTER_NEAREST)
     return moved, inside > 0
 
 

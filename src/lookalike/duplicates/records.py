@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+WATERMARKED = "has lettering that the kept file lacks"
+HOLDS_MORE = "holds something that the kept file lacks"
+
 
 @dataclass(frozen=True)
 class Member:
@@ -11,6 +14,10 @@ class Member:
     bytes: int
     exact: bool
     """Its bytes are those of the file to keep."""
+    note: str | None = None
+    """What to look at before deleting it: `WATERMARKED`, or with `against`, `HOLDS_MORE`."""
+    sha256: str = ""
+    """Of the file as it was compared."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +25,7 @@ class Group:
     keep: str
     """The best file; with `against`, the best of that side."""
     copies: tuple[str, ...]
-    """The others, best first; with `against`, only those outside it."""
+    """The others, largest first; with `against`, only those outside it."""
     members: tuple[Member, ...]
     """Every file of the group, `keep` first."""
 

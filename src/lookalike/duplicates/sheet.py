@@ -1,6 +1,7 @@
 """A search's result in words, and as a page with each group in a row."""
 
 import os
+from collections import Counter
 
 from lookalike.duplicates.records import Duplicates, Group
 from lookalike.reports import thumbnail_uri, write_page
@@ -28,6 +29,15 @@ def summary(found: Duplicates) -> str:
         f"{len(copies):,} of {counted(found.pictures, 'picture')} {'is a copy' if len(copies) == 1 else 'are copies'}, "
         f"in {counted(len(found.groups), 'group')}, taking {size / 1e6:,.1f} MB. Nothing was deleted."
     )
+
+
+def cautions(found: Duplicates) -> list[str]:
+    """How many copies deserve a look before they are deleted, and why."""
+    notes = Counter(member.note for group in found.groups for member in group.members if member.note)
+    return [
+        f"Look at {count:,} of the copies before deleting: {'it' if count == 1 else 'each'} {note}."
+        for note, count in notes.items()
+    ]
 
 
 def write_sheet(file: str | os.PathLike[str], found: Duplicates) -> None:

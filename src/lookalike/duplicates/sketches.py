@@ -1,7 +1,7 @@
 """A few kilobytes about a picture's pixels: enough to guess how it lies on another, without opening either."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -11,11 +11,14 @@ from lookalike.arrays import Vectors, unit
 from lookalike.images import load_picture
 
 Grey: TypeAlias = NDArray[Any]  # [height, width]
+Planes: TypeAlias = NDArray[np.float32]  # [height, width, 1 or 3]: brightness, then Cr and Cb about zero
 
 _DETAIL_SIDE, _LONGEST_SIDE = 320, 2048
 _KEYPOINT_SIDE = 176
 _KEYPOINTS = 200
 _LAYOUT_SIDE, _LAYOUT_WAVES = 48, 12
+_LEAST_BLANK, _LEAST_PAPER, _LEAST_PAPER_OF_DENSE_TEXT = 0.55, 0.88, 0.985  # shares of a page
+_FAINTEST_INK = 40  # grey levels
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,14 @@ class Sketch:
     """Each keypoint's x, y, diameter and angle."""
     descriptors: NDArray[np.uint8]
     """Each keypoint's SIFT descriptor (Lowe 2004), as 128 bits."""
+    words: int
+    """How many separate marks of ink it has, if it is a page, a screenshot or a chart. 0 for a photo."""
+
+
+class Candidate(NamedTuple):
+    path: str
+    digest: str
+    sketch: Sketch
 
 
 def load_grey(path: str) -> Grey:
@@ -36,12 +47,16 @@ def load_grey(path: str) -> Grey:
 
 
 def scaled(grey: Grey, factor: float) -> Grey:
-    size = [max(1, round(side * factor)) for side in grey.shape[::-1]]
+    size = [max(1, round(side * factor)) for side in grey.shape[1::-1]]
     return cv2.resize(grey, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC)
 
 
 def blurred(grey: Grey, sigma: float) -> Grey:
-    return cv2.GaussianBlur(grey, (2 * round(2.5 * sigma) + 1,) * 2, sigma)
+    return cv2.GaussianBlur(grey, (2 * round(2.5 * sigma) + 1,) * 2, sigma).reshape(grey.shape)
+
+
+def grown(mask: NDArray[np.bool_], pixels: int) -> NDArray[np.bool_]:
+    return cv2.dilate(mask.astype(np.uint8), np.ones((2 * pixels + 1,) * 2, np.uint8)) > 0
 
 
 def local_contrast(grey: Grey, sigma: float, floor: float = 2) -> Grey:
@@ -56,7 +71,22 @@ def sketch(path: str) -> Sketch:
     square = cv2.resize(grey.astype(np.float32), (_LAYOUT_SIDE,) * 2, interpolation=cv2.INTER_AREA)
     waves = cv2.dct(local_contrast(square, 4, floor=1))[:_LAYOUT_WAVES, :_LAYOUT_WAVES]
     layout = unit(waves.astype(np.float32).ravel()).reshape(waves.shape)
-    return Sketch((grey.shape[1], grey.shape[0]), layout, *_keypoints(grey))
+    return Sketch((grey.shape[1], grey.shape[0]), layout, *_keypoints(grey), _count_words(grey))
+
+
+def _count_words(grey: Grey) -> int:
+    counts, is_mostly_blank = [0], _is_even(grey).mean() >= _LEAST_BLANK
+    for light in (grey, 255 - grey):  # dark ink on paper, then light ink on a dark screen
+        paper = cv2.morphologyEx(light, cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8))
+        is_even, is_ink = _is_even(paper), paper - light > _FAINTEST_INK
+        if is_even.mean() >= (_LEAST_PAPER if is_mostly_blank else _LEAST_PAPER_OF_DENSE_TEXT) and is_ink.mean() < 0.5:
+            count, marks = cv2.connectedComponents(is_ink.astype(np.uint8))
+            counts.append(len(np.setdiff1d(np.arange(1, count), marks[grown(~is_even, 1)])))
+    return max(counts)
+
+
+def _is_even(grey: Grey) -> NDArray[np.bool_]:
+    return cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) <= 6
 
 
 def _keypoints(grey: Grey) -> tuple[NDArray[np.float16], NDArray[np.uint8]]:

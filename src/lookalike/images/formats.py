@@ -22,6 +22,7 @@ UNREAD_SUFFIX = re.compile(r"\.(jxl|jxr|psd|psb|xcf|exr|hdr|tga|pcx|dds|qoi|ico|
 HEADER_BYTES = 132
 VIDEO = re.compile(
     rb".{4}(ftyp(qt  |iso[m2-9]|mp4|M4V|3g[p2]|avc1|XAVC|MSNV|dash)|moov|mdat|wide)|RIFF.{4}AVI |\x1aE\xdf\xa3|FLV\x01"
+    rb"|G@[\0\x11][\x10-\x3f]"
     rb"|\0\0\x01\xba|0&\xb2u\x8ef\xcf\x11",
     re.S,
 )

@@ -14,6 +14,7 @@ from lookalike.images.formats import XMP_ORIENTATION, check_size
 
 _PNG, _JPEG, _JPEG_END = b"\x89PNG\r\n\x1a\n", b"\xff\xd8", b"\xff\xd9"
 _START = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff[\xdb\xe0-\xef\xfe]")
+_SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.S)  # its marker and its length
 _MOST_LEADING_BYTES = 1024  # such as a byte-order mark, or the headers of a download
 _PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT")
 _MOST_XMP_BYTES, _MOST_TEXT_BYTES = 2**26, 2**20
@@ -77,7 +78,7 @@ def _orientation_text(kind: bytes, data: bytes) -> list[tuple[bytes, bytes]]:
 def _jpeg(content: bytes) -> bytes | None:
     """Drop the metadata, and add the end marker if only that is missing."""
     kept, position = [_JPEG], 2
-    while found := re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.S).search(content, position):
+    while found := _SEGMENT.search(content, position):
         if found[1] == b"\xda":
             plain = b"".join(kept) + content[found.start() :]
             if content.find(_JPEG_END, found.start()) >= 0:
@@ -88,6 +89,15 @@ def _jpeg(content: bytes) -> bytes | None:
         if found[1] < b"\xe0" or (content.startswith(_KEPT_SEGMENTS, found.end()) and position - found.end() >= 12):
             kept.append(content[found.start() : position])
     return None
+
+
+def jpeg_end(content: bytes) -> int:
+    """Where the first picture of a JPEG file ends. Thumbnails within its metadata have end markers too."""
+    position = 2
+    while (found := _SEGMENT.search(content, position)) and found[1] != b"\xda":
+        position = found.start(2) + max(2, int.from_bytes(found[2]))
+    end = content.find(_JPEG_END, position)
+    return len(content) if end < 0 else end + len(_JPEG_END)
 
 
 def _has_every_scan(jpeg: bytes, first_scan: int) -> bool:

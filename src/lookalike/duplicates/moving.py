@@ -1,0 +1,44 @@
+"""Move the copies that a search found into one folder, from which they can be put back."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from lookalike.batch.journal import Placed, holds_copies
+from lookalike.batch.placing import Placement, check_destination, place_files
+from lookalike.duplicates.records import HOLDS_MORE, Duplicates
+from lookalike.errors import InputError
+
+
+def move_copies(found: Duplicates, folder: str | os.PathLike[str], *, dry_run: bool = False) -> list[Placed]:
+    """Move each copy into `folder`, and say what became of it. `lookalike undo FOLDER` puts them back.
+
+    A copy stays, with an error, if it or the kept file has changed since they were compared. One that holds something
+    which the kept file lacks, as it can with `against`, is passed over.
+
+    Args:
+        found: From `find_duplicates`.
+        folder: New, empty, or one that copies were moved into before. Each keeps its subfolders there.
+        dry_run: Only say where they would go.
+    """
+    check_folder(Path(folder))
+    return list(place_files(list(_placements(found)), Path(folder), action="move", dry_run=dry_run))
+
+
+def check_folder(folder: Path) -> None:
+    """Copies must not mix with other files: the user will delete this folder, and later searches pass over it."""
+    check_destination(folder)
+    if not holds_copies(folder) and any(not entry.name.startswith(".") for entry in folder.glob("*")):
+        raise InputError(f"{folder} holds other files. Name a new or empty folder, so that it can be deleted later.")
+
+
+def _placements(found: Duplicates) -> Iterator[Placement]:
+    folders = {Path(os.path.abspath(member.path)).parent for group in found.groups for member in group.members}  # noqa: PTH100
+    top = Path(os.path.commonpath(folders)) if len({folder.anchor for folder in folders}) == 1 else None
+    for group in found.groups:
+        copies = set(group.copies)
+        for member in group.members:
+            if member.path in copies and member.note != HOLDS_MORE:
+                source = Path(os.path.abspath(member.path))  # noqa: PTH100 (without "..", and without following links)
+                target = source.relative_to(top or source.anchor)
+                yield Placement(Path(member.path), target, member.sha256, (Path(group.keep), group.members[0].sha256))
