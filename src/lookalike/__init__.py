@@ -1,10 +1,23 @@
 """Recognise a new kind of thing from one picture, and say "unknown" when it has not been seen."""
 
+from typing import TYPE_CHECKING
+
 from lookalike.errors import LookalikeError
 from lookalike.gallery import Gallery
 from lookalike.images import Region
-from lookalike.inspection import Inspector
 from lookalike.models import Model
+
+if TYPE_CHECKING:
+    from lookalike.inspection import Inspector
 
 __all__ = ["Gallery", "Inspector", "LookalikeError", "Model", "Region"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> type:
+    """`Inspector` is imported on first use, which keeps it out of every other job's start-up."""
+    if name != "Inspector":
+        raise AttributeError(f"module 'lookalike' has no attribute {name!r}")
+    from lookalike.inspection import Inspector
+
+    return Inspector

@@ -84,6 +84,14 @@ def test_a_cached_model_needs_neither_the_network_nor_heavy_imports(model, files
     assert subprocess.check_output([sys.executable, "-c", script, *files], text=True).strip() == ""
 
 
+def test_a_command_imports_no_other_job():
+    script = (
+        "import sys, typer, lookalike.cli.app as cli; typer.main.get_command(cli.app).commands['recognize'];"
+        "print(*{f'lookalike.{job}' for job in ('train', 'inspection', 'evaluation', 'duplicates')} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
 def test_a_broken_download_is_fetched_again_and_then_refused(monkeypatch, tmp_path):
     (tmp_path / "half").write_bytes(b"half a file")
     forced = []

@@ -1,36 +1,62 @@
 """The list of commands, and the one place where errors become messages and exit statuses."""
 
+import importlib
 import io
 import logging
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from lookalike import __version__
-from lookalike.cli import (
-    ask,
-    calibrate,
-    demo,
-    duplicates,
-    embed,
-    evaluate,
-    explain,
-    find,
-    finetune,
-    import_model,
-    inspect,
-    manage,
-    serve,
-    sort,
-    train,
-    undo,
-)
 from lookalike.cli.output import FAILED, StderrHandler, say
 from lookalike.errors import LookalikeError
+
+# By the user's job, each with a line that fits a terminal of 80 columns. A command's own help is its docstring.
+_COMMANDS: dict[str, dict[str, str]] = {
+    "Try it": {
+        "demo.demo": "See each job done on drawn pictures.",
+        "serve.serve": "Do them in a browser, or over HTTP.",
+    },
+    "Ask about pictures": {
+        "ask.recognize": 'What is it? A label, or "unknown".',
+        "inspect.inspect": "Is it sound? Pass, or boxed defects.",
+        "find.find": "Where are they, and how many?",
+        "ask.verify": "Are these the same?",
+        "ask.search": "Which examples are most like it?",
+        "explain.explain": "Why that answer? A heat map.",
+    },
+    "Tidy up files": {
+        "sort.sort": "File a pile by label, and group the unknown.",
+        "duplicates.duplicates": "Find copies, and move them aside.",
+        "undo.undo": "Put moved files back.",
+    },
+    "Teach a gallery": {
+        "manage.add": "Add examples.",
+        "manage.sync": "Follow a folder's changes.",
+        "calibrate.calibrate": "Firm up the threshold with real pictures.",
+        "find.exclude": 'Teach find "not this".',
+    },
+    "Keep a gallery": {
+        "manage.list_": "Show its labels or examples.",
+        "manage.rename": "Rename or merge labels.",
+        "manage.remove": "Remove labels or examples.",
+        "manage.reembed": "Switch it to another model.",
+        "manage.backup": "Copy it, to a file or to PostgreSQL.",
+    },
+    "Measure and build models": {
+        "evaluate.evaluate": "Measure accuracy on your pictures.",
+        "finetune.finetune": "Adapt the model to your examples.",
+        "train.train": "Train a few-shot network.",
+        "import_model.import_model": "Bring your own network.",
+        "embed.embed": "Write vectors to Parquet.",
+        "train.reproduce": "Rerun the published experiments.",
+        "train.download": "Fetch a public set of pictures.",
+    },
+}
 
 _PLAIN_TYPES = {"str": "TEXT", "int": "N", "float": "NUMBER", "Path": "PATH"}
 
@@ -53,8 +79,37 @@ class _Command(_PlainHelp, TyperCommand):
     pass
 
 
+class _LazyCommands(Mapping[str, Any]):
+    """Imports a command only when it is run or listed, so that start-up does not grow with their number."""
+
+    def __init__(self) -> None:
+        self._entries = {
+            function.partition(".")[2].rstrip("_").replace("_", "-"): (*function.split("."), panel, line)
+            for panel, lines in _COMMANDS.items()
+            for function, line in lines.items()
+        }
+
+    def __getitem__(self, name: str) -> Any:
+        module, function, panel, line = self._entries[name]
+        alone = typer.Typer(add_completion=False)
+        register = alone.command(name, cls=_Command, rich_help_panel=panel, short_help=line)
+        register(getattr(importlib.import_module(f"lookalike.cli.{module}"), function))
+        return typer.main.get_command(alone)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+
 class _Group(_PlainHelp, TyperGroup):
-    pass
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = _LazyCommands()  # type: ignore[assignment]
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(self.commands)
 
 
 app = typer.Typer(
@@ -65,54 +120,6 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit status: 0 done; 1 some pictures were left out; 2 could not run; 3 --check failed; 130 Ctrl-C.",
 )
-
-
-# By the user's job, each with a line that fits a terminal of 80 columns. A command's own help is its docstring.
-_COMMANDS: dict[str, dict[Callable[..., None], str]] = {
-    "Try it": {
-        demo.demo: "See each job done on drawn pictures.",
-        serve.serve: "Do them in a browser, or over HTTP.",
-    },
-    "Ask about pictures": {
-        ask.recognize: 'What is it? A label, or "unknown".',
-        inspect.inspect: "Is it sound? Pass, or boxed defects.",
-        find.find: "Where are they, and how many?",
-        ask.verify: "Are these the same?",
-        ask.search: "Which examples are most like it?",
-        explain.explain: "Why that answer? A heat map.",
-    },
-    "Tidy up files": {
-        sort.sort: "File a pile by label, and group the unknown.",
-        duplicates.duplicates: "Find copies, and move them aside.",
-        undo.undo: "Put moved files back.",
-    },
-    "Teach a gallery": {
-        manage.add: "Add examples.",
-        manage.sync: "Follow a folder's changes.",
-        calibrate.calibrate: "Firm up the threshold with real pictures.",
-        find.exclude: 'Teach find "not this".',
-    },
-    "Keep a gallery": {
-        manage.list_: "Show its labels or examples.",
-        manage.rename: "Rename or merge labels.",
-        manage.remove: "Remove labels or examples.",
-        manage.reembed: "Switch it to another model.",
-        manage.backup: "Copy it, to a file or to PostgreSQL.",
-    },
-    "Measure and build models": {
-        evaluate.evaluate: "Measure accuracy on your pictures.",
-        finetune.finetune: "Adapt the model to your examples.",
-        train.train: "Train a few-shot network.",
-        import_model.import_model: "Bring your own network.",
-        embed.embed: "Write vectors to Parquet.",
-        train.reproduce: "Rerun the published experiments.",
-        train.download: "Fetch a public set of pictures.",
-    },
-}
-for _panel, _lines in _COMMANDS.items():
-    for _command, _line in _lines.items():
-        _name = _command.__name__.rstrip("_").replace("_", "-")
-        app.command(_name, cls=_Command, rich_help_panel=_panel, short_help=_line)(_command)
 
 
 def _show_version(is_asked: bool) -> None:
