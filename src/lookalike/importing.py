@@ -21,6 +21,7 @@ from lookalike.models.importing.network import ByChannel, ChannelOrder, InputFor
 from lookalike.models.importing.onnx_file import read_onnx
 from lookalike.models.importing.samples import Samples, drawn_samples, read_samples
 from lookalike.models.importing.wrapping import wrap
+from lookalike.models.manifest import ENCODER, MANIFEST
 from lookalike.models.publish import publish_model
 
 if TYPE_CHECKING:
@@ -121,6 +122,8 @@ def _network(source: Any, given: InputFormat, output: str | None, trials: list[I
         return read_onnx(path, given, output)
     if path and not path.exists() and (path.suffix.lower() == ".onnx" or path.is_absolute() or path is source):
         raise InputError(f"{path} does not exist. Check the path.")
+    if path and (path / MANIFEST).is_file() and (path / ENCODER).is_file():
+        raise InputError(f"{path} is a model folder already. Give it to any command: --model {path}")
     if path and path.is_dir() and not (path / "config.json").exists():
         graphs = ", ".join(str(file) for file in sorted(path.glob("*.onnx")))
         raise InputError(

@@ -229,13 +229,15 @@ def test_the_default_calibration_comes_from_the_given_pictures(pictures, few, tm
     assert gallery.recognize(files[0], closed_set=True).label == label
 
 
-def test_the_command_works_without_pictures_and_says_what_that_costs(tmp_path, caplog):
+def test_the_command_works_without_pictures_and_says_what_that_costs(few, tmp_path, caplog):
     linear_graph(tmp_path / "theirs.onnx", ["N", 3, 12, 8])
     paths = ["import-model", str(tmp_path / "theirs.onnx"), "--out", str(tmp_path / "model")]
     options = "--size 12x8 --mean 1,2,3 --deviation 4 --output flat --json"
     done = CliRunner().invoke(app, paths + options.split(), catch_exceptions=False)
     assert json.loads(done.stdout)["dimension"] == 288
     assert "--pictures" in caplog.text
+    with pytest.raises(InputError, match="a model folder already"):
+        import_model(tmp_path / "model", tmp_path / "again", pictures=few)
 
 
 @pytest.mark.parametrize(
