@@ -64,3 +64,7 @@ SETS: dict[str, Callable[[], Labelled]] = {
     "snacks": lambda: _boxes("snacks", 12),
     "drawn": lambda: {part: [draw_part(part, seed) for seed in range(10)] for part in (*ENROLLED, *STRANGERS)},
 }
+SCORED = ("steel", "faces", "objects", "grocery", "blood")  # the domains that accuracy is reported on
+# A label is one thing among many of its sort, or a whole sort. Sets that are neither, or hopeless, are in neither.
+INDIVIDUALS = ("faces", "signatures", "characters", "snacks")
+KINDS = ("steel", "cells", "shop", "objects")

@@ -23,7 +23,7 @@ import torch
 from lookalike import Model
 from lookalike.arrays import unit
 from lookalike.models.catalogue import DEFAULT, PRETRAINED
-from lookalike.recognition import Recognizer, References
+from lookalike.recognition import CalibrationSet, Recognizer
 from lookalike.recognition.heads import Examples, Head, make_head
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material
@@ -171,16 +171,16 @@ def unseen(frozen: Model, task: Task) -> None:
             print(f"{name}: with the other labels added, accuracy {accuracy(each, task):.1f}")
             enrolled, defaults = Examples.group(each.embed(files), labels), each.manifest.calibration
             ways = {
-                "as it comes": (defaults, None),
+                "as it comes": (defaults, CalibrationSet()),
                 f"calibrated on {len(strangers)} unknown ones": (
                     defaults,
-                    References(unknown=each.embed(strangers)),
+                    CalibrationSet(unknown=each.embed(strangers)),
                 ),
             }
             if each is model:
-                ways["without its stand-ins"] = (replace(defaults, stand_ins=None), None)
-            for way, (calibration, references) in ways.items():
-                recognizer = Recognizer(each.head, calibration, enrolled, references)
+                ways["without its stand-ins"] = (replace(defaults, stand_ins=None), CalibrationSet())
+            for way, (calibration, given) in ways.items():
+                recognizer = Recognizer(each.head, calibration, enrolled, given)
                 decisions = recognizer.decide(each.embed(queries), false_accept_rate=0.1)
                 found = decisions.accepted & (enrolled.names[decisions.labels[:, 0]] == truth)
                 print(

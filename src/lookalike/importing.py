@@ -12,7 +12,7 @@ from PIL import Image
 
 from lookalike.arrays import Vectors, unit
 from lookalike.errors import InputError, ModelError, require
-from lookalike.gallery import references
+from lookalike.gallery import given
 from lookalike.gallery.enrolment import Progress
 from lookalike.images import as_many, load_picture
 from lookalike.models import Model
@@ -38,7 +38,7 @@ def import_model(
     source: "str | os.PathLike[str] | nn.Module",
     out: str | os.PathLike[str],
     *,
-    pictures: references.LabelledPictures | references.Pictures | None = None,
+    pictures: given.LabelledPictures | given.Pictures | None = None,
     size: Size | None = None,
     mean: ByChannel | None = None,
     deviation: ByChannel | None = None,
@@ -112,7 +112,7 @@ def import_model(
 
 def _samples(pictures: Any) -> Samples:
     if isinstance(pictures, str | os.PathLike | Mapping):
-        return read_samples(references.labelled(pictures))
+        return read_samples(given.labelled(pictures))
     return read_samples([(str(number), picture) for number, picture in enumerate(as_many(pictures))])
 
 

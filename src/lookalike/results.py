@@ -18,7 +18,7 @@ class Example:
 class Candidate:
     label: str
     score: float
-    """Higher is more alike. Comparable within one gallery, and not a probability."""
+    """Higher is more alike, and not a probability. The best candidate is accepted above `Threshold.score`."""
     example: Example
     """The label's closest example."""
     details: dict[str, str] = field(default_factory=dict, hash=False)
@@ -35,15 +35,22 @@ class Recognition:
     candidates: tuple[Candidate, ...]
     rough: bool
     """True when the threshold rests on too little evidence to hold the false-accept rate."""
+    perhaps: str | None = None
+    """For an unknown picture, its best candidate's label if that is plausible."""
 
 
 @dataclass(frozen=True)
 class Verification:
     same: bool
     score: float
+    """How alike the model finds them. The verdict also weighs what the gallery knows."""
     confidence: float
-    """The chance that the two are of one kind, if that was as likely as not beforehand."""
+    """The chance that the claim is true, with prior odds that put the threshold at one half: above it, `same`."""
     rough: bool
+    undecided: bool = False
+    """True when, with no gallery, it cannot tell: the verdict would depend on the kind of picture."""
+    note: str | None = None
+    """What would make the answer firmer, in a sentence."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,14 @@ class Threshold:
     """Roughly how many independent pictures it rests on."""
     note: str
     """The same in a sentence, with what would make it firmer."""
+    advice: str | None = None
+    """That step, for programs: "labels_are", "unlabelled", "unknown", or "check_unknown" if those look enrolled."""
+    needed: int = 0
+    """How many more unknown pictures would make it firm."""
+    labels_are: str | None = None
+    """ "individuals" or "kinds", if the gallery was told."""
+    held: dict[str, int] = field(default_factory=dict, hash=False)
+    """How many "known", "forged", "unknown" and "unlabelled" pictures the gallery keeps."""
 
 
 @dataclass(frozen=True)

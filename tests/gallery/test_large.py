@@ -1,4 +1,4 @@
-"""Galleries past the exact limit. Their vectors are simulated, and a stand-in model passes queries straight through."""
+"""Galleries past the exact limit. Their vectors are simulated, and short."""
 
 import logging
 import shutil
@@ -9,21 +9,17 @@ import pytest
 from lookalike import Gallery, Model
 from lookalike.arrays import unit
 from lookalike.gallery.indexed import LARGEST_EXACT
-from lookalike.models.pipeline import Embedded
 
 DIMENSION = 96
 
 
-class GivenVectors(Model):
+class ShortVectors(Model):
     dimension = DIMENSION
-
-    def embed_each(self, images, *, copies=False):
-        return (Embedded(vector.tobytes().hex()[:64], vector) for vector in images)
 
 
 @pytest.fixture(scope="module")
-def passthrough():
-    return GivenVectors.load()
+def short():
+    return ShortVectors.load()
 
 
 def kinds(count, seed):
@@ -41,11 +37,11 @@ def filled(location, model, count, seed=0):
 
 
 @pytest.mark.parametrize(("count", "galleries"), [(10, 20), (300, 5), (5000, 1)])
-def test_false_accepts_and_confidence_hold_as_the_gallery_grows(passthrough, count, galleries):
+def test_false_accepts_and_confidence_hold_as_the_gallery_grows(short, count, galleries):
     """A small gallery's threshold is itself a noisy estimate, so several are averaged."""
     known, unknown = [], []
     for seed in range(galleries):
-        gallery, centres = filled(None, passthrough, count, seed)
+        gallery, centres = filled(None, short, count, seed)
         known += enumerate(gallery.recognize_many(list(views(centres[:50], 2)), false_accept_rate=0.1))
         unknown += gallery.recognize_many(list(views(kinds(600 // galleries, 100 + seed), 3)), false_accept_rate=0.1)
     assert np.mean([result.label == str(number) for number, result in known]) > 0.95
@@ -54,13 +50,13 @@ def test_false_accepts_and_confidence_hold_as_the_gallery_grows(passthrough, cou
     assert unknown[0].rough == (count == 10)
 
 
-def test_the_index_finds_what_exact_search_finds_and_follows_changes(location, passthrough):
-    gallery, centres = filled(location, passthrough, LARGEST_EXACT + 50)
+def test_the_index_finds_what_exact_search_finds_and_follows_changes(location, short):
+    gallery, centres = filled(location, short, LARGEST_EXACT + 50)
     stored, queries = views(centres, 1), views(centres[:20], 2)
     found = [{int(match.label) for match in gallery.search(query)} for query in queries]
     exact = [set(np.argsort(-stored @ query)[:10]) for query in queries]
     assert np.mean([len(ours & theirs) for ours, theirs in zip(found, exact, strict=True)]) >= 9.5
-    newcomer, other = views(kinds(1, 5), 1), Gallery(location, model=passthrough)
+    newcomer, other = views(kinds(1, 5), 1), Gallery(location, model=short)
     other.add_vectors(["new"], newcomer)
     assert gallery.recognize(newcomer[0]).label == "new"
     other.rename("new", "renamed")
@@ -70,8 +66,8 @@ def test_the_index_finds_what_exact_search_finds_and_follows_changes(location, p
     assert gallery.verify(queries[1], stored[1]).same
 
 
-def test_a_few_huge_labels_still_give_every_candidate(passthrough):
-    gallery, centres = Gallery(model=passthrough), kinds(3, 0)
+def test_a_few_huge_labels_still_give_every_candidate(short):
+    gallery, centres = Gallery(model=short), kinds(3, 0)
     gallery.add_vectors(list("abc") * 1500, views(np.tile(centres, (1500, 1)), 1))
     result = gallery.recognize(views(centres, 2)[1])
     assert (result.label, len(result.candidates)) == ("b", 3)
@@ -79,13 +75,13 @@ def test_a_few_huge_labels_still_give_every_candidate(passthrough):
     assert not gallery.threshold().rough
 
 
-def test_the_cached_index_is_reused_but_never_for_another_gallery(passthrough, tmp_path, caplog):
+def test_the_cached_index_is_reused_but_never_for_another_gallery(short, tmp_path, caplog):
     caplog.set_level(logging.INFO, "lookalike")
-    gallery, centres = filled(tmp_path / "a.db", passthrough, LARGEST_EXACT + 1)
+    gallery, centres = filled(tmp_path / "a.db", short, LARGEST_EXACT + 1)
     query = views(centres, 2)[7]
     first = gallery.recognize(query)
-    assert Gallery(tmp_path / "a.db", model=passthrough).recognize(query) == first
+    assert Gallery(tmp_path / "a.db", model=short).recognize(query) == first
     assert caplog.text.count("Indexing") == 1
-    _, other_centres = filled(tmp_path / "b.db", passthrough, LARGEST_EXACT + 1, seed=4)
+    _, other_centres = filled(tmp_path / "b.db", short, LARGEST_EXACT + 1, seed=4)
     shutil.copy(tmp_path / "b.db", tmp_path / "a.db")
-    assert Gallery(tmp_path / "a.db", model=passthrough).recognize(views(other_centres, 2)[9]).label == "9"
+    assert Gallery(tmp_path / "a.db", model=short).recognize(views(other_centres, 2)[9]).label == "9"

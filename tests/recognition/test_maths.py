@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.linear_model import LogisticRegression
 
 from lookalike.arrays import best_first, unit
-from lookalike.recognition import Recognizer, References, measure_defaults
-from lookalike.recognition.calibration import WrongLevels, fit_logistic
+from lookalike.recognition import CalibrationSet, Recognizer, measure_defaults
+from lookalike.recognition.calibration import Calibration, Impostors, no_impostors, trust_in
 from lookalike.recognition.heads import Examples, make_head
 from lookalike.recognition.heads.metric import _damping
+from lookalike.recognition.judge import shipped_judge
 
 HEADS = [make_head("adaptive"), make_head("cosine"), make_head("euclidean"), make_head("cosine", "attention", 0.1)]
 seeds = st.integers(0, 2**32 - 1)
@@ -58,11 +58,11 @@ def defaults():
     st.booleans(),
     seeds,
 )
-def test_decisions_are_finite_and_independent_for_any_gallery(defaults, head, counts, noise, has_pool, seed):
+def test_decisions_are_finite_and_independent_for_any_gallery(defaults, head, counts, noise, has_pile, seed):
     rng = np.random.default_rng(seed)
     queries = np.vstack([clusters(rng, [1] * 11)[0], np.zeros((1, 24), "f4")])
-    references = References(unlabelled=queries) if has_pool else None
-    recognizer = Recognizer(head, defaults[head], Examples.group(*clusters(rng, counts, noise)), references)
+    given = CalibrationSet(unlabelled=queries if has_pile else queries[:0])
+    recognizer = Recognizer(head, defaults[head], Examples.group(*clusters(rng, counts, noise)), given)
     together, alone = recognizer.decide(queries), recognizer.decide(queries[2:3])
     assert np.isfinite(together.scores).all() and ((together.confidence >= 0) & (together.confidence <= 1)).all()
     np.testing.assert_allclose(together.scores[2], alone.scores[0], atol=1e-3)
@@ -75,28 +75,33 @@ def test_identical_labels_are_never_trusted(defaults, head):
     assert decisions.confidence[0] <= 0.5
 
 
-@given(st.integers(2, 3000), st.floats(1e-4, 0.98), seeds)
-def test_a_lower_rate_never_lowers_the_threshold(count, rate, seed):
-    wrong = WrongLevels.estimate(np.random.default_rng(seed).normal(size=count), count, 1.0, "calibration")
-    assert wrong.threshold(rate) >= wrong.threshold(rate + 0.01)
+def calibration_from(unknown, is_fitted=True, has_pile=False, labels=1, labels_are=None):
+    real = Impostors(unknown, trust_in(len(unknown), 4))
+    return Calibration(shipped_judge(is_fitted, has_pile), labels, labels_are, "model", no_impostors(), 0, real)
 
 
-@pytest.mark.parametrize(("count", "lowest"), [(4, 0.02), (30, 0.07), (500, 0.09)])
-def test_the_threshold_holds_its_rate_on_average(count, lowest):
+@given(st.integers(0, 300), st.floats(1e-4, 0.98), st.booleans(), st.booleans(), st.integers(1, 99), seeds)
+def test_no_lower_rate_new_label_or_narrower_label_lowers_the_threshold(count, rate, is_fitted, has_pile, labels, seed):
+    def threshold(rate=rate, labels=labels, labels_are=None):
+        unknown = np.random.default_rng(seed).normal(size=count)
+        return calibration_from(unknown, is_fitted, has_pile, labels, labels_are).threshold(rate)
+
+    assert max(threshold(rate + 0.01), threshold(labels_are="kinds")) <= threshold() + 1e-9
+    assert min(threshold(labels=labels + 1), threshold(labels_are="individuals")) >= threshold() - 1e-9
+
+
+@pytest.mark.parametrize(("count", "lowest"), [(20, 0.07), (500, 0.09)])
+def test_real_unknowns_hold_the_rate_on_average(count, lowest):
     rng = np.random.default_rng(0)
-    thresholds = [
-        WrongLevels.estimate(rng.gumbel(size=count), count, 1.28, "gallery").threshold(0.1) for _ in range(400)
-    ]
-    assert lowest < np.mean(rng.gumbel(size=(2000, 1)) > thresholds) < 0.115
+    thresholds = [calibration_from(rng.gumbel(size=count)).threshold(0.1) for _ in range(400)]
+    assert lowest < np.mean(rng.gumbel(size=(2000, 1)) > thresholds) < 0.12
 
 
-def test_the_logistic_fit_agrees_with_scikit_learn():
+def test_known_pictures_bring_the_confidence_to_their_own_curve():
     rng = np.random.default_rng(0)
-    features = rng.normal(size=(5000, 2))
-    outcomes = features @ [2, 0.5] - 1 + rng.logistic(size=5000) > 0
-    reference = LogisticRegression(C=1e6).fit(features, outcomes)
-    weights = fit_logistic(np.hstack([np.ones((5000, 1)), features]), outcomes, [0, 1, 1])
-    np.testing.assert_allclose(weights, [*reference.intercept_, *reference.coef_[0]], atol=0.02)
+    log_odds = rng.normal(size=5000)
+    is_right = 2 * log_odds - 1 + rng.logistic(size=5000) > 0
+    assert calibration_from(np.empty(0)).refitted(log_odds, is_right).line == pytest.approx((-1, 2), abs=0.12)
 
 
 @given(st.integers(1, 30), st.integers(1, 40), seeds)

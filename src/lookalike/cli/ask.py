@@ -11,13 +11,16 @@ import typer
 from lookalike.batch.streams import Input
 from lookalike.cli import inputs, options
 from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, say
+from lookalike.datasets.lists import detail_heading
+from lookalike.errors import InputError
 from lookalike.gallery import Gallery
 from lookalike.images import Region
 from lookalike.reports.recognitions import RecognitionSheet
-from lookalike.results import Example, Recognition
+from lookalike.results import Candidate, Example, Recognition
 from lookalike.text import chance
 
 _RECOGNITION_COLUMNS = ["path", "label", "confidence", "best_candidate", "closest_example", "error"]
+_ADAPTED = "The threshold is rough. For a firm one, give `lookalike calibrate --unknown` things that are not enrolled."
 
 
 def recognize(
@@ -27,6 +30,10 @@ def recognize(
     false_accept_rate: options.RateOption = None,
     closed_set: Annotated[
         bool, typer.Option("--closed-set", help='Always name the best label, never "unknown".')
+    ] = False,
+    adapt: Annotated[
+        bool,
+        typer.Option("--adapt", help="First learn from the pictures that are asked about, if there are 10 or more."),
     ] = False,
     check: Annotated[bool, typer.Option("--check", help="Exit with 3 if any picture is unknown.")] = False,
     box: options.BoxesOption = None,
@@ -43,9 +50,15 @@ def recognize(
 
     Examples:
       lookalike recognize examples/ new/
+      lookalike recognize catalogue/ shop-photos/ --adapt
       lookalike recognize parts.db new/ --false-accept-rate 0.01 --report sheet.html
       lookalike recognize parts.db --watch camera/ --json
     """
+    if adapt and (watch or scheduler):
+        raise InputError(
+            "--adapt needs all the pictures at once, so it goes with neither --watch nor --scheduler. "
+            "Give some of them to `lookalike calibrate --unlabelled` first."
+        )
     run = inputs.Run(
         paths,
         _RECOGNITION_COLUMNS,
@@ -60,16 +73,20 @@ def recognize(
     )
     gallery, has_faults = options.open_examples(examples, model, run.local_device)
     run.follow(examples, lambda: options.report_faults(gallery.sync(examples, skip_errors=True)))
-    threshold = gallery.threshold(false_accept_rate)
-    ask = functools.partial(Gallery.recognize_each, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set)
+    threshold, headings = gallery.threshold(false_accept_rate), _detail_headings(gallery)
+    run.add_columns(headings)
+    ask = functools.partial(
+        Gallery.recognize_each, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set, adapt=adapt
+    )
     sheet, tally = RecognitionSheet(gallery.picture, errors=run.errors), Counter[str]()
-    for item, result in run.answers(gallery, ask, "Recognising"):
+    for item, result in run.answers(gallery, ask, "Recognising", together=adapt):
         tally["unknown" if result.label is None else "recognised"] += 1
         _print_recognition(run, item, result)
         if report and item.image is not None:
             sheet.add(replace(result, path=item.name()), item.image)
     summary = run.summary(tally)
-    note = threshold.note if threshold.rough and not closed_set else None
+    # The gallery's own note would advise the very step that --adapt has taken.
+    note = (_ADAPTED if adapt else threshold.note) if threshold.rough and not closed_set else None
     say(summary + ".")
     if note:
         say(note, kind="note")
@@ -84,53 +101,26 @@ def recognize(
 def _print_recognition(run: inputs.Run, item: Input, result: Recognition) -> None:
     best = result.candidates[0]
     shown = {
-        "label": result.label or "(unknown)",
+        "label": result.label or (f"(unknown; perhaps {result.perhaps})" if result.perhaps else "(unknown)"),
         "confidence": chance(result.confidence),
         "best_candidate": None,
         "closest_example": _short_name(best.example),
     }
     flat = {"best_candidate": best.label, "closest_example": best.example.path}
+    flat |= _detail_cells(best) if result.label else {}
     run.print(item, asdict(result), flat=flat, shown=shown)
+
+
+def _detail_headings(gallery: Gallery) -> list[str]:
+    return list(dict.fromkeys(detail_heading(name) for details in gallery.all_details().values() for name in details))
+
+
+def _detail_cells(candidate: Candidate) -> dict[str, str]:
+    return {detail_heading(name): value for name, value in candidate.details.items()}
 
 
 def _short_name(example: Example) -> str:
     return f"{example.label}: {Path(example.path).name if example.path else f'example {example.id}'}"
-
-
-def verify(
-    first: Annotated[Path, typer.Argument(metavar="PICTURE")],
-    second: Annotated[Path, typer.Argument(metavar="OTHER")],
-    gallery: Annotated[
-        str | None,
-        typer.Option(metavar="GALLERY_OR_FOLDER", help="Take the threshold from how alike these different labels are."),
-    ] = None,
-    false_accept_rate: options.RateOption = None,
-    check: Annotated[bool, typer.Option("--check", help="Exit with 3 if they differ.")] = False,
-    as_json: options.JsonOption = False,
-    as_csv: options.CsvOption = False,
-    model: options.ModelOption = None,
-    device: options.DeviceOption = "cpu",
-) -> None:
-    """Say whether two pictures are of the same kind, with the chance that they are.
-
-    Example:
-      lookalike verify a.jpg b.jpg --gallery examples/
-    """
-    rows = Rows(["same", "confidence", "score", "rough"], as_json=as_json, as_csv=as_csv)
-    opened, has_faults = (
-        options.open_examples(gallery, model, device) if gallery else (options.open_gallery(None, model, device), False)
-    )
-    result = opened.verify(first, second, false_accept_rate=false_accept_rate)
-    with rows:
-        rows.add(asdict(result), shown={"confidence": chance(result.confidence)})
-    if result.rough:
-        say(
-            "The threshold is rough. A --gallery with many labels of this sort of picture makes it firmer.", kind="note"
-        )
-    if has_faults:
-        raise typer.Exit(PARTLY_DONE)
-    if check and not result.same:
-        raise typer.Exit(CHECK_FAILED)
 
 
 def search(
@@ -151,12 +141,13 @@ def search(
     parts = options.regions(picture, box)
     rows = Rows(["score", "label", "id", "path", *["box"] * (len(parts) > 1)], as_json=as_json, as_csv=as_csv)
     gallery, has_faults = options.open_examples(examples, model, device)
+    rows.add_columns(_detail_headings(gallery))
     found = [(part, gallery.search(part, top=top)) for part in parts]
     with rows:
         for part, matches in found:
             asked = part.box if isinstance(part, Region) else None
             for match in matches:
-                flat = asdict(match.example) | {"box": asked and ",".join(map(str, asked))}
+                flat = _detail_cells(match) | asdict(match.example) | {"box": asked and ",".join(map(str, asked))}
                 rows.add(asdict(match) | ({"box": asked} if asked else {}), flat=flat)
     if has_faults:
         raise typer.Exit(PARTLY_DONE)

@@ -2,12 +2,13 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import Rows, progress_bar
+from lookalike.recognition.judge import LabelsAre
 
 
 def calibrate(
@@ -21,6 +22,16 @@ def calibrate(
     unlabelled: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A folder of any pictures from your camera.")
     ] = None,
+    forged: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Forgeries, as LABEL/forged/ or LABEL/. For verify --label.")
+    ] = None,
+    labels_are: Annotated[
+        str | None,
+        typer.Option(metavar="individuals|kinds", help="Whether a label is this face, or any scratch."),
+    ] = None,
+    add: Annotated[
+        bool, typer.Option("--add", help="Keep the earlier pictures too, rather than replace them.")
+    ] = False,
     false_accept_rate: Annotated[
         float | None, typer.Option(metavar="RATE", help="Make this the gallery's default.")
     ] = None,
@@ -43,6 +54,9 @@ def calibrate(
             known=known,
             unknown=unknown,
             unlabelled=unlabelled,
+            forged=forged,
+            labels_are=cast(LabelsAre | None, labels_are),
+            add=add,
             false_accept_rate=false_accept_rate,
             reset=reset,
             progress=progress,

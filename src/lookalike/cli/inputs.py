@@ -101,6 +101,10 @@ class Run:
         """The device to open the examples with: on a cluster, `--device` is the workers'."""
         return "cpu" if self._scheduler else self._device
 
+    def add_columns(self, names: Sequence[str]) -> None:
+        """Add columns that are known only once the examples are open. Call it before `answers`."""
+        self._rows.add_columns(names)
+
     def follow(self, location: str, refresh: Callable[[], object]) -> None:
         """If the examples are a folder and the run is live, call `refresh` whenever that folder has changed."""
         if self.is_live and Path(location).is_dir():

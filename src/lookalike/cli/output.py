@@ -43,6 +43,11 @@ class Rows:
         self._widths = [0] * len(columns)
         self._has_header = False
 
+    def add_columns(self, names: Sequence[str]) -> None:
+        """Call it before the `with` block."""
+        self.columns = [*self.columns, *(name for name in names if name not in self.columns)]
+        self._widths = [0] * len(self.columns)
+
     def add(
         self,
         record: Mapping[str, Any],

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 
@@ -20,8 +20,7 @@ from lookalike.evaluation.naming import Answers
 from lookalike.evaluation.wording import likely_range, share
 from lookalike.gallery import Gallery
 from lookalike.models import Model
-from lookalike.recognition import Verifier
-from lookalike.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE
+from lookalike.recognition.forecast import forecast
 from lookalike.recognition.heads import Examples
 from lookalike.reports import check_writable, thumbnail_uri, write_page
 from lookalike.results import Example
@@ -29,12 +28,19 @@ from lookalike.text import counted
 
 MOST_EXAMPLES = 100_000
 _ALIKE = "Their examples would pass for the same thing."
+_ONE_SITTING = (
+    "Examples taken in one sitting flatter these figures. For true ones, give `lookalike calibrate --known` pictures "
+    "from another day."
+)
 
 
 def check_up(gallery: Gallery, *, top: int = 10, report: str | os.PathLike[str] | None = None) -> CheckUp:
-    """Leave each example out in turn. Name the `top` confusable labels, suspect examples, and labels in need.
+    """Foretell how a gallery will do, by leaving its examples and labels out in turn. It never changes the gallery.
 
-    It never changes the gallery. `report` names an HTML page to write.
+    Args:
+        gallery: One with examples.
+        top: How many confusable labels, suspect examples and labels in need to name.
+        report: An HTML page to write.
     """
     if not isinstance(gallery, Gallery):
         raise InputError("check_up takes a Gallery. Open one with Gallery(location, create=False).")
@@ -54,14 +60,28 @@ def check_up(gallery: Gallery, *, top: int = 10, report: str | os.PathLike[str] 
         kept = kept[np.argsort(pool.labels[kept], kind="stable")]
         chosen, (names, counts) = [records[row] for row in kept], np.unique(pool.labels[kept], return_counts=True)
         examples = Examples(gallery.vectors(chosen), counts, names, kept)
-        result = _Inspection(gallery.model, examples, chosen, np.bincount(pool.labels)).findings(top)
+        result = _Review(gallery.model, examples, chosen, np.bincount(pool.labels)).findings(top)
+    result = _with_forecast(result, gallery)
     if report is not None:
         write_page(report, "check_up.html", found=result, uri=lambda shown: thumbnail_uri(gallery.picture(shown.id)))
     return result
 
 
+def _with_forecast(result: CheckUp, gallery: Gallery) -> CheckUp:
+    """Naming the right label is half of the job. This adds the other half: whether it is then accepted."""
+    rate = gallery.threshold().false_accept_rate
+    found, false_accepts, from_examples = forecast(gallery._filled_view().recognizer, rate)
+    expected = [f"about {share(found)} of known pictures to be found"] if found is not None else []
+    expected += [f"about {share(false_accepts)} of unknown ones to be let in"] if false_accepts is not None else []
+    verdict = f" With {rate * 100:g}% false accepts asked for, expect {', and '.join(expected)}." if expected else ""
+    notes = (_ONE_SITTING,) if from_examples and found is not None else ()
+    return replace(
+        result, verdict=result.verdict + verdict, found=found, false_accepts=false_accepts, notes=notes + result.notes
+    )
+
+
 @dataclass(frozen=True)
-class _Inspection:
+class _Review:
     model: Model
     examples: Examples
     records: list[Example]
@@ -97,7 +117,6 @@ class _Inspection:
                 f"Left out in turn, {share(accuracy.mean)} of {counted(len(credit), 'example')} were still given the "
                 f"right one of {len(self.sizes):,} labels ({likely_range(accuracy.mean, accuracy.ci95)})."
             )
-            notes.append("Examples taken in one sitting flatter this figure. Test on new pictures too.")
             if lone:
                 notes.append(f"Accuracy leaves out {counted(lone, 'label')} with only one example.")
         else:
@@ -125,19 +144,25 @@ class _Inspection:
                 pair = frozenset((self.labels[index], answers.rivals[index]))
                 mistakes[pair] += is_mistake
                 worst.setdefault(pair, int(index))
-        verifier = Verifier(self.model.head, self.model.manifest.calibration, self.examples)
         for pair, count in mistakes.most_common(top):
             row, (other, score) = answers.rows[worst[pair]], self._closest_rival(worst[pair])
-            if count or verifier.accepts(np.array([score]), DEFAULT_FALSE_ACCEPT_RATE)[0]:
+            if count or self._stands_out(score):
                 reason = f"{counted(count, 'example')} of one went to the other." if count else _ALIKE
                 yield ConfusablePair(self.records[row], other, count, round(score, 6), reason)
+
+    def _stands_out(self, score: float) -> bool:
+        """Whether two labels' examples are far more alike than the model, and this gallery, find different things."""
+        head, defaults, sample = self.model.head, self.model.manifest.calibration, self.examples.sample(128)
+        levels = head.unbounded(head.compare(sample.vectors, sample.vectors)[sample.labels[:, None] < sample.labels])
+        usual = float(np.median(levels)) if len(sample.counts) > 3 else defaults.pair_mean
+        return bool(head.unbounded(np.array(score)) > max(usual, defaults.pair_mean) + 2 * defaults.pair_spread)
 
     def _suspects(self, top: int) -> Iterator[Suspect]:
         answers = self.answers
         # A stray picture may resemble nothing, yet score less for its label than most do for a wrong one.
-        doubt = np.maximum(answers.rival_levels, np.median(answers.rival_levels)) - answers.own
-        doubted = np.flatnonzero(self.is_tested & (doubt > 0))
-        for index in doubted[np.argsort(-doubt[doubted], kind="stable")[:top]]:
+        shortfall = np.maximum(answers.rival_levels, np.median(answers.rival_levels)) - answers.own
+        suspected = np.flatnonzero(self.is_tested & (shortfall > 0))
+        for index in suspected[np.argsort(-shortfall[suspected], kind="stable")[:top]]:
             example = self.records[answers.rows[index]]
             if answers.credit[index] < 1:
                 other = self._closest_rival(index)[0]

@@ -56,3 +56,7 @@ class CheckUp:
     suspects: tuple[Suspect, ...]
     needs: tuple[LabelNeed, ...]
     notes: tuple[str, ...]
+    found: float | None = None
+    """The share of new pictures of enrolled things that it expects to accept under the right label."""
+    false_accepts: float | None = None
+    """The share of unknown pictures that it expects to accept. Each is None where nothing can measure it."""

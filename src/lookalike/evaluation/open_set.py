@@ -16,7 +16,7 @@ RATES_PLOTTED = (0.002, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 0.99)
 _UNKNOWN_SHARE = 0.25
 _FEWEST_STRANGERS = 10
 _MOST_QUERIES = 500  # known ones, and unknown ones again
-_EXAMPLES_IN_ALL = 2000  # each episode's calibration costs about ten fits
+_EXAMPLES_IN_ALL = 2000
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _decide(system: System, episode: Episode, rates: Sequence[float]) -> tuple[n
     for block, scores in scores_in_blocks(recognizer.scorer, system.vectors, episode.queries):
         columns = np.searchsorted(names, system.labels[block]).clip(max=len(names) - 1)
         is_known = names[columns] == system.labels[block]
-        decisions = [recognizer.judge(scores, 1, rate) for rate in rates]
-        accepted = np.stack([decision.accepted for decision in decisions], axis=1)
-        parts.append((is_known, is_known * tie_fair_credit(scores, columns), decisions[0].confidence, accepted))
+        decisions = recognizer.decide(system.vectors[block], top=1)
+        accepted = decisions.log_odds[:, None] > [recognizer.calibration.threshold(rate) for rate in rates]
+        parts.append((is_known, is_known * tie_fair_credit(scores, columns), decisions.confidence, accepted))
     return tuple(map(np.concatenate, zip(*parts, strict=True)))

@@ -10,7 +10,7 @@ from lookalike.evaluation.episodes import Episode, at_most
 from lookalike.evaluation.figures import RetrievalFigures, VerificationFigures
 from lookalike.evaluation.metrics import Roc, average_precision, recall_at
 from lookalike.evaluation.systems import System
-from lookalike.recognition import Verifier
+from lookalike.recognition import Recognizer, Verifier
 
 RATES = (0.001, 0.01, 0.1)
 RANKS = (1, 5, 10)
@@ -18,6 +18,7 @@ RANKS = (1, 5, 10)
 _EXAMPLES = 2000
 _QUERIES = 4000
 _PAIRS_SCORED = 2**23
+_EPISODES_VERIFIED, _PAIRS_VERIFIED = 10, 500
 _PAIRS_KEPT = 100_000  # same ones, and different ones again
 
 
@@ -47,8 +48,12 @@ def measure_pairs(system: System, episodes: Sequence[Episode], rate: float, seed
             scores = (scores + head.compare(examples.vectors, system.vectors[rows]).T) / 2
         same.append(at_most(_PAIRS_KEPT // len(episodes), scores[is_same], rng))
         different.append(at_most(_PAIRS_KEPT // len(episodes), scores[~is_same], rng))
-        verifier = Verifier(head, system.defaults, examples)
-        accepts.append([verifier.accepts(side[-1], rate).mean() for side in (same, different)])
+        if len(accepts) < _EPISODES_VERIFIED:
+            queries, most = system.vectors[rows], _PAIRS_VERIFIED // min(len(episodes), _EPISODES_VERIFIED)
+            sides = (np.argwhere(side) for side in (is_same, ~is_same))
+            pairs = [side[at_most(most, np.arange(len(side)), rng)].T for side in sides]
+            verifier = Verifier(Recognizer(head, system.defaults, examples))
+            accepts.append([(verifier.pairs(queries[q], examples.vectors[e], rate) > 0).mean() for q, e in pairs])
     roc = Roc.of(np.hstack(same), np.hstack(different))
     in_hindsight = {str(rate): roc.true_accepts_at(rate) for rate in sorted({*RATES, rate})}
     return Pairs(

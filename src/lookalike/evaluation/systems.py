@@ -10,8 +10,7 @@ from lookalike.errors import PictureError
 from lookalike.evaluation.dataset import Dataset
 from lookalike.gallery.enrolment import Progress
 from lookalike.models import Model
-from lookalike.recognition import Recognizer, measure_defaults
-from lookalike.recognition.calibration import Defaults
+from lookalike.recognition import Defaults, Recognizer, measure_defaults
 from lookalike.recognition.heads import Examples, Head, Scorer, make_head
 
 OWN_HEAD, FLOOR = "own", "raw pixels"

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 from lookalike.arrays import Vectors
 from lookalike.datasets.labelled import LabelledPicture, details_of, read_labelled
 from lookalike.errors import GalleryError, InputError, ModelError, NotFoundError, PictureError
-from lookalike.gallery import enrolment, references
+from lookalike.gallery import enrolment, given
 from lookalike.gallery.enrolment import Progress, stamp
 from lookalike.gallery.syncing import sync_folder
 from lookalike.gallery.transfer import copy_gallery
@@ -78,7 +78,7 @@ class Collection:
             skip_errors: As for `add`.
             progress: As for `add`.
         """
-        pictures = self._read_folder(folder) if isinstance(folder, str | os.PathLike) else references.labelled(folder)
+        pictures = self._read_folder(folder) if isinstance(folder, str | os.PathLike) else given.labelled(folder)
         return self.add_labelled(pictures, skip_errors=skip_errors, progress=progress)
 
     def add_labelled(

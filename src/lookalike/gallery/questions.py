@@ -1,32 +1,37 @@
 """What can be asked about a whole picture. It checks arguments and delegates; it has no maths and no SQL."""
 
-import itertools
 import logging
 import os
 import threading
 from collections.abc import Iterable, Iterator
 from numbers import Integral
 
+import numpy as np
+
 from lookalike.errors import EmptyGalleryError, InputError, PictureError
-from lookalike.gallery import references
-from lookalike.gallery.advice import describe_threshold, explain_rejections
+from lookalike.gallery import calibrating, given
 from lookalike.gallery.collection import Collection
-from lookalike.gallery.enrolment import Progress, stamp
+from lookalike.gallery.enrolment import Progress
+from lookalike.gallery.given import LabelledPictures, Pictures
 from lookalike.gallery.indexed import LARGEST_EXACT, IndexedView
-from lookalike.gallery.references import LabelledPictures, Pictures
+from lookalike.gallery.queries import Query, queries_of, vectors_of
 from lookalike.gallery.view import ExactView, View
-from lookalike.images import ImageSource, as_many, path_of
+from lookalike.images import ImageSource
 from lookalike.models import Model
-from lookalike.recognition import Verifier
+from lookalike.recognition.advice import describe_threshold, explain_rejections
 from lookalike.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE, check_rate
+from lookalike.recognition.heads.pile import FEWEST_PICTURES
+from lookalike.recognition.judge import LabelsAre
+from lookalike.recognition.verifier import verify_without_gallery
 from lookalike.results import Candidate, Recognition, Threshold, Verification
 from lookalike.stores import Role, State
+from lookalike.text import clean_label
 
 logger = logging.getLogger(__name__)
 
 
 class Questions(Collection):
-    """The part of a gallery that names, verifies and calibrates."""
+    """The part of a gallery that names, verifies and calibrates. A picture to ask about may also be its vector."""
 
     def __init__(
         self,
@@ -44,8 +49,11 @@ class Questions(Collection):
     ) -> Recognition:
         """Name a picture's label, or None if it is unknown.
 
-        `false_accept_rate` is the share of unknown pictures that may be given a label: by default the gallery's own
-        setting, or 0.05. With `closed_set`, the best label is always named.
+        Args:
+            image: A path, bytes, a PIL image, an RGB array, a `Region`, or a vector from the gallery's model.
+            top: How many candidates to give.
+            false_accept_rate: The share of unknown pictures that may get a label: the gallery's own setting, or 0.05.
+            closed_set: Always name the best label.
         """
         return self.recognize_many([image], top=top, false_accept_rate=false_accept_rate, closed_set=closed_set)[0]
 
@@ -56,10 +64,22 @@ class Questions(Collection):
         top: int = 3,
         false_accept_rate: float | None = None,
         closed_set: bool = False,
+        adapt: bool = False,
     ) -> list[Recognition]:
-        """Raises `PictureError` at the first unreadable picture; `recognize_each` goes on instead."""
+        """Recognise each picture. Raises `PictureError` at the first unreadable one; `recognize_each` goes on.
+
+        Args:
+            images: Pictures, or vectors as `[N, D]`.
+            top: As for `recognize`.
+            false_accept_rate: As for `recognize`.
+            closed_set: As for `recognize`.
+            adapt: First learn from all of them, if there are 10 or more. Nothing is stored. Without it, no answer
+                depends on the other pictures.
+        """
         results = []
-        for outcome in self.recognize_each(images, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set):
+        for outcome in self.recognize_each(
+            images, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set, adapt=adapt
+        ):
             if isinstance(outcome, PictureError):
                 raise outcome
             results.append(outcome)
@@ -72,45 +92,88 @@ class Questions(Collection):
         top: int = 3,
         false_accept_rate: float | None = None,
         closed_set: bool = False,
+        adapt: bool = False,
     ) -> Iterator[Recognition | PictureError]:
-        """Yield a result or an error for each picture, in order, in constant memory."""
+        """Yield a result or an error for each picture, in order and in constant memory.
+
+        Args:
+            images: As for `recognize_many`.
+            top: As for `recognize`.
+            false_accept_rate: As for `recognize`.
+            closed_set: As for `recognize`.
+            adapt: As for `recognize_many`. Every vector is then held, and the first result waits for the last picture.
+        """
         _check_top(top)
         view = self._filled_view()
         rate = None if closed_set else _rate(false_accept_rate, view.state)
-        images, named = itertools.tee(as_many(images))
-        rejected = total = 0
-        for outcome, image in zip(view.model.embed_each(images), named, strict=True):
-            if isinstance(outcome, PictureError):
-                yield outcome
+        queries: Iterable[Query | PictureError] = queries_of(view.model, images)
+        recognizer, rejected, total = view.recognizer, 0, 0
+        if adapt:
+            queries = list(queries)
+            if vectors := [query.vector for query in queries if isinstance(query, Query)]:
+                recognizer = recognizer.with_pile(np.array(vectors))
+            if recognizer.pile is None:
+                logger.info("It takes %d pictures to adapt, so these are answered one by one.", FEWEST_PICTURES)
+        for query in queries:
+            if isinstance(query, PictureError):
+                yield query
                 continue
-            result = view.recognize(outcome.vector, path_of(image), top, rate)
+            result = view.recognize(recognizer, query.vector, query.path, top, rate)
             rejected, total = rejected + (result.label is None), total + 1
             yield result
-        if advice := explain_rejections(rejected, total):
+        if advice := explain_rejections(recognizer, rejected, total, adapt):
             logger.warning("%s", advice)
 
     def verify(
         self, first: ImageSource, second: ImageSource, *, false_accept_rate: float | None = None
     ) -> Verification:
-        """Are two pictures of one kind? The gallery's labels, if it has any, show how alike different kinds can be."""
+        """Say whether two pictures are of one kind. The gallery's labels and calibration count, if it has any.
+
+        Args:
+            first: A picture.
+            second: Another. Their order does not matter.
+            false_accept_rate: The share of different pairs that may pass as the same.
+        """
         view, model = self._current_view(), self.model
-        rate = _rate(false_accept_rate, self._store.state())
-        verifier = view.verifier if view else Verifier(model.head, model.manifest.calibration)
-        vectors = model.embed([first, second])
-        return verifier.verify(vectors[0], vectors[1], rate)
+        rate, vectors = _rate(false_accept_rate, self._store.state()), vectors_of(model, first, second)
+        if view is None:
+            return verify_without_gallery(model.head, model.manifest.calibration, vectors, rate)
+        return view.verifier.verify_pair(vectors, rate)
+
+    def verify_label(self, label: str, image: ImageSource, *, false_accept_rate: float | None = None) -> Verification:
+        """Say whether a picture is of the label that it claims.
+
+        Args:
+            label: One that has examples.
+            image: A picture.
+            false_accept_rate: The share of false claims that may pass: by forgers, if the gallery was calibrated on
+                forgeries, and otherwise by strangers.
+        """
+        view, label = self._filled_view(), clean_label(label)
+        if not self._store.newest([label], 1):
+            self._of_label(label)
+        rate = _rate(false_accept_rate, view.state)
+        return view.verifier.verify_claim(vectors_of(view.model, image)[0], label, rate)
 
     def search(self, image: ImageSource, *, top: int = 10) -> list[Candidate]:
-        """The most similar examples, best first."""
+        """Return the most similar examples, best first.
+
+        Args:
+            image: A picture.
+            top: How many.
+        """
         _check_top(top)
         view = self._filled_view()
-        return view.search(view.model.embed([image])[0], top)
+        return view.search(vectors_of(view.model, image)[0], top)
 
     def threshold(self, false_accept_rate: float | None = None) -> Threshold:
-        """The threshold that a false-accept rate gives here, and how firm it is."""
+        """Return the threshold that a rate gives here, how firm it is, and the step that would help next.
+
+        Args:
+            false_accept_rate: As for `recognize`.
+        """
         view = self._filled_view()
-        return describe_threshold(
-            view.model.head, view.recognizer.calibration.wrong, _rate(false_accept_rate, view.state)
-        )
+        return describe_threshold(view.verifier, _rate(false_accept_rate, view.state), dict(view.held))
 
     def calibrate(
         self,
@@ -118,51 +181,62 @@ class Questions(Collection):
         known: LabelledPictures | None = None,
         unknown: Pictures | None = None,
         unlabelled: Pictures | None = None,
+        forged: LabelledPictures | None = None,
+        labels_are: LabelsAre | None = None,
         false_accept_rate: float | None = None,
+        add: bool = False,
         reset: bool = False,
         progress: Progress | None = None,
     ) -> Threshold:
-        """Learn from real pictures that are not examples. Each kind given replaces the earlier ones of that kind.
+        """Learn from real pictures that are not examples, and return the new threshold.
 
-        `unknown` pictures (of nothing enrolled) make the threshold firm, and `known` ones (labelled) tune the
-        confidence. `unlabelled` ones adapt the gallery to their camera. `false_accept_rate` becomes its default.
-        `reset` first forgets all earlier calibration.
+        Args:
+            known: Labelled pictures of enrolled things. They tune the confidence.
+            unknown: Pictures of nothing enrolled. They make the threshold firm.
+            unlabelled: Any pictures from the queries' camera, 10 or more.
+            forged: Forgeries, under the labels that they imitate. They set the threshold of `verify_label`.
+            labels_are: "individuals" (this face) or "kinds" (any scratch).
+            false_accept_rate: Becomes the gallery's default.
+            add: Keep the earlier pictures of each kind that is given. Otherwise they are replaced, with a warning.
+            reset: First forget all earlier calibration.
+            progress: As for `add`.
         """
-        model = self._filled_view().model
-        if unlabelled is not None and model.head.kind != "adaptive":
-            raise InputError(f'The model "{model.name}" has a fixed head, which cannot learn from unlabelled pictures.')
+        model, store = self._filled_view().model, self._store
         rate = None if false_accept_rate is None else check_rate(false_accept_rate)
-        given: dict[Role, list[tuple[str, ImageSource]] | None] = {
-            "known": None if known is None else references.labelled(known),
-            "unknown": None if unknown is None else references.unlabelled(unknown),
-            "unlabelled": None if unlabelled is None else references.unlabelled(unlabelled),
+        calibrating.check_labels_are(labels_are)
+        listed: dict[Role, calibrating.Listed | None] = {
+            "known": None if known is None else given.labelled(known),
+            "forged": None if forged is None else calibrating.listed_forgeries(store, forged),
+            "unknown": None if unknown is None else given.unlabelled(unknown),
+            "unlabelled": None if unlabelled is None else given.unlabelled(unlabelled),
         }
         embedded = {
-            role: references.embed_references(model, role, pictures, progress)
-            for role, pictures in given.items()
+            role: calibrating.embed_role(model, role, pictures, progress)
+            for role, pictures in listed.items()
             if pictures is not None
         }
-        if embedded or reset or rate:
-            with self._store.transaction(write=True):
-                for role in given if reset else embedded:
-                    self._store.delete(self._store.pictures(role))
-                for role, pictures in embedded.items():
-                    self._store.insert(role, pictures, stamp(model))
-                if reset or rate:
-                    self._store.set_false_accept_rate(rate)
-        return self.threshold()
+        if embedded or reset or rate or labels_are:
+            with store.transaction(write=True):
+                if reset:
+                    calibrating.forget(store)
+                calibrating.keep(store, model, embedded, add)
+                if rate:
+                    store.set_false_accept_rate(rate)
+                if labels_are:
+                    store.set_setting(calibrating.LABELS_ARE, labels_are)
+        threshold = self.threshold()
+        if unknown is not None and threshold.advice == "check_unknown":
+            logger.warning("Many of these unknown pictures look enrolled. Check that they are of other things.")
+        return threshold
 
     def _current_view(self) -> View | None:
         """None while there are no examples."""
         with self._refreshing, self._store.transaction():
             state = self._store.state()
             if self._view is None or self._view.state != state:
-                model = self._model_for(state)
-                count = self._store.count_examples(up_to=LARGEST_EXACT + 1)
-                if count > LARGEST_EXACT:
-                    self._view = IndexedView(self._store, model, self._view)
-                else:
-                    self._view = ExactView(self._store, model) if count else None
+                model, count = self._model_for(state), self._store.count_examples(up_to=LARGEST_EXACT + 1)
+                kind = IndexedView if count > LARGEST_EXACT else ExactView
+                self._view = kind(self._store, model, self._view) if count else None
             return self._view
 
     def _filled_view(self) -> View:

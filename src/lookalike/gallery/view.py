@@ -1,5 +1,6 @@
 """A gallery as it stood at one moment, held in memory and ready to answer."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,90 +8,109 @@ from functools import cached_property
 import numpy as np
 
 from lookalike.arrays import Vectors, best_first
+from lookalike.gallery.augmentation import Augmenter
+from lookalike.gallery.cache import ArrayCache
+from lookalike.gallery.calibrating import read_calibration_set
 from lookalike.gallery.threads import one_blas_thread
 from lookalike.models import Model
-from lookalike.recognition import Recognizer, References, Verifier
+from lookalike.recognition import Recognizer, Verifier
 from lookalike.recognition.heads import Examples, Scorer
 from lookalike.results import Candidate, Recognition
-from lookalike.stores import State, Store, StoredPicture
+from lookalike.stores import Store, StoredPicture
 
 
 class View(ABC):
-    model: Model
-    state: State
+    def __init__(self, store: Store, model: Model) -> None:
+        """Call it inside a transaction."""
+        self._store, self.model, self.state = store, model, store.state()
+        self._cache = ArrayCache(store.identity, model)
+        self._fitting = threading.Lock()
+        self._recognizer: Recognizer | None = None
+        self.given, self.held = read_calibration_set(store)
 
     @property
-    @abstractmethod
-    def recognizer(self) -> Recognizer: ...
-
-    @abstractmethod
-    def contenders(self, vector: Vectors, top: int) -> tuple[Scorer, Sequence[StoredPicture]]:
-        """A scorer over the labels that might win, and the pictures that its examples' `origins` point to."""
-
-    @abstractmethod
-    def neighbours(self, vector: Vectors, top: int) -> tuple[Vectors, Sequence[StoredPicture]]:
-        """Examples among which the `top` most similar are expected."""
+    def recognizer(self) -> Recognizer:
+        """Fitted on first use, since searching does not need it."""
+        with self._fitting:
+            if self._recognizer is None:
+                self._recognizer = self._fit()
+            return self._recognizer
 
     @cached_property
     def verifier(self) -> Verifier:
-        return Verifier(self.model.head, self.model.manifest.calibration, self.recognizer.examples)
+        return Verifier(self.recognizer)
 
     @one_blas_thread()
-    def recognize(self, vector: Vectors, path: str | None, top: int, rate: float | None) -> Recognition:
+    def recognize(
+        self, recognizer: Recognizer, vector: Vectors, path: str | None, top: int, rate: float | None
+    ) -> Recognition:
         """One query at a time, so that not even rounding depends on the others."""
-        scorer, pictures = self.contenders(vector, top)
+        scorer, pictures = self._contenders(recognizer, vector, top)
         examples = scorer.examples
-        decisions = self.recognizer.judge(scorer.scores(vector[None]), top, rate)
-        candidates = []
-        for label, score in zip(decisions.labels[0], decisions.scores[0], strict=True):
+        decisions = recognizer.decide(vector[None], top=top, false_accept_rate=rate, scorer=scorer)
+        names = examples.names[decisions.labels[0]].tolist()
+        details, candidates = self._details(names), []
+        for label, name, score in zip(decisions.labels[0], names, decisions.scores[0].tolist(), strict=True):
             rows = examples.rows_of(label)
             closest = examples.origins[rows][self.model.head.compare(vector[None], examples.vectors[rows]).argmax()]
-            candidates.append(Candidate(examples.names[label], round(float(score), 6), pictures[closest].example))
-        label = candidates[0].label if decisions.accepted[0] else None
-        is_rough = rate is not None and self.recognizer.calibration.wrong.is_rough(rate)
-        return Recognition(path, label, round(float(decisions.confidence[0]), 6), tuple(candidates), is_rough)
+            candidates.append(Candidate(name, score, pictures[closest].example, dict(details.get(name, {}))))
+        label = names[0] if decisions.accepted[0] else None
+        perhaps = names[0] if decisions.plausible[0] and label is None else None
+        is_rough = rate is not None and recognizer.calibration.is_rough(rate)
+        return Recognition(path, label, round(float(decisions.confidence[0]), 6), tuple(candidates), is_rough, perhaps)
 
     @one_blas_thread()
     def search(self, vector: Vectors, top: int) -> list[Candidate]:
-        vectors, pictures = self.neighbours(vector, top)
+        vectors, pictures = self._neighbours(vector, top)
         scores = self.model.head.compare(vector[None], vectors)[0]
         best = [(pictures[row], round(float(scores[row]), 6)) for row in best_first(scores, top)]
-        return [Candidate(picture.label, score, picture.example) for picture, score in best]
+        details = self._details([picture.label for picture, _ in best])
+        return [Candidate(p.label, score, p.example, dict(details.get(p.label, {}))) for p, score in best]
+
+    @abstractmethod
+    def _fit(self) -> Recognizer: ...
+
+    @abstractmethod
+    def _contenders(self, recognizer: Recognizer, vector: Vectors, top: int) -> tuple[Scorer, Sequence[StoredPicture]]:
+        """A scorer over the labels that might win, and the pictures that its examples' `origins` point to."""
+
+    @abstractmethod
+    def _neighbours(self, vector: Vectors, top: int) -> tuple[Vectors, Sequence[StoredPicture]]:
+        """Examples among which the `top` most similar are expected."""
+
+    @abstractmethod
+    def _details(self, labels: list[str]) -> dict[str, dict[str, str]]:
+        """The details of these labels, and perhaps of others."""
 
 
 class ExactView(View):
     """Holds every vector, and scores every label."""
 
-    def __init__(self, store: Store, model: Model) -> None:
-        with store.transaction():
-            self.model, self.state = model, store.state()
-            # By digest, so that answers depend on what the gallery holds and not on the order of adding.
-            self._pictures = sorted(store.pictures("example"), key=lambda picture: picture.digest)
-            self._vectors = store.vectors(self._pictures)
-            self._references = read_references(store)
+    def __init__(self, store: Store, model: Model, previous: View | None) -> None:
+        super().__init__(store, model)
+        # By digest, so that answers depend on what the gallery holds and not on the order of adding.
+        self._pictures = sorted(store.pictures("example"), key=lambda picture: picture.digest)
+        self._vectors, self._all_details = store.vectors(self._pictures), store.details()
+        old = previous if isinstance(previous, ExactView) and previous.model is model else None
+        self._augmenter: Augmenter = old._augmenter if old else Augmenter(store, model)
 
-    @cached_property
-    def recognizer(self) -> Recognizer:
-        examples = Examples.group(self._vectors, [picture.label for picture in self._pictures])
-        return Recognizer(self.model.head, self.model.manifest.calibration, examples, self._references)
+    def _fit(self) -> Recognizer:
+        model, pictures, augmenter = self.model, self._pictures, self._augmenter
+        examples = Examples.group(self._vectors, np.array([picture.label for picture in pictures], object))
+        recognizer = Recognizer(
+            model.head, model.manifest.calibration, examples, self.given, lambda: augmenter.augmented(pictures)
+        )
+        if (saved := self._cache.load("exact-fit")) and saved["revision"] == self.state.revision:
+            recognizer.restore(saved)
+        else:
+            self._cache.save("exact-fit", revision=self.state.revision, **recognizer.arrays())
+        return recognizer
 
-    def contenders(self, vector: Vectors, top: int) -> tuple[Scorer, Sequence[StoredPicture]]:
-        return self.recognizer.scorer, self._pictures
+    def _contenders(self, recognizer: Recognizer, vector: Vectors, top: int) -> tuple[Scorer, Sequence[StoredPicture]]:
+        return recognizer.scorer, self._pictures
 
-    def neighbours(self, vector: Vectors, top: int) -> tuple[Vectors, Sequence[StoredPicture]]:
+    def _neighbours(self, vector: Vectors, top: int) -> tuple[Vectors, Sequence[StoredPicture]]:
         return self._vectors, self._pictures
 
-
-def read_references(store: Store) -> References:
-    """Calibration pictures as they count today: known only while their label is enrolled, and never once examples."""
-    labelled, unknown = store.pictures("known"), store.pictures("unknown")
-    taught = store.with_digests([picture.digest for picture in labelled + unknown])
-    enrolled = {picture.label for picture in store.newest(list({picture.label for picture in labelled}), 1)}
-    known = [picture for picture in labelled if picture.label in enrolled and picture.digest not in taught]
-    unknown = [
-        picture for picture in unknown + labelled if picture.label not in enrolled and picture.digest not in taught
-    ]
-    known_labels = np.array([picture.label for picture in known], object)
-    return References(
-        store.vectors(known), known_labels, store.vectors(unknown), store.vectors(store.pictures("unlabelled"))
-    )
+    def _details(self, labels: list[str]) -> dict[str, dict[str, str]]:
+        return self._all_details

@@ -14,7 +14,7 @@ from lookalike.models.dinov2.encoder import Pretrained
 from lookalike.models.encoder import Encoder
 from lookalike.models.folder_encoder import FolderEncoder
 from lookalike.models.manifest import MANIFEST, Manifest
-from lookalike.recognition.calibration import Defaults
+from lookalike.recognition import Defaults
 
 DEFAULT = "dinov2-small"
 _PACKAGED = Path(__file__).parent / "builtin"
@@ -27,14 +27,14 @@ PRETRAINED = {
         Pretrained(
             "dinov2-small",
             Recipe(size=196, kept_patches=112),
-            Defaults(0.756, 0.180, 0.076, (-1.22, 0.88, 0), (-1.22, 1.33)),
+            Defaults(0.756, 0.180),
         ),
         Pretrained(
             "dinov2-small-fast",
             Recipe(size=140, kept_patches=56),
-            Defaults(0.761, 0.176, 0.072, (-1.21, 0.86, 0), (-0.99, 1.17)),
+            Defaults(0.761, 0.176),
         ),
-        Pretrained("dinov2-base", Recipe(BASE), Defaults(0.798, 0.158, 0.073, (-1.14, 0.93, 0), (-1.05, 1.18))),
+        Pretrained("dinov2-base", Recipe(BASE), Defaults(0.798, 0.158)),
     )
 }
 

@@ -10,7 +10,7 @@ import numpy as np
 from lookalike.arrays import Vectors
 from lookalike.errors import ModelError
 from lookalike.models.preprocessing import Preprocessing
-from lookalike.recognition.calibration import Defaults
+from lookalike.recognition import Defaults
 from lookalike.recognition.heads import HEADS, Pooling
 
 FORMAT_VERSION = 2
@@ -43,7 +43,7 @@ class Manifest:
         if (stand_ins := fields["calibration"].pop("stand_ins")) is not None:
             np.save(folder / STAND_INS, stand_ins)
             fields["calibration"]["stand_ins"] = True
-        text = json.dumps({"format_version": self.preprocessing.format_version, **fields}, indent=2, ensure_ascii=False)
+        text = json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2, ensure_ascii=False)
         (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
 
     @classmethod
@@ -57,9 +57,9 @@ class Manifest:
                     "Upgrade lookalike."
                 )
             fields["preprocessing"] = Preprocessing(**fields["preprocessing"])
-            if fields["calibration"].pop("stand_ins", False):
-                fields["calibration"]["stand_ins"] = _read_stand_ins(folder, fields["dimension"])
-            fields["calibration"] = Defaults(**fields["calibration"])
+            stored = fields["calibration"]  # format 1 has further numbers here, which the judge has made needless
+            stand_ins = _read_stand_ins(folder, fields["dimension"]) if stored.get("stand_ins") else None
+            fields["calibration"] = Defaults(float(stored["pair_mean"]), float(stored["pair_spread"]), stand_ins)
             return cls(**fields)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise ModelError(

@@ -16,11 +16,10 @@ from lookalike.models.manifest import ENCODER, HEAD, Manifest
 from lookalike.models.model import Model
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.runtime import open_session
-from lookalike.recognition import measure_defaults
-from lookalike.recognition.calibration import Defaults
+from lookalike.recognition import Defaults, measure_defaults
 from lookalike.recognition.heads import Examples, Pooling
 
-_NOT_YET_MEASURED = Defaults(0, 1, 1, (0, 0, 0), (0, 0))
+_NOT_YET_MEASURED = Defaults(0, 1)
 
 
 def publish_model(

@@ -1,7 +1,7 @@
-"""Scoring and calibration joined: the one path from vectors to decisions, for galleries and evaluation alike."""
+"""All that decides, for galleries and evaluation alike: a head ranks the labels, and the judge weighs the best one."""
 
-from lookalike.recognition.defaults import measure_defaults
-from lookalike.recognition.pairs import Verifier
-from lookalike.recognition.recognizer import Decisions, Recognizer, References
+from lookalike.recognition.defaults import Defaults, measure_defaults
+from lookalike.recognition.recognizer import CalibrationSet, Decisions, Recognizer
+from lookalike.recognition.verifier import Verifier
 
-__all__ = ["Decisions", "Recognizer", "References", "Verifier", "measure_defaults"]
+__all__ = ["CalibrationSet", "Decisions", "Defaults", "Recognizer", "Verifier", "measure_defaults"]

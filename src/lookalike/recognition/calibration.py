@@ -1,125 +1,140 @@
-"""From scores to decisions: a threshold for a false-accept rate, and the chance of being right.
+"""From the judge's log-odds to a threshold for a false-accept rate, and to the chance of being right.
 
-Everything here works on levels: scores stretched over the whole number line by `Head.unbounded`.
+The judge's own table suits a usual gallery. Pictures that should be rejected move it to suit this one.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from statistics import NormalDist
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Scores, Vectors
+from lookalike.arrays import Scores
 from lookalike.errors import InputError
+from lookalike.recognition.judge import Judge, LabelsAre
 
 DEFAULT_FALSE_ACCEPT_RATE = 0.05
 Source: TypeAlias = Literal["model", "gallery", "tuned", "unlabelled", "calibration"]
 
 _LOWEST_RATE = 1e-9
-_PRIOR_EVIDENCE = 4  # the model's default spread counts as this many observations
-_MEAN_DOUBT = 2.5  # 1 for independent draws; labels that are scored against each other are not
-# Expected false accepts among the evidence that make a threshold firm. Stand-ins need more than real unknowns.
-_FIRM_AT = {"model": np.inf, "gallery": 5, "tuned": np.inf, "unlabelled": np.inf, "calibration": 2}
+_PROBES_PER_UNKNOWN = 2.5  # probes only imitate unknown pictures, so a firm threshold takes more of them
+_FIRM_AT = 2  # false accepts expected among the evidence
+_REFERENCE_RATE = 0.1
+_LOOK_ENROLLED = 1 / 3  # of the "unknown" pictures, accepted without them
 
 
 @dataclass(frozen=True)
-class Defaults:
-    """A model's own calibration, for where a gallery has too little evidence."""
+class Impostors:
+    """The log-odds of pictures that should be rejected."""
 
-    pair_mean: float
-    pair_spread: float
-    """The level of a pair of pictures of different labels."""
-    wrong_spread: float
-    """The spread of the best level that a picture of no enrolled label reaches."""
-    confidence_weights: Sequence[float]
-    """Of 1, `Calibration.standing`, and the penalty for a near tie."""
-    pair_weights: Sequence[float]
-    """Of 1 and a pair's level, in units of the different pairs' spread."""
-    stand_ins: Vectors | None = field(default=None, compare=False, repr=False)
-    """Stand-ins for unknown pictures, from an encoder that was tuned to keep a gallery's own examples apart."""
+    log_odds: Scores
+    weight: float
+    """Between 0 and 1, against what was believed without them."""
 
-
-@dataclass(frozen=True)
-class WrongLevels:
-    """What is known of the levels that should be rejected."""
-
-    observed: Scores
-    evidence: float
-    """How many independent observations they are worth."""
-    mean: float
-    spread: float
-    source: Source
-
-    @classmethod
-    def estimate(cls, observed: Scores, evidence: float, usual_spread: float, source: Source) -> "WrongLevels":
-        variance = (evidence * observed.var() + _PRIOR_EVIDENCE * usual_spread**2) / (evidence - 1 + _PRIOR_EVIDENCE)
-        return cls(np.sort(observed), evidence, float(observed.mean()), float(variance**0.5), source)
-
-    @classmethod
-    def assumed(cls, mean: float, spread: float) -> "WrongLevels":
-        return cls(np.empty(0), 0, mean, spread, "model")
-
-    def or_stricter(self, stand_ins: Scores, usual_spread: float) -> "WrongLevels":
-        """Take a tuned model's stand-ins where they score higher. Against labels of another kind, they do not."""
-        if stand_ins.mean() < self.mean:
-            return replace(self, source="tuned")
-        return self.estimate(stand_ins, min(max(self.evidence, 1), len(stand_ins)), usual_spread, "tuned")
-
-    def threshold(self, rate: float) -> float:
-        """The level that this share of unknown pictures is expected to exceed.
-
-        A bell curve gives it from thin evidence; the observed quantile takes over as its tail fills.
-        """
-        z = -NormalDist().inv_cdf(check_rate(rate))
-        if not self.evidence:
-            return self.mean + z * self.spread
-        # Widened to Student's t (Cornish-Fisher), since the mean and the spread are themselves estimates.
-        t = z + (z**3 + z) / (4 * (self.evidence - 1 + _PRIOR_EVIDENCE))
-        modelled = self.mean + t * self.spread * (1 + _MEAN_DOUBT / self.evidence) ** 0.5
-        observed = np.quantile(self.observed, min(1, (1 - rate) * (1 + 1 / self.evidence)))
-        trust = 1 - 1 / (1 + (self.evidence * rate) ** 2)
-        return float(trust * observed + (1 - trust) * modelled)
-
-    def is_rough(self, rate: float) -> bool:
-        return self.evidence * rate < _FIRM_AT[self.source] - 1e-9
-
-    def standardised(self, levels: Scores) -> Scores:
-        return (levels - self.mean) / self.spread
+    def threshold(self, rate: float, tail: float) -> float:
+        """The order statistic that holds the rate on average. Past the second highest, an exponential tail goes on."""
+        count = len(self.log_odds)
+        seen = max(rate, min(2 / (count + 1), 0.5))
+        return float(np.quantile(self.log_odds, 1 - seen, method="weibull") + tail * np.log(seen / rate))
 
 
 @dataclass(frozen=True)
 class Calibration:
-    wrong: WrongLevels
-    weights: Sequence[float]
+    judge: Judge
+    labels: int
+    labels_are: LabelsAre | None
+    source: Source
+    probes: Impostors
+    """Enrolled things, judged as if their labels were not, or a tuned model's stand-ins."""
+    probe_evidence: float
+    """How many independent pictures they are worth."""
+    unknown: Impostors
+    """Real unknown pictures."""
+    line: tuple[float, float] | None = None
+    """Bias and slope from log-odds to confidence, where known pictures have given them."""
+
+    def threshold(self, rate: float) -> float:
+        """Return the log-odds that this share of unknown pictures is expected to exceed."""
+        level = self.judge.threshold(check_rate(rate), self.labels, self.labels_are)
+        for impostors in (self.probes, self.unknown):
+            if impostors.weight:
+                level += impostors.weight * (impostors.threshold(rate, self.judge.tail) - level)
+        return level
+
+    def confidence(self, log_odds: Scores) -> Scores:
+        bias, slope = self._line
+        return sigmoid(bias + slope * log_odds)
+
+    @property
+    def evidence(self) -> float:
+        return len(self.unknown.log_odds) + self.probe_evidence * (self.source != "calibration")
+
+    def is_rough(self, rate: float) -> bool:
+        probes = self.probe_evidence * self.probes.weight / _PROBES_PER_UNKNOWN * (self.source == "gallery")
+        return max(len(self.unknown.log_odds), probes) * rate < _FIRM_AT - 1e-9 or self.share_like_enrolled > 0.5
+
+    def unknown_needed(self, rate: float) -> int:
+        """Return how many more real unknown pictures would make the threshold firm."""
+        return max(0, int(np.ceil(_FIRM_AT / rate - 1e-9)) - len(self.unknown.log_odds))
+
+    @property
+    def share_like_enrolled(self) -> float:
+        """The share of the unknown pictures that would be accepted without them, if it is suspiciously high."""
+        if len(self.unknown.log_odds) < 3:
+            return 0.0
+        without = replace(self, unknown=no_impostors()).threshold(DEFAULT_FALSE_ACCEPT_RATE)
+        share = float(np.mean(self.unknown.log_odds > without))
+        return share if share >= _LOOK_ENROLLED else 0.0
+
+    def refitted(self, log_odds: Scores, is_right: NDArray[np.bool_]) -> "Calibration":
+        """Platt scaling, drawn towards the present line so that a few pictures, or all of one outcome, do no harm."""
+        from scipy.optimize import minimize
+
+        start, pull = np.array(self._line), np.array([0.5, 2.0])
+
+        def loss(line: Scores) -> float:
+            logits = line[0] + line[1] * log_odds
+            return float((np.logaddexp(0, logits) - is_right * logits).sum() + pull @ (line - start) ** 2 / 2)
+
+        bias, slope = minimize(loss, start, bounds=[(None, None), (0.2, None)]).x.round(6).tolist()
+        return replace(self, line=(bias, slope))
+
+    def arrays(self) -> dict[str, Any]:
+        """What `restored` takes."""
+        numbers = [self.labels, self.probes.weight, self.probe_evidence, self.unknown.weight, *(self.line or ())]
+        return {
+            "source": np.array(self.source),
+            "probes": self.probes.log_odds,
+            "unknown": self.unknown.log_odds,
+            "numbers": np.array(numbers),
+        }
 
     @classmethod
-    def by_default(cls, wrong: WrongLevels, defaults: Defaults) -> "Calibration":
-        bias, slope, tie_penalty = defaults.confidence_weights
-        return cls(wrong, (bias, slope, slope, slope, tie_penalty))
+    def restored(cls, judge: Judge, labels_are: LabelsAre | None, arrays: dict[str, Any]) -> "Calibration":
+        labels, probe_weight, evidence, unknown_weight, *line = arrays["numbers"].tolist()
+        probes, unknown = Impostors(arrays["probes"], probe_weight), Impostors(arrays["unknown"], unknown_weight)
+        source = arrays["source"].item()
+        return cls(judge, int(labels), labels_are, source, probes, evidence, unknown, tuple(line) or None)
 
-    def standing(self, best: Scores) -> Scores:
-        """How far a level stands above the wrong ones, with diminishing returns."""
-        return 6 * np.arcsinh(self.wrong.standardised(best) / 6)
+    @property
+    def _line(self) -> tuple[float, float]:
+        """Where unknown pictures score higher than usual, a match is that much less sure."""
+        usual = self.judge.threshold(_REFERENCE_RATE, self.labels)
+        return self.line or (usual - self.threshold(_REFERENCE_RATE), 1.0)
 
-    def features(self, best: Scores, runner_up: Scores | None) -> Scores:
-        """1, the standing in three stretches (so that real pictures can bend the curve), and a near tie's penalty."""
-        standing = self.standing(best)
-        stretches = np.minimum(standing, 0), standing.clip(0, 2), np.maximum(standing - 2, 0)
-        return np.stack([np.ones_like(best), *stretches, -np.exp(-4 * self._lead(best, runner_up))], axis=1)
 
-    def confidence(self, best: Scores, runner_up: Scores | None) -> Scores:
-        # However high they score, two labels that tie are each right half the time at most.
-        return sigmoid(
-            np.minimum(self.features(best, runner_up) @ np.asarray(self.weights), 4 * self._lead(best, runner_up))
-        )
+def no_impostors() -> Impostors:
+    return Impostors(np.empty(0), 0.0)
 
-    def _lead(self, best: Scores, runner_up: Scores | None) -> Scores:
-        return np.full_like(best, np.inf) if runner_up is None else (best - runner_up) / self.wrong.spread
 
-    def refitted(self, best: Scores, runner_up: Scores | None, is_right: NDArray[np.bool_]) -> "Calibration":
-        return replace(self, weights=fit_logistic(self.features(best, runner_up), is_right, self.weights))
+def trust_in(evidence: float, half_at: float) -> float:
+    """Return the weight of this many observations: a half at `half_at`, and nearly all at a few times that."""
+    return evidence**2 / (evidence**2 + half_at**2)
+
+
+def score_of(log_odds: Scores | float) -> Scores:
+    """Return the score that users see, between -1 and 1. A best candidate's is compared with the threshold's."""
+    return np.tanh(np.asarray(log_odds) / 8).round(6)
 
 
 def check_rate(rate: float) -> float:
@@ -132,23 +147,3 @@ def check_rate(rate: float) -> float:
 
 def sigmoid(logits: Scores) -> Scores:
     return np.exp(-np.logaddexp(0, -logits))
-
-
-def fit_logistic(features: Scores, outcomes: NDArray[np.bool_], prior: Sequence[float]) -> list[float]:
-    """Logistic regression drawn towards `prior`, so that a few pictures, or all of one outcome, still give a sane fit.
-
-    Weights after the first stay positive: a higher score never lowers the confidence.
-    """
-    start = np.array(prior, float)
-    pull = np.diag([0.25] + [1.0] * (len(start) - 1))
-    weights = start
-    for _ in range(50):
-        chances = sigmoid(features @ weights)
-        slope = features.T @ (chances - outcomes) + pull @ (weights - start)
-        curvature = (features.T * (chances * (1 - chances))) @ features + pull
-        is_free = np.hstack([True, (weights[1:] > 0.05) | (slope[1:] < 0)])
-        step = np.zeros_like(weights)
-        step[is_free] = np.linalg.solve(curvature[np.ix_(is_free, is_free)], slope[is_free])
-        weights = weights - step / max(1, np.abs(step).max())
-        weights[1:] = np.maximum(weights[1:], 0.05)
-    return [round(float(weight), 6) for weight in weights]

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.gallery.indexed.cache import ArrayCache
+from lookalike.gallery.cache import ArrayCache
 from lookalike.gallery.indexed.sketches import Sketches
 from lookalike.stores import Store
 

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from lookalike.arrays import Indices, Vectors, unit
 
 BITS = 1024
+_WORDS = BITS // 64
+_BLOCK = 2**15  # rows scanned at once, so that the work stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,8 @@ class Sketches:
     """Ascending."""
     stamps: NDArray[np.uint64]
     """The start of each picture's digest. A restored backup may give an old id to another picture."""
-    codes: NDArray[np.uint8]
+    codes: NDArray[np.uint64]
+    """`[BITS / 64, N]`: word by word, which NumPy scans fastest."""
     removals: str = ""
     """The store's token at the last full comparison with it."""
 
@@ -33,20 +36,21 @@ class Sketches:
         dimension = sample.shape[1]
         gaussian = np.random.default_rng(0).standard_normal((max(dimension, BITS), min(dimension, BITS)), np.float32)
         planes = np.linalg.qr(gaussian)[0]
-        nothing = np.empty(0, np.int64), np.empty(0, np.uint64), np.empty((0, BITS // 8), np.uint8)
+        nothing = np.empty(0, np.int64), np.empty(0, np.uint64), np.empty((_WORDS, 0), np.uint64)
         return cls(unit(sample).mean(0), np.ascontiguousarray(planes if dimension >= BITS else planes.T), *nothing)
 
-    def encode(self, vectors: Vectors) -> NDArray[np.uint8]:
-        return np.packbits((unit(vectors) - self.centre) @ self.planes > 0, axis=1)
+    def encode(self, vectors: Vectors) -> NDArray[np.uint64]:
+        return np.packbits((unit(vectors) - self.centre) @ self.planes > 0, axis=1).view(np.uint64).T.copy()
 
-    def plus(self, ids: Indices, stamps: NDArray[np.uint64], codes: list[NDArray[np.uint8]]) -> "Sketches":
+    def plus(self, ids: Indices, stamps: NDArray[np.uint64], codes: list[NDArray[np.uint64]]) -> "Sketches":
         if not len(ids):
             return self
-        joined = np.concatenate([self.codes, *codes])
+        joined = np.hstack([self.codes, *codes])
         return replace(self, ids=np.hstack([self.ids, ids]), stamps=np.hstack([self.stamps, stamps]), codes=joined)
 
     def where(self, rows: NDArray[np.bool_] | Indices) -> "Sketches":
-        return replace(self, ids=self.ids[rows], stamps=self.stamps[rows], codes=self.codes[rows])
+        rows = np.arange(len(self.ids))[rows]
+        return replace(self, ids=self.ids[rows], stamps=self.stamps[rows], codes=self.codes.take(rows, axis=1))
 
     def sorted_as_of(self, removals: str) -> "Sketches":
         return replace(self.where(np.argsort(self.ids, kind="stable")), removals=removals)
@@ -59,16 +63,14 @@ class Sketches:
 
     def nearest(self, vector: Vectors, count: int) -> list[int]:
         """The ids of about the `count` nearest, nearest first."""
-        import faiss
-
-        # One query is one thread's work. A second would only wait, while fighting NumPy's threads for its core.
-        threads = faiss.omp_get_max_threads()
-        faiss.omp_set_num_threads(1)
-        try:
-            rows = faiss.knn_hamming(self.encode(vector[None]), self.codes, min(count, len(self.ids)))[1][0]
-        finally:
-            faiss.omp_set_num_threads(threads)
-        return self.ids[rows].tolist()
+        code, distances = self.encode(vector[None])[:, 0], np.zeros(len(self.ids), np.uint16)
+        for start in range(0, len(distances), _BLOCK):
+            block = distances[start : start + _BLOCK]
+            for word, words in zip(code, self.codes[:, start : start + _BLOCK], strict=True):
+                block += np.bitwise_count(words ^ word)
+        last = min(count, len(distances)) - 1
+        rows = np.flatnonzero(distances <= np.partition(distances, last)[last])
+        return self.ids[rows[np.argsort(distances[rows], kind="stable")[:count]]].tolist()
 
 
 def _matches(

@@ -1,20 +1,21 @@
 """Answer from a shortlist."""
 
-import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from lookalike.arrays import Vectors, best_first
 from lookalike.errors import GalleryError
-from lookalike.gallery.indexed.cache import ArrayCache
-from lookalike.gallery.indexed.fitting import Fit, fit, grouped
+from lookalike.gallery.calibrating import grouped
+from lookalike.gallery.indexed.fitting import Sample, still_suits
 from lookalike.gallery.indexed.following import current_sketches
 from lookalike.gallery.indexed.sketches import Sketches
 from lookalike.gallery.view import View
 from lookalike.models import Model
 from lookalike.recognition import Recognizer
 from lookalike.recognition.heads import Examples, Scorer
+from lookalike.recognition.shortlist import ShortlistRecognizer
 from lookalike.stores import Store, StoredPicture
 
 LARGEST_EXACT = 4096  # examples; beyond it, refitting after every change would be felt
@@ -26,55 +27,85 @@ _NEIGHBOURS_PER_MATCH = 20
 
 class IndexedView(View):
     def __init__(self, store: Store, model: Model, previous: View | None) -> None:
-        self._store, self.model = store, model
-        self._cache = ArrayCache(store.identity, model.fingerprint)
-        self._fitting = threading.Lock()
+        super().__init__(store, model)
         old = previous if isinstance(previous, IndexedView) and previous.model is model else None
+        self._index: _Index = _Index(store, current_sketches(store, self._cache, old._index.sketches if old else None))
+        self._fitted: dict[str, Any] | None = old._fitted if old else None
+
+    def _fit(self) -> Recognizer:
+        store, model, sketches = self._store, self.model, self._index.sketches
+        saved = self._fitted or self._cache.load("indexed-fit")
+        if saved and not still_suits(saved, self.state, sketches):
+            saved = None
         with store.transaction():
-            self.state = store.state()
-            self._sketches: Sketches = current_sketches(store, self._cache, old._sketches if old else None)
-        is_fit_good = old and old._fit and old._fit.suits(self._sketches, self.state.references)
-        self._fit: Fit | None = old._fit if old and is_fit_good else None
+            sample = Sample.of(saved, store) if saved else Sample.draw(store)
+            examples = grouped(store, sample.pictures)
+        index = self._index  # and not the view, which the recognizer would keep alive in a cycle
+        recognizer = ShortlistRecognizer(
+            model.head,
+            model.manifest.calibration,
+            examples,
+            self.given,
+            shortlist=lambda queries, label: index.shortlist(queries, 2, label)[0],
+            labels=sample.labels,
+            outsiders=lambda: index.one_of_each(sample.outsiders),
+        )
+        if saved:
+            recognizer.restore(saved)
+        else:
+            saved = sample.basis(self.state, sketches) | recognizer.arrays()
+            self._cache.save("indexed-fit", **saved)
+        self._fitted = saved
+        return recognizer
 
-    @property
-    def recognizer(self) -> Recognizer:
-        with self._fitting:
-            if self._fit is None:
-                self._fit = fit(
-                    self._store, self.model, self._sketches, self._cache, lambda v: self._shortlist(v, 2)[0]
-                )
-            return self._fit.recognizer
+    def _contenders(self, recognizer: Recognizer, vector: Vectors, top: int) -> tuple[Scorer, Sequence[StoredPicture]]:
+        examples, pictures = self._index.shortlist(vector[None], top)
+        return recognizer.scorer.for_examples(examples), pictures
 
-    def contenders(self, vector: Vectors, top: int) -> tuple[Scorer, Sequence[StoredPicture]]:
-        examples, pictures = self._shortlist(vector, top)
-        return self.recognizer.scorer.for_examples(examples), pictures
-
-    def neighbours(self, vector: Vectors, top: int) -> tuple[Vectors, Sequence[StoredPicture]]:
-        ids = self._sketches.nearest(vector, _NEIGHBOURS_PER_MATCH * max(top, 10))
+    def _neighbours(self, vector: Vectors, top: int) -> tuple[Vectors, Sequence[StoredPicture]]:
+        ids = self._index.sketches.nearest(vector, _NEIGHBOURS_PER_MATCH * max(top, 10))
         with self._store.transaction():
             # Scattered reads cost more than the scan, so only the winners' other columns are read.
             if found := self._store.surviving_vectors(ids):
                 scores = self.model.head.compare(vector[None], np.array(list(found.values()), np.float32))[0]
                 ids = np.array(list(found))[best_first(scores, top)].tolist()
-            pictures = self._still_stored(ids)
+            pictures = self._index.still_stored(ids)
             return np.array([found[picture.id] for picture in pictures], np.float32), pictures
 
-    def _shortlist(self, vector: Vectors, top: int) -> tuple[Examples, list[StoredPicture]]:
-        """The labels of the nearest examples, each with its nearest example and its newest ones."""
-        wanted = max(top, _CONTENDERS)
-        ids = self._sketches.nearest(vector, _NEIGHBOURS_PER_CONTENDER * wanted)
-        with self._store.transaction():
-            nearest: dict[str, StoredPicture] = {}
-            for picture in self._still_stored(ids):
-                nearest.setdefault(picture.label, picture)
-            labels = list(nearest)[:wanted]
-            if len(labels) < max(top, 2):  # one large label has filled the neighbourhood
-                labels += [label for label in self._store.first_labels(wanted) if label not in nearest]
-            pictures = {*self._store.newest(labels, _EXAMPLES_SCORED), *(nearest[k] for k in labels if k in nearest)}
-            ordered = sorted(pictures)
-            return grouped(self._store, ordered), ordered
+    def _details(self, labels: list[str]) -> dict[str, dict[str, str]]:
+        return self._store.details(labels)
 
-    def _still_stored(self, ids: list[int]) -> list[StoredPicture]:
+
+class _Index:
+    """The sketches say which examples are near, and the store supplies them."""
+
+    def __init__(self, store: Store, sketches: Sketches) -> None:
+        self._store, self.sketches = store, sketches
+
+    def shortlist(
+        self, queries: Vectors, top: int, including: str | None = None
+    ) -> tuple[Examples, list[StoredPicture]]:
+        """The labels of each query's nearest examples, each with its nearest example and its newest ones."""
+        wanted, nearest = max(top, _CONTENDERS), dict[str, StoredPicture]()
+        neighbours = [self.sketches.nearest(query, _NEIGHBOURS_PER_CONTENDER * wanted) for query in queries]
+        with self._store.transaction():
+            for ids in neighbours:
+                own: dict[str, StoredPicture] = {}
+                for picture in self.still_stored(ids):
+                    own.setdefault(picture.label, picture)
+                nearest = dict(list(own.items())[:wanted]) | nearest
+            labels = {*nearest, *([including] if including else [])}
+            if len(nearest) < wanted:  # a few large labels have filled the neighbourhood
+                labels |= set(self._store.first_labels(wanted))
+            pictures = sorted({*self._store.newest(list(labels), _EXAMPLES_SCORED), *nearest.values()})
+            return grouped(self._store, pictures), pictures
+
+    def one_of_each(self, labels: list[str]) -> Examples | None:
+        with self._store.transaction():
+            pictures = self._store.newest(labels, 1)
+            return grouped(self._store, pictures) if pictures else None
+
+    def still_stored(self, ids: list[int]) -> list[StoredPicture]:
         found = {picture.id: picture for picture in self._store.with_ids(ids)}
         if not found:
             raise GalleryError(f"Examples were removed from {self._store.name} during this run. Run it again.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +11,14 @@ from lookalike.recognition.heads.examples import Examples
 from lookalike.recognition.heads.fixed import CosineHead
 from lookalike.recognition.heads.head import Scorer
 from lookalike.recognition.heads.metric import MOST_ROWS, Metric
-from lookalike.recognition.heads.pile import FEWEST_PICTURES, Pile
+from lookalike.recognition.heads.pile import Pile
 
 _LEAST_ANCHOR = 0.5
 _CENTRE_UNCERTAINTY = 3.0
 _CAMERA_SHIFT = 0.75  # of the offset between cameras; the rest may be a difference in what they show
 _TINY = 1e-6
 _REFINEMENTS = 2
+_PRESENCE = (0.2, 0.5)  # a label's chance of being in the pile, at which it starts to learn from it, and learns fully
 _EXAMPLE_WEIGHT = 2.0  # against a pile picture that surely belongs to the label
 
 
@@ -26,18 +28,26 @@ class AdaptiveHead(CosineHead):
     kind = "adaptive"
     is_fitted = True
 
-    def fit(self, examples: Examples, like: Scorer | None = None, pile: Vectors | None = None) -> Scorer:
+    def fit(
+        self,
+        examples: Examples,
+        *,
+        like: Scorer | None = None,
+        pile: Vectors | None = None,
+        augmented: Examples | None = None,
+    ) -> Scorer:
         like = like if isinstance(like, AdaptiveScorer) else None
         if len(examples.counts) == 1 and like is None:
             return super().fit(examples)
-        has_pile = pile is not None and len(pile) >= FEWEST_PICTURES
-        return AdaptiveScorer.fit(examples, Pile.beside(examples, pile) if has_pile else None, like)
+        return AdaptiveScorer.fit(examples, None if pile is None else Pile.beside(examples, pile), augmented, like)
+
+    def restore(self, examples: Examples, arrays: dict[str, Any]) -> Scorer:
+        return AdaptiveScorer.restored(examples, arrays) if "damping" in arrays else super().restore(examples, arrays)
 
 
 @dataclass(frozen=True)
 class AdaptiveScorer:
     examples: Examples
-    prototypes: Vectors
     metric: Metric
     shift: Vectors
     """Carries examples over to the pile's camera."""
@@ -50,14 +60,18 @@ class AdaptiveScorer:
     noise_share: float
     """The part of an example's squared length that is variation within its label."""
     fewest_examples: int
+    moved: Vectors | None = None
+    """The prototypes, where a pile has moved them."""
 
     @classmethod
-    def fit(cls, examples: Examples, pile: Pile | None, like: "AdaptiveScorer | None") -> "AdaptiveScorer":
+    def fit(
+        cls, examples: Examples, pile: Pile | None, augmented: Examples | None, like: "AdaptiveScorer | None"
+    ) -> "AdaptiveScorer":
         """`like` lends its anchor, so that a fit on some of its labels gives scores on its scale."""
         centre = examples.means.mean(0)
         offset = pile.offset_from(examples) if pile else np.zeros_like(centre)
         shift = offset * (_CAMERA_SHIFT if pile and pile.is_other_camera else 0)
-        metric = Metric.fit(examples, centre + offset, pile)
+        metric = Metric.fit(examples.plus(augmented) if augmented else examples, centre + offset, pile)
         spread = examples.sample(512).means - centre
         length = float(metric.squared_lengths(spread).mean())
         if like is not None:
@@ -67,34 +81,54 @@ class AdaptiveScorer:
         else:
             anchor = length * (_LEAST_ANCHOR + _CENTRE_UNCERTAINTY / (len(examples.counts) - 1)) + _TINY
             noise_share, fewest_examples = _noise_share(examples, pile, anchor), int(examples.counts.min())
-        scorer = cls(examples, examples.means + shift, metric, shift, anchor, noise_share, fewest_examples)
-        if pile:
-            for _ in range(_REFINEMENTS):
-                scorer = scorer._refined_by(pile)
+        return cls(examples, metric, shift, anchor, noise_share, fewest_examples)
+
+    @classmethod
+    def restored(cls, examples: Examples, arrays: dict[str, Any]) -> "AdaptiveScorer":
+        anchor, noise_share, fewest = arrays["scalars"].tolist()
+        metric, moved = Metric(arrays["centre"], arrays["damping"]), arrays.get("moved")
+        scorer = cls(examples, metric, arrays["shift"], anchor, noise_share, int(fewest), moved)
+        if len(arrays["label_scales"]) != len(examples.counts):  # a large gallery's sample has lost a label since
+            return scorer.for_examples(examples)
+        vars(scorer)["_label_scales"] = arrays["label_scales"]
         return scorer
 
+    def arrays(self) -> dict[str, Any]:
+        arrays = {**vars(self.metric), "shift": self.shift, "label_scales": self._label_scales}
+        arrays["scalars"] = np.array([self.anchor, self.noise_share, self.fewest_examples])
+        return arrays if self.moved is None else {**arrays, "moved": self.moved}
+
     def for_examples(self, examples: Examples) -> "AdaptiveScorer":
-        return replace(self, examples=examples, prototypes=examples.means + self.shift)
+        return replace(self, examples=examples, moved=None)
 
     def scores(self, queries: Vectors) -> Scores:
         centred = queries - self.metric.centre
-        keys, label_scales = self._keys
-        query_lengths = np.sqrt(self.metric.squared_lengths(centred) + self.anchor)[:, None]
-        return (centred @ keys.T + self.anchor) * label_scales / query_lengths
+        damped = self.metric.damped(centred)  # the query and not the labels, of which there may be thousands
+        lengths = np.sqrt(np.maximum(np.einsum("ij,ij->i", damped, centred), 0) + self.anchor)[:, None]
+        return (damped @ self._prototypes.T + self.anchor) * self._label_scales / lengths
 
-    def _refined_by(self, pile: Pile) -> "AdaptiveScorer":
+    def refined(self, pile: Vectors, presence: Scores) -> "AdaptiveScorer":
+        scorer, beside = self, Pile.beside(self.examples, pile)
+        for _ in range(_REFINEMENTS):
+            scorer = scorer._moved_towards(beside, np.interp(presence, _PRESENCE, (0, 1)).astype(np.float32))
+        return scorer
+
+    def _moved_towards(self, pile: Pile, weights: Vectors) -> "AdaptiveScorer":
         """Move each prototype towards the pile's pictures of its label, as far as they can be guessed."""
-        memberships = pile.memberships(self.scores((2 * pile.vectors + pile.neighbour_means) / 3))
+        memberships = weights * pile.memberships(self.scores((2 * pile.vectors + pile.neighbour_means) / 3))
         own = (_EXAMPLE_WEIGHT * self.examples.counts).astype(np.float32)[:, None]
         totals = own * (self.examples.means + self.shift) + memberships.T @ pile.vectors
-        return replace(self, prototypes=totals / (own + memberships.sum(0)[:, None]))
+        return replace(self, moved=totals / (own + memberships.sum(0)[:, None]))
 
     @cached_property
-    def _keys(self) -> tuple[Vectors, Vectors]:
-        centred = self.prototypes - self.metric.centre
-        keys = self.metric.damped(centred)
-        lengths = np.sqrt(np.maximum(np.einsum("ij,ij->i", keys, centred), 0) + self.anchor)
-        return keys, (self._size_handicaps() / lengths).astype(np.float32)
+    def _prototypes(self) -> Vectors:
+        """About the centre."""
+        return (self.examples.means + self.shift if self.moved is None else self.moved) - self.metric.centre
+
+    @cached_property
+    def _label_scales(self) -> Vectors:
+        lengths = np.sqrt(self.metric.squared_lengths(self._prototypes) + self.anchor)
+        return (self._size_handicaps() / lengths).astype(np.float32)
 
     def _size_handicaps(self) -> Scores:
         """The mean of many examples has shed their noise, which brings it closer to every query. Undo that edge."""

@@ -46,7 +46,10 @@ class Examples:
     @cached_property
     def means(self) -> Vectors:
         # A loop, since `reduceat` is very slow along the first axis of wide rows.
-        return np.stack([self.vectors[self.rows_of(label)].mean(0) for label in range(len(self.counts))])
+        means = self.vectors[self.starts]
+        for label in np.flatnonzero(self.counts > 1):
+            means[label] = self.vectors[self.rows_of(label)].mean(0)
+        return means
 
     @cached_property
     def within_variance(self) -> float:
@@ -65,6 +68,10 @@ class Examples:
             return self
         counts = np.bincount(self.labels[is_kept], minlength=len(self.counts))
         return Examples(self.vectors[is_kept], counts[counts > 0], self.names[counts > 0], self.origins[is_kept])
+
+    def plus(self, other: "Examples") -> "Examples":
+        names = np.hstack([self.names[self.labels], other.names[other.labels]])
+        return Examples.group(np.vstack([self.vectors, other.vectors]), names)
 
     def sample(self, most_rows: int) -> "Examples":
         """At most `most_rows` rows: as many of each label as fit (at least 4), from evenly spaced labels."""

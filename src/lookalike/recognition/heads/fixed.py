@@ -1,7 +1,7 @@
 """Heads that learn nothing from a gallery: cosine, Euclidean, or a comparison that was learned in training."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,7 +29,17 @@ class CosineHead:
     def compare(self, queries: Vectors, others: Vectors) -> Scores:
         return unit(queries) @ unit(others).T
 
-    def fit(self, examples: Examples, like: Scorer | None = None, pile: Vectors | None = None) -> Scorer:
+    def fit(
+        self,
+        examples: Examples,
+        *,
+        like: Scorer | None = None,
+        pile: Vectors | None = None,
+        augmented: Examples | None = None,
+    ) -> Scorer:
+        return self.restore(examples, {})
+
+    def restore(self, examples: Examples, arrays: dict[str, Any]) -> Scorer:
         return FixedScorer(self, examples, examples.within_variance)
 
     def unbounded(self, scores: Scores) -> Scores:
@@ -109,6 +119,12 @@ class FixedScorer:
 
     def for_examples(self, examples: Examples) -> "FixedScorer":
         return replace(self, examples=examples)
+
+    def refined(self, pile: Vectors, presence: Scores) -> "FixedScorer":
+        return self
+
+    def arrays(self) -> dict[str, Any]:
+        return {}
 
     def scores(self, queries: Vectors) -> Scores:
         head, examples = self.head, self.examples

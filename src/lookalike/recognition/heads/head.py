@@ -1,7 +1,7 @@
 """What recognition needs of a head. A new one is a file with these protocols, and a line in `table.HEADS`."""
 
 from collections.abc import Callable
-from typing import Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 from lookalike.arrays import Scores, Vectors
 from lookalike.recognition.heads.examples import Examples
@@ -21,6 +21,12 @@ class Scorer(Protocol):
 
     def for_examples(self, examples: Examples) -> "Scorer":
         """Score other labels, with nothing fitted again."""
+
+    def refined(self, pile: Vectors, presence: Scores) -> "Scorer":
+        """Learn more of each label from unlabelled pictures. `presence` is each label's chance of being among them."""
+
+    def arrays(self) -> dict[str, Any]:
+        """Return what was slow to fit, for `Head.restore`."""
 
 
 class Head(Protocol):
@@ -44,14 +50,25 @@ class Head(Protocol):
     def compare(self, queries: Vectors, others: Vectors) -> Scores:
         """Score every pair: `[Q, D]` and `[R, D]` give `[Q, R]`."""
 
-    def fit(self, examples: Examples, like: Scorer | None = None, pile: Vectors | None = None) -> Scorer:
+    def fit(
+        self,
+        examples: Examples,
+        *,
+        like: Scorer | None = None,
+        pile: Vectors | None = None,
+        augmented: Examples | None = None,
+    ) -> Scorer:
         """Return what scores queries against these labels.
 
         Args:
             examples: What is enrolled.
             like: A fit on a superset of the labels, whose scale the scores should share.
             pile: Unlabelled pictures from the queries' source, which a fitted head may learn from.
+            augmented: Altered copies of examples, under their labels, likewise.
         """
+
+    def restore(self, examples: Examples, arrays: dict[str, Any]) -> Scorer:
+        """Return the scorer whose `arrays` these are, without fitting."""
 
     def unbounded(self, scores: Scores) -> Scores:
         """Stretch scores over the whole number line, where their tails can be modelled. Order is kept."""

@@ -71,3 +71,17 @@ class Pile:
             shares /= shares.sum(0)
             shares /= shares.sum(1, keepdims=True)
         return (shares * np.exp(_CLAIM_SHARPNESS * (scores - scores.max(0)))).astype(np.float32)
+
+
+def camera_gap(examples: Examples, pile: Vectors) -> float:
+    """How far the labels lie beyond nearly all of the pile in a direction that they share, in the pile's own spread.
+
+    It is 0 for pictures from one camera. Each label is measured along the direction of the others, to exclude chance.
+    """
+    if len(examples.counts) < 3:
+        return 0.0
+    centre = unit(pile).mean(0)
+    centred, labels = unit(pile) - centre, unit(examples.sample(128).means) - centre
+    directions = unit(labels.sum(0) - labels)
+    beyond = (labels * directions).sum(1) - np.quantile(centred @ directions.T, 0.9, axis=0)
+    return float(np.clip(np.median(beyond) / (np.sqrt((centred**2).sum(1).mean()) + 1e-6), 0, 0.4))

@@ -11,7 +11,7 @@ from lookalike.train.finetune.settings import Settings
 if TYPE_CHECKING:
     from lookalike.gallery import Gallery
     from lookalike.gallery.enrolment import Progress
-    from lookalike.gallery.references import LabelledPictures, Pictures
+    from lookalike.gallery.given import LabelledPictures, Pictures
 
 __all__ = ["Check", "FinetuningResult", "finetune"]
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from lookalike.arrays import Indices
 from lookalike.datasets.labelled import is_labelled
 from lookalike.errors import InputError, PictureError
-from lookalike.gallery import Gallery, references
+from lookalike.gallery import Gallery, given
 from lookalike.images import ImageSource, load_picture
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.stores import is_database_url
@@ -41,8 +41,8 @@ class Material:
     errors: tuple[str, ...]
 
     @classmethod
-    def read(cls, examples: Gallery | references.LabelledPictures, pool: references.Pictures | None) -> "Material":
-        others = [] if pool is None else references.unlabelled(pool)
+    def read(cls, examples: Gallery | given.LabelledPictures, pool: given.Pictures | None) -> "Material":
+        others = [] if pool is None else given.unlabelled(pool)
         names, sources = _evenly(_listed(examples), MOST_EXAMPLES, "examples")
         pixels, rows, errors = _decode([source() for source in sources])
         pixels, rows, conflicts = _without_copies(pixels, rows, names)
@@ -70,11 +70,11 @@ def is_gallery_location(examples: object) -> bool:
     return is_database_url(examples) or not is_labelled(path)
 
 
-def _listed(examples: Gallery | references.LabelledPictures) -> list[tuple[str, Callable[[], ImageSource | None]]]:
+def _listed(examples: Gallery | given.LabelledPictures) -> list[tuple[str, Callable[[], ImageSource | None]]]:
     """A way to fetch each picture, so that a large gallery gives up only the copies that will be used."""
     if isinstance(examples, Gallery):
         return [(example.label, partial(examples.picture, example.id)) for example in examples.examples()]
-    return [(label, partial(lambda same: same, image)) for label, image in references.labelled(examples)]
+    return [(label, partial(lambda same: same, image)) for label, image in given.labelled(examples)]
 
 
 def _evenly(pictures: Sequence[tuple[str, Item]], most: int, what: str) -> tuple[list[str], list[Item]]:

@@ -15,14 +15,13 @@ from torch import Tensor
 from lookalike.errors import InputError
 from lookalike.gallery import Gallery
 from lookalike.gallery.enrolment import Progress
-from lookalike.gallery.references import LabelledPictures, Pictures
+from lookalike.gallery.given import LabelledPictures, Pictures
 from lookalike.models.catalogue import DEFAULT, PRETRAINED
 from lookalike.models.dinov2.encoder import Pretrained
 from lookalike.models.dinov2.vector_graph import build_encoder
 from lookalike.models.folders import check_destination
 from lookalike.models.publish import publish_model
-from lookalike.recognition import measure_defaults
-from lookalike.recognition.calibration import Defaults
+from lookalike.recognition import Defaults, measure_defaults
 from lookalike.recognition.heads import Examples, Head, make_head
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material, is_gallery_location
@@ -138,7 +137,6 @@ def _calibration(usual: Defaults, tuner: Tuner, fit: Fit) -> Defaults:
         usual,
         pair_mean=pair_mean,
         pair_spread=max(pair_spread, usual.pair_spread),
-        wrong_spread=max(measured.wrong_spread, usual.wrong_spread),
         stand_ins=stand_ins,
     )
 

@@ -1,4 +1,4 @@
-"""Arrays kept on disk between runs, so that a large gallery opens quickly. All of them can be computed again."""
+"""A gallery's index and fit, kept on disk between runs. All of it can be computed again."""
 
 import hashlib
 import logging
@@ -9,17 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from lookalike.models import Model
+from lookalike.recognition.judge.model import WEIGHTS
 from lookalike.settings import cache_folder
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 2  # raise it when what is saved changes its meaning
+_LAYOUT = 3  # raise it when what is saved changes its meaning
 
 
 class ArrayCache:
-    def __init__(self, gallery: str | None, fingerprint: str) -> None:
+    def __init__(self, gallery: str | None, model: Model) -> None:
         """A gallery in memory has no identity, and no cache."""
-        key = hashlib.sha256(repr((_LAYOUT, gallery, fingerprint)).encode()).hexdigest()[:32]
+        inputs = _LAYOUT, gallery, model.fingerprint, model.head.kind, model.manifest.calibration
+        key = hashlib.sha256(repr(inputs).encode() + WEIGHTS.read_bytes()).hexdigest()[:32]
         self._folder = cache_folder() / "indexes" / key if gallery else None
 
     def load(self, name: str) -> dict[str, Any] | None:
@@ -40,4 +43,4 @@ class ArrayCache:
                 np.savez(Path(staging, "new.npz"), **arrays)
                 Path(staging, "new.npz").replace(self._folder / f"{name}.npz")
         except OSError as error:
-            logger.warning("The gallery's index cannot be cached (%s), so it will be slow to open.", error)
+            logger.warning("The gallery's fit cannot be cached (%s), so it will be slow to open.", error)

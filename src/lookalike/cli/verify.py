@@ -1,0 +1,116 @@
+"""The command that checks a claim: two pictures, a picture and a label, or a list of pairs."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lookalike.cli import options
+from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, progress_bar, say
+from lookalike.datasets.pairs import Pair, read_pairs
+from lookalike.errors import InputError, PictureError
+from lookalike.gallery import Gallery
+from lookalike.results import Verification
+from lookalike.text import chance, counted
+
+_PAIRS_AT_ONCE = 256
+
+Outcome = tuple[dict[str, Any], Verification | PictureError]
+
+
+def verify(
+    first: Annotated[Path | None, typer.Argument(metavar="PICTURE")] = None,
+    second: Annotated[Path | None, typer.Argument(metavar="OTHER")] = None,
+    label: Annotated[
+        str | None, typer.Option("--label", "-l", help="Check PICTURE against this label of the gallery.")
+    ] = None,
+    pairs: Annotated[
+        Path | None, typer.Option(metavar="LIST", help="Check each pair of a CSV list, or of LFW's pairs.txt.")
+    ] = None,
+    gallery: Annotated[
+        str | None,
+        typer.Option(
+            metavar="GALLERY_OR_FOLDER", help="Its labels and calibration show how alike different things are."
+        ),
+    ] = None,
+    false_accept_rate: options.RateOption = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit with 3 unless every answer is yes.")] = False,
+    as_json: options.JsonOption = False,
+    as_csv: options.CsvOption = False,
+    model: options.ModelOption = None,
+    device: options.DeviceOption = "cpu",
+) -> None:
+    """Say whether a picture is what it claims to be: the same kind as another, or of a label.
+
+    Examples:
+      lookalike verify a.jpg b.jpg --gallery examples/
+      lookalike verify cheque.png --label ana --gallery signatures.db
+      lookalike verify --pairs pairs.csv --csv
+    """
+    if sum(given is not None for given in (second, label, pairs)) != 1 or (first is None) != (pairs is not None):
+        raise InputError("Give two pictures, or one picture with --label, or --pairs alone.")
+    if label is not None and not gallery:
+        raise InputError("--label needs the gallery that holds that label. Name it with --gallery.")
+    columns = ["same", "confidence", "score", "rough"]
+    rows = Rows(["first", "second", *columns, "error"] if pairs else columns, as_json=as_json, as_csv=as_csv)
+    listed = read_pairs(pairs) if pairs else []
+    opened, has_faults = (
+        options.open_examples(gallery, model, device) if gallery else (options.open_gallery(None, model, device), False)
+    )
+    outcomes: Iterator[Outcome]
+    if first is None:
+        outcomes = _verify_pairs(opened, listed, false_accept_rate)
+    elif second is None:
+        outcomes = iter([({}, opened.verify_label(str(label), first, false_accept_rate=false_accept_rate))])
+    else:
+        outcomes = iter([({}, opened.verify(first, second, false_accept_rate=false_accept_rate))])
+    notes, verdicts = dict[str | None, None](), list[bool | None]()
+    with rows:
+        for paths, outcome in outcomes:
+            if isinstance(outcome, PictureError):
+                say(str(outcome), kind="error")
+                rows.add({**paths, "error": str(outcome)}, shown={"same": "(unreadable)", "error": None})
+                verdicts.append(None)
+                continue
+            shown = {
+                "confidence": chance(outcome.confidence),
+                "same": "cannot tell" if outcome.undecided else outcome.same,
+            }
+            rows.add({**paths, **asdict(outcome)}, shown=shown)
+            notes[outcome.note] = None
+            verdicts.append(outcome.same)
+    if listed:
+        say(_summary(listed, verdicts))
+    for note in filter(None, notes):
+        say(note, kind="note")
+    if has_faults or None in verdicts:
+        raise typer.Exit(PARTLY_DONE)
+    if check and not all(verdicts):
+        raise typer.Exit(CHECK_FAILED)
+
+
+def _verify_pairs(gallery: Gallery, pairs: list[Pair], rate: float | None) -> Iterator[Outcome]:
+    """The pictures are embedded in blocks, which keeps every core busy."""
+    with progress_bar("Verifying") as progress:
+        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+            block = pairs[start : start + _PAIRS_AT_ONCE]
+            files = list(dict.fromkeys(file for pair in block for file in (pair.first, pair.second)))
+            embedded = dict(zip(files, gallery.model.embed_each(files), strict=True))
+            for pair in block:
+                paths = {"first": str(pair.first), "second": str(pair.second)}
+                one, other = embedded[pair.first], embedded[pair.second]
+                if isinstance(one, PictureError):
+                    yield paths, one
+                elif isinstance(other, PictureError):
+                    yield paths, other
+                else:
+                    yield paths, gallery.verify(one.vector, other.vector, false_accept_rate=rate)
+            progress(start + len(block), len(pairs))
+
+
+def _summary(pairs: list[Pair], verdicts: list[bool | None]) -> str:
+    summary = f"{counted(len(pairs), 'pair')}: {verdicts.count(True):,} same, {verdicts.count(False):,} different."
+    agree = [pair.same == said for pair, said in zip(pairs, verdicts, strict=True) if None not in (pair.same, said)]
+    return summary + (f" {sum(agree):,} of {len(agree):,} agree with the list." if agree else "")
