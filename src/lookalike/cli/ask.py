@@ -33,7 +33,7 @@ def recognize(
     ] = False,
     adapt: Annotated[
         bool,
-        typer.Option("--adapt", help="First learn from the pictures that are asked about, if there are 10 or more."),
+        typer.Option("--adapt", help="First learn from the pictures asked about, if there are 10 or more."),
     ] = False,
     check: Annotated[bool, typer.Option("--check", help="Exit with 3 if any picture is unknown.")] = False,
     box: options.BoxesOption = None,

@@ -31,9 +31,7 @@ def verify(
     ] = None,
     gallery: Annotated[
         str | None,
-        typer.Option(
-            metavar="GALLERY_OR_FOLDER", help="Its labels and calibration show how alike different things are."
-        ),
+        typer.Option(metavar="GALLERY_OR_FOLDER", help="It shows how alike different things can be."),
     ] = None,
     false_accept_rate: options.RateOption = None,
     check: Annotated[bool, typer.Option("--check", help="Exit with 3 unless every answer is yes.")] = False,

@@ -1,5 +1,6 @@
 """Keep the real pictures that a gallery is calibrated on, so that its calibration follows later changes."""
 
+import hashlib
 import logging
 import os
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from lookalike.datasets.forgeries import read_forged
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import given
 from lookalike.gallery.enrolment import Progress, embed_labelled, stamp
+from lookalike.gallery.queries import checked_vector, is_bare_vector
 from lookalike.images import ImageSource
 from lookalike.models import Model
 from lookalike.recognition import CalibrationSet
@@ -52,8 +54,9 @@ def embed_role(model: Model, role: Role, pictures: Listed, progress: Progress | 
     if len(pictures) > MOST_KEPT:
         logger.info("Using %d evenly spaced pictures of the %d %s ones.", MOST_KEPT, len(pictures), role)
         pictures = [pictures[index * len(pictures) // MOST_KEPT] for index in range(MOST_KEPT)]
-    embedded = []
-    for outcome in embed_labelled(model, pictures, progress):
+    vectors = [(label, checked_vector(image, model)) for label, image in pictures if is_bare_vector(image)]
+    embedded = [NewPicture(label, hashlib.sha256(vector.tobytes()).hexdigest(), vector) for label, vector in vectors]
+    for outcome in embed_labelled(model, [each for each in pictures if not is_bare_vector(each[1])], progress):
         if isinstance(outcome, PictureError):
             logger.warning("%s", outcome)
         else:

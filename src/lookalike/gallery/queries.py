@@ -20,9 +20,9 @@ class Query(NamedTuple):
 def queries_of(model: Model, images: Iterable[ImageSource]) -> Iterator[Query | PictureError]:
     """Yield a query or an error for each, in order. A one-dimensional array is a vector, and so is a matrix's row."""
     is_matrix = isinstance(images, np.ndarray) and images.dtype.kind == "f" and images.shape[1:] == (model.dimension,)
-    for are_vectors, run in itertools.groupby(iter(images) if is_matrix else as_many(images), _is_vector):
+    for are_vectors, run in itertools.groupby(iter(images) if is_matrix else as_many(images), is_bare_vector):
         if are_vectors:
-            yield from (Query(_checked(vector, model), None) for vector in run)
+            yield from (Query(checked_vector(vector, model), None) for vector in run)
             continue
         embedded, named = itertools.tee(run)
         for outcome, image in zip(model.embed_each(embedded), named, strict=True):
@@ -39,11 +39,11 @@ def vectors_of(model: Model, *images: ImageSource) -> Vectors:
     return np.array(vectors)
 
 
-def _is_vector(image: object) -> bool:
+def is_bare_vector(image: object) -> bool:
     return isinstance(image, np.ndarray) and image.ndim == 1 and image.dtype.kind == "f"
 
 
-def _checked(vector: Any, model: Model) -> Vectors:
+def checked_vector(vector: Any, model: Model) -> Vectors:
     if len(vector) != model.dimension or not np.isfinite(vector).all():
         raise InputError(
             f'A vector must hold {model.dimension} finite numbers for the model "{model.name}"; this one has '

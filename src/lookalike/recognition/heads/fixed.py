@@ -10,7 +10,7 @@ from lookalike.recognition.heads.examples import Examples
 from lookalike.recognition.heads.head import Comparison, Pooling, Scorer
 
 _NEARLY_ONE = 1 - 1e-6
-_TINY = 1e-9
+_TINY = 1e-5  # a smaller squared distance is rounding
 
 
 @dataclass(frozen=True)
