@@ -1,20 +1,23 @@
 """The `Inspector` that users hold. It checks arguments and delegates; it has no maths and no SQL."""
 
+import contextlib
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
+from lookalike.arrays import Vectors
 from lookalike.datasets.records import LabelledPicture
 from lookalike.errors import EmptyGalleryError, InputError, PictureError
 from lookalike.gallery.collection import Collection
 from lookalike.gallery.enrolment import Progress
 from lookalike.images import ImageSource, as_many
+from lookalike.inspection.features import BLOCKS
 from lookalike.inspection.folders import GOOD, read_parts
 from lookalike.inspection.records import Inspection, Limit, Suspect
 from lookalike.inspection.settings import Settings
-from lookalike.inspection.view import View, encoder_of
+from lookalike.inspection.view import StaleError, View
 from lookalike.models import Model
 from lookalike.results import Changes
 from lookalike.stores import Keeping, State
@@ -46,7 +49,7 @@ class Inspector(Collection):
     ) -> None:
         super().__init__(location, model=model, create=create)
         if model is not None:
-            encoder_of(self.model)  # refuses a model without patches before anything is stored
+            self.model.patch_encoder(BLOCKS)  # refuses a model without patches before anything is stored
         self._view: View | None = None
         self._viewed: tuple[State, Settings] | None = None
         self._refreshing = threading.Lock()
@@ -77,6 +80,10 @@ class Inspector(Collection):
         if isinstance(label, str) and label.strip().casefold() == GOOD:
             raise InputError(f'"{label}" is the label of sound parts. Use add_good, or give the defect another name.')
         return self.add(label, *images, skip_errors=skip_errors, progress=progress)
+
+    def add_vectors(self, labels: Sequence[str], vectors: Vectors) -> Changes:
+        """Refused: an inspector compares patches, which a vector does not hold."""
+        raise InputError("An inspector needs pictures, not vectors. Use add_good or add_defect.")
 
     @property
     def settings(self) -> Settings:
@@ -157,20 +164,29 @@ class Inspector(Collection):
         return self._ready(None, settings)[0].suspects()
 
     def _ready(self, rate: float | None, settings: Settings | None) -> tuple[View, Limit]:
+        settings = settings or self.settings
+        rate = settings.false_alarm_rate if rate is None else Settings(rate).false_alarm_rate
+        settings = replace(settings, false_alarm_rate=Settings.false_alarm_rate)  # no rate calls for a new fit
         with self._refreshing:
-            with self._store.transaction():
-                state, pictures = self._store.state(), self._store.pictures("example")
-            settings = settings or _stored_settings(state)
-            rate = settings.false_alarm_rate if rate is None else Settings(rate).false_alarm_rate
-            if not any(picture.label == GOOD for picture in pictures):
-                raise EmptyGalleryError(
-                    f"{self._store.name} has no good picture. Add some first: lookalike add INSPECTOR FOLDER --good"
-                )
-            settings = replace(settings, false_alarm_rate=Settings.false_alarm_rate)  # no rate calls for a new fit
-            if self._view is None or self._viewed != (state, settings):
-                self._view = View(self._store, self._model_for(state), pictures, settings)
-                self._viewed = state, settings
-            return self._view, self._view.limit(rate)
+            while True:
+                with contextlib.suppress(StaleError):
+                    view = self._current_view(settings)
+                    return view, view.limit(rate)
+
+    def _current_view(self, settings: Settings) -> View:
+        """The fit is made outside any transaction, since writers must not wait for it."""
+        with self._store.transaction():
+            state = self._store.state()
+            if self._view and self._viewed == (state, settings):
+                return self._view
+            pictures = self._store.pictures("example")
+        if not any(picture.label == GOOD for picture in pictures):
+            raise EmptyGalleryError(
+                f"{self._store.name} has no good picture. Add some first: lookalike add INSPECTOR FOLDER --good"
+            )
+        self._view = None  # frees its memory first
+        self._view, self._viewed = View(self._store, self._model_for(state), pictures, settings), (state, settings)
+        return self._view
 
     @staticmethod
     def _read_folder(folder: str | os.PathLike[str]) -> list[LabelledPicture]:

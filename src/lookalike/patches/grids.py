@@ -1,6 +1,5 @@
 """One grid of patch features for a picture of any size. A large one is encoded in overlapping tiles."""
 
-import hashlib
 import itertools
 import math
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from lookalike.arrays import unit
 from lookalike.models import Model
 
 Grid: TypeAlias = NDArray[np.float16]  # [rows, columns, width]
@@ -34,41 +34,29 @@ def windows(shape: Shape) -> list[Window]:
 
 
 class GridEncoder:
-    """Gives the mean of some of a model's blocks. Raises `ModelError` if the model has no patch features."""
+    """Gives the mean of some of a model's blocks, at unit length. Raises `ModelError` if the model has no patches."""
 
     def __init__(self, model: Model, blocks: Sequence[int]) -> None:
-        self._encoder, self._cache, self._blocks = model.patch_encoder(blocks), model.patch_cache, tuple(blocks)
+        self._encoder, self._layers = model.patch_encoder(blocks), len(blocks)
         self.stride = self._encoder.stride
         self.shape_for = self._encoder.grid_for
 
-    def encode(self, picture: Image.Image, shape: Shape, *, cached: bool = False) -> Grid:
+    def encode(self, picture: Image.Image, shape: Shape) -> Grid:
         """Return the grid that covers a picture.
 
         Args:
             picture: A loaded picture, which is resized to fit.
             shape: The grid's rows and columns.
-            cached: Keep it on disk, for a picture that will come again.
         """
-        pixels, grid = self._encoder.resize(picture, shape), None
+        pixels, grid = self._encoder.resize(picture, shape), np.empty(0, np.float16)
         for window in windows(shape):
             rows, columns = (slice(max(0, part.start - _MARGIN), part.stop + _MARGIN) for part in window)
             seen = pixels[tuple(slice(part.start * self.stride, part.stop * self.stride) for part in (rows, columns))]
-            tile = self._encode_tile(np.ascontiguousarray(seen), cached)
-            grid = np.empty((*shape, tile.shape[2]), np.float16) if grid is None else grid
+            patches = self._encoder.encode(np.ascontiguousarray(seen))
+            layers = 1 if patches.class_token is None else self._layers  # an imported model has one, and no token
+            tile = unit(patches.grid.reshape(*patches.grid.shape[:2], layers, -1).sum(2))
+            grid = grid if grid.size else np.empty((*shape, tile.shape[2]), np.float16)
             top, left = window[0].start - rows.start, window[1].start - columns.start
             height, width = grid[window].shape[:2]
             grid[window] = tile[top : top + height, left : left + width]
-        assert grid is not None
         return grid
-
-    def _encode_tile(self, pixels: NDArray[np.uint8], cached: bool) -> Grid:
-        rows, columns = pixels.shape[0] // self.stride, pixels.shape[1] // self.stride
-        key = f"mean of {self._blocks} {pixels.shape} {hashlib.sha256(pixels.data).hexdigest()}" if cached else ""
-        if cached and (kept := self._cache.get(key)) is not None:
-            return kept.reshape(rows, columns, -1).astype(np.float16)
-        patches = self._encoder.encode(pixels)
-        layers = 1 if patches.class_token is None else len(self._blocks)  # an imported model has one, and no token
-        tile = patches.grid.reshape(rows, columns, layers, -1).mean(2)
-        if cached:
-            self._cache.put({key: tile.ravel()})
-        return tile.astype(np.float16)

@@ -14,6 +14,7 @@ Heat: TypeAlias = NDArray[np.float32]  # [rows, columns]
 
 MOST_REGIONS = 50
 _EDGE = 0.5  # a region reaches down to this share of its peak's height above the typical heat
+_GLOW = 3  # cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,3 +77,24 @@ def regions(heat: Heat, threshold: float, most: int = MOST_REGIONS) -> list[HotR
 def enlarged(values: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
     """Resize float32 or uint8 `[rows, columns]` smoothly to a width and height."""
     return np.asarray(Image.fromarray(values).resize(size, Image.Resampling.BILINEAR))
+
+
+def blurred(heat: Heat, sigma: float) -> Heat:
+    import cv2
+
+    return cv2.GaussianBlur(heat, (0, 0), sigma, borderType=cv2.BORDER_REFLECT)  # type: ignore[return-value]
+
+
+def without_specks(heat: Heat, smallest: float) -> Heat:
+    """Cool the regions that are shorter than so many cells both ways, and their glow. A hairline stays."""
+    import cv2
+
+    if smallest <= 2:  # no region measures less
+        return heat
+    specks, defects = np.zeros((2, *heat.shape), np.uint8)
+    for region in regions(heat, float(np.quantile(heat, 0.75))):
+        cells = region.weights >= 0
+        is_speck = max(cells.any(0).sum(), cells.any(1).sum()) < smallest
+        (specks if is_speck else defects)[region.window] |= cells
+    cooled = (cv2.dilate(specks, np.ones((2 * _GLOW + 1,) * 2, np.uint8)) > 0) & (defects == 0)
+    return np.where(cooled, np.minimum(heat, np.median(heat)), heat)

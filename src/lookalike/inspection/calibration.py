@@ -1,0 +1,111 @@
+"""From the scores of good pictures, each held out in turn, to a scale of heat and a threshold.
+
+A scale's level is its highest distance over the root of its typical one. That is about the same for sound parts of
+any kind, so even one good picture has a usable threshold. `benchmarks/inspection.py tuning` prints the constants.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lookalike.arrays import Indices, Scores
+from lookalike.inspection.records import Limit
+from lookalike.text import counted
+
+USUAL_LEVEL = 2.88  # of a sound part beside one good picture
+USUAL_SPREAD = 0.065  # of the logarithms of sound parts' levels
+_LEAST_LEVEL = 0.75  # times the usual
+_PRIOR_EVIDENCE = 6  # the usual spread counts as this many pictures
+_PRIOR_DEGREES = 16
+_DETAIL_LEVEL = 1.15  # times the usual: less blur, and many more patches to take the highest of
+_LEAST_TYPICAL, _MOST_TYPICAL = 2.8, 6.0  # distances: below the first all is noise, and above the second another thing
+_TYPICAL_MARGIN = 1.15
+_OUTLYING = 3.0  # spreads above the median
+_FIRM_AT = 2  # expected false alarms among the good pictures
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    ceilings: Scores
+    """For each scale, the highest typical distance that a sound part has."""
+    centres: Scores
+    """For each scale, a sound part's level."""
+    scores: Scores
+    """Of the held-out pictures. Empty if there is only one."""
+
+    @classmethod
+    def usual(cls, scales: int) -> Self:
+        return cls(np.full(scales, _MOST_TYPICAL), USUAL_LEVEL * _DETAIL_LEVEL ** np.arange(scales), np.empty(0))
+
+    @classmethod
+    def fit(cls, peaks: Scores, typicals: Scores) -> Self:
+        """Both are `[pictures, scales]`, with NaN where a picture is too small to have a scale."""
+        usual = cls.usual(peaks.shape[1])
+        ceilings, centres, levels = usual.ceilings.copy(), usual.centres.copy(), np.zeros(peaks.shape)
+        for scale, has_it in enumerate(np.isfinite(peaks).T):
+            if has_it.any():
+                own = typicals[has_it, scale]
+                ceilings[scale] = _TYPICAL_MARGIN * max(np.quantile(own, 0.75), _LEAST_TYPICAL)
+                levels[has_it, scale] = peaks[has_it, scale] / _divisor(own, ceilings[scale])
+                # Near-copies of one picture are closer than any new part will be.
+                centres[scale] = max(np.median(levels[has_it, scale]), _LEAST_LEVEL * usual.centres[scale])
+        return cls(ceilings, centres, (levels / centres).max(1))
+
+    def divisor(self, scale: int, typical: float) -> float:
+        """What turns a scale's distances into heat."""
+        return float(self.centres[scale] * _divisor(np.array(typical), self.ceilings[scale]))
+
+    def limit(self, rate: float) -> Limit:
+        from scipy.special import stdtrit
+
+        count = max(1, len(self.scores))
+        if count == 1:
+            log_score = USUAL_SPREAD * stdtrit(_PRIOR_DEGREES, 1 - rate)
+        else:
+            # A lone variant, or a false alarm that was added as good, has no match left when it is held out.
+            logs = np.minimum(self._logs, self._outlying)
+            variance = (count * logs.var() + _PRIOR_EVIDENCE * USUAL_SPREAD**2) / (count - 1 + _PRIOR_EVIDENCE)
+            spread = np.sqrt(variance * (1 + 1 / count))
+            log_score = logs.mean() + spread * stdtrit(count + _PRIOR_DEGREES, 1 - rate)
+            # The observed quantile takes over as the good pictures come to show it.
+            trust = np.clip((count * rate - 1) / (2 * _FIRM_AT), 0, 1)
+            log_score += trust * (np.quantile(self._logs, 1 - rate, method="weibull") - log_score)
+        wanted = int(np.ceil(_FIRM_AT / rate - 1e-9))
+        return Limit(rate, float(np.exp(log_score)), count < wanted, count, _note(rate, count, wanted))
+
+    def outliers(self) -> Indices:
+        """The held-out pictures that stand far above the others, worst first. Of two, neither can be blamed."""
+        if len(self.scores) < 3:
+            return np.empty(0, int)
+        order = np.argsort(-self.scores, kind="stable")
+        return order[self._logs[order] > self._outlying]
+
+    @property
+    def _logs(self) -> Scores:
+        return np.log(np.maximum(self.scores, np.exp(-2 * USUAL_SPREAD)))
+
+    @property
+    def _outlying(self) -> float:
+        middle = np.median(self._logs)
+        return float(middle + _OUTLYING * max(USUAL_SPREAD, 1.48 * np.median(abs(self._logs - middle))))
+
+
+def _divisor(typical: Scores, ceiling: float) -> Scores:
+    """A part that differs a little everywhere is forgiven part of that. Past the ceiling, it counts against it."""
+    typical = np.maximum(typical, _LEAST_TYPICAL)
+    return np.sqrt(np.minimum(typical, ceiling**2 / typical))
+
+
+def _note(rate: float, count: int, wanted: int) -> str:
+    if count >= wanted:
+        return f"The threshold rests on {counted(count, 'good picture')}, each scored against the others."
+    basis = (
+        "one good picture, it is a guess from other kinds of part"
+        if count == 1
+        else f"{count} good pictures, it is an estimate"
+    )
+    return (
+        f"The threshold is rough: with {basis}, and false alarms may be far from {100 * rate:g}%. "
+        f"It is firm from {wanted:,} good pictures of different parts."
+    )
