@@ -25,7 +25,7 @@ _COMMANDS: dict[str, dict[str, str]] = {
         "ask.recognize": 'What is it? A label, or "unknown".',
         "inspect.inspect": "Is it sound? Pass, or boxed defects.",
         "find.find": "Where are they, and how many?",
-        "ask.verify": "Are these the same?",
+        "verify.verify": "Is it what it claims to be?",
         "ask.search": "Which examples are most like it?",
         "explain.explain": "Why that answer? A heat map.",
     },
