@@ -1,5 +1,6 @@
 """The list of commands, and the one place where errors become messages and exit statuses."""
 
+import gc
 import importlib
 import io
 import logging
@@ -141,6 +142,7 @@ def _root(
 
 
 def main() -> None:
+    gc.freeze()  # collecting among the modules' objects, above all at exit, takes nearly a tenth of a short command
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would write a redirected stream in its code page, which lacks most alphabets.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
