@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -24,9 +24,6 @@ from lookalike.models.importing.wrapping import wrap
 from lookalike.models.manifest import ENCODER, MANIFEST
 from lookalike.models.publish import publish_model
 
-if TYPE_CHECKING:
-    from torch import nn
-
 __all__ = ["import_model"]
 
 logger = logging.getLogger(__name__)
@@ -35,7 +32,7 @@ _LEAST_AGREEMENT = 0.999
 
 
 def import_model(
-    source: "str | os.PathLike[str] | nn.Module",
+    source: str | os.PathLike[str] | Any,
     out: str | os.PathLike[str],
     *,
     pictures: given.LabelledPictures | given.Pictures | None = None,
@@ -55,8 +52,8 @@ def import_model(
     fixes it, `size`.
 
     Args:
-        source: A transformers name or folder, an ONNX file, or a module that maps `[N, channels, height, width]` to
-            vectors, tokens or a feature map.
+        source: A transformers name or folder, an ONNX file, or a `torch.nn.Module` that maps
+            `[N, channels, height, width]` to vectors, tokens or a feature map.
         out: The model folder. An earlier model in it is replaced.
         pictures: Pictures like those that it will see, for its default calibration: a labelled folder, a CSV list,
             `{label: [pictures]}`, or a list of pictures of different things. Without them, drawn shapes stand in.
