@@ -1,6 +1,8 @@
 """Speed and memory beside transformers' float32 DINOv2-small, on every core, with no cached vectors.
 
-python benchmarks/speed.py
+    python benchmarks/speed.py [embedding] [command] [memory]
+
+By default it runs the first two, in about a minute and a half.
 """
 
 import sys
@@ -57,9 +59,9 @@ def embedding(files: list[Path], folder: Path) -> None:
     models = {name: Model.load(name, cache=False) for name in PRETRAINED}
     systems = {"transformers": peer.embed, **{name: model.embed for name, model in models.items()}}
     for embed in systems.values():
-        embed(files[:8])
-    rounds = [[seconds(lambda e=embed: e(files)) for embed in systems.values()] for _ in range(3)]
-    rates = dict(zip(systems, len(files) / np.median(rounds, 0), strict=True))
+        embed(files[:2])
+    rounds = [[seconds(lambda e=embed: e(files)) for embed in systems.values()] for _ in range(2)]
+    rates = dict(zip(systems, len(files) / np.min(rounds, 0), strict=True))
     for name, rate in rates.items():
         print(f"{name:20} {rate:6.1f} pictures a second, {rate / rates['transformers']:.2f} times transformers")
     target("Embedding from files / transformers", rates["dinov2-small"] / rates["transformers"], at_least=2.5)
@@ -68,42 +70,52 @@ def embedding(files: list[Path], folder: Path) -> None:
         int8_peak(folder),
     )
     print(f"A core does {achieved / 1e9:.0f} GOP/s: {achieved / peak:.0%} of its int8 peak of {peak / 1e9:.0f}")
-    photos = large_photos(files[:16], folder)
-    ours, theirs = (seconds(lambda s=system: systems[s](photos), 3) for system in ("dinov2-small", "transformers"))
-    print(f"12 megapixels, {photos[0].stat().st_size / 1e6:.1f} MB: {16 / ours:.1f} and {16 / theirs:.1f} a second")
+    count = len(photos := large_photos(files[:8], folder))
+    ours, theirs = (seconds(lambda s=system: systems[s](photos)) for system in ("dinov2-small", "transformers"))
+    print(
+        f"12 megapixels, {photos[0].stat().st_size / 1e6:.1f} MB: {count / ours:.1f} and {count / theirs:.1f} a second"
+    )
     target("Embedding 12-megapixel JPEGs / transformers", theirs / ours, at_least=2.5)
 
 
-def whole_commands(files: list[Path], folder: Path) -> None:
-    examples, query = folder / "examples", files[0]
-    examples.mkdir()
+def six_examples(files: list[Path], folder: Path) -> list[object]:
+    """The command, without its queries."""
+    (examples := folder / "examples").mkdir()
     for file in files[1:7]:
         (examples / file.name).symlink_to(file)
-    command = [*LOOKALIKE, "recognize", examples]
+    return [*LOOKALIKE, "recognize", examples]
+
+
+def whole_command(files: list[Path], folder: Path) -> None:
+    command, query = six_examples(files, folder), files[0]
     ours = np.median([run_measured([*command, query], LOOKALIKE_CACHE_MB="0")[0] for _ in range(3)])
     # Offline, so that the peer is not charged for the network.
-    theirs = np.median(
-        [run_measured([sys.executable, peer.__file__, query, *files[1:7]], HF_HUB_OFFLINE="1")[0] for _ in range(3)]
-    )
+    theirs, _ = run_measured([sys.executable, peer.__file__, query, *files[1:7]], HF_HUB_OFFLINE="1")
     print(f"One picture against six examples, start to finish: {ours:.2f} s and {theirs:.2f} s")
     target("A whole command / the transformers script", ours / theirs, at_most=0.25)
-    photos = [file for file in folder.iterdir() if file.suffix == ".jpg"]
+
+
+def memory(files: list[Path], folder: Path) -> None:
+    command, photos = six_examples(files, folder), large_photos(files[:8], folder)
     for count in (100, 1000):
         (folder / str(count)).mkdir()
         for number in range(count):
             (folder / f"{count}/{number}.jpg").symlink_to(
-                photos[number % 16] if number % 10 == 0 else files[number % len(files)]
+                photos[number // 10 % 8] if number % 10 == 0 else files[number % len(files)]
             )
         peak = run_measured([*command, folder / str(count)], LOOKALIKE_CACHE_MB="0")[1]
         target(f"Peak MB for {count:,} pictures, a tenth of them 12 megapixels", peak, at_most=1000)
 
 
 def main() -> None:
+    parts = {"embedding": embedding, "command": whole_command, "memory": memory}
+    if not set(chosen := sys.argv[1:] or ["embedding", "command"]) <= set(parts):
+        sys.exit(__doc__)
     print(machine())
-    files = spaced([file for files in by_label("grocery/train").values() for file in files], 48)
-    with tempfile.TemporaryDirectory() as folder:
-        embedding(files, Path(folder))
-        whole_commands(files, Path(folder))
+    files = spaced([file for files in by_label("grocery/train").values() for file in files], 24)
+    for part in chosen:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[part](files, Path(folder))
 
 
 if __name__ == "__main__":

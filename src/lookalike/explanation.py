@@ -18,7 +18,7 @@ __all__ = ["Explanation", "explain"]
 Heat = NDArray[np.float32]
 
 # The cosines at which a patch's best counterpart starts to count, and counts in full. They are fixed, and no map is
-# stretched to its own range, so that two unrelated pictures stay cold.
+# stretched to its own range, so that two unrelated pictures stay cold. See `benchmarks/model_settings.py heat`.
 _UNRELATED, _ALIKE = 0.45, 0.85
 _CONTRAST = 1.5
 _RAMP = np.array([(20, 24, 48), (140, 41, 129), (240, 96, 60), (255, 226, 80)])  # ever lighter, so it reads in grey

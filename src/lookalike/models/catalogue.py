@@ -20,7 +20,7 @@ DEFAULT = "dinov2-small"
 _PACKAGED = Path(__file__).parent / "builtin"
 _WEIGHTS_OF = {"handwriting-2": "handwriting"}  # packaged models that differ only in their manifests
 
-# The calibrations are what benchmarks/default_calibration.py prints.
+# benchmarks/model_settings.py compares the recipes, and benchmarks/default_calibration.py prints the calibrations.
 PRETRAINED = {
     entry.reference: entry
     for entry in (

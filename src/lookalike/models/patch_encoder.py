@@ -31,7 +31,7 @@ class PatchEncoder:
         self._outputs = [name for name in ("patches", "class_token") if name in shapes]
 
     def grid_for(self, size: tuple[int, int], patches: int) -> tuple[int, int]:
-        """The (rows, columns) that come to about `patches`, in the proportions of a (width, height)."""
+        """The (rows, columns) that come to about `patches`, in the proportions of `size`, a (width, height)."""
         short = max(1, round(math.sqrt(patches * min(size) / max(size))))
         long = max(1, min(round(short * max(size) / min(size)), round(1.25 * patches / short)))
         return (short, long) if size[0] >= size[1] else (long, short)
@@ -48,7 +48,7 @@ class PatchEncoder:
         return np.asarray(resized.convert("RGB"))
 
     def encode(self, pixels: NDArray[np.uint8]) -> Patches:
-        """Encode RGB bytes `[height, width, 3]`, whose sides are multiples of `stride`."""
+        """Encode `pixels`: RGB bytes `[height, width, 3]`, whose sides are multiples of `stride`."""
         if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or any(side % self.stride for side in pixels.shape[:2]):
             raise InputError(
                 f"The pixels are {pixels.dtype} {pixels.shape}; they must be uint8 (height, width, 3), "

@@ -20,7 +20,7 @@ class Checkpoint:
     sha256: str
     width: int
     float_layers: tuple[str, ...]
-    """Layers that int8 would spoil."""
+    """Layers that int8 would spoil, as `benchmarks/model_settings.py int8` shows."""
 
 
 SMALL = Checkpoint(
@@ -28,7 +28,7 @@ SMALL = Checkpoint(
     "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     384,
-    ("encoder.layer.0.mlp",),  # the source of nine tenths of the error on drawings and plain backgrounds
+    ("encoder.layer.0.mlp",),  # the source of most of the error on drawings and plain backgrounds
 )
 BASE = Checkpoint(
     "facebook/dinov2-base",

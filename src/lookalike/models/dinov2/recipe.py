@@ -15,6 +15,8 @@ class Recipe:
     After the middle block, the class token's attention is multiplied by a Gaussian round the centre: that gains what
     a centre crop gains, and the edges still count. The next block keeps only the `kept_patches` with the most of that
     attention, and the last block's attention weighs both averages of patches.
+
+    `benchmarks/model_settings.py recipe` compares the numbers with their neighbours.
     """
 
     checkpoint: Checkpoint = SMALL

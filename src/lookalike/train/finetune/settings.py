@@ -26,7 +26,11 @@ _RANGES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Options):
-    """The options of `finetune`; docs/finetuning.md explains each. None is filled in to suit the rest."""
+    """The options of `finetune`; docs/finetuning.md explains each. None is filled in to suit the rest.
+
+    The defaults, and the fixed numbers of this package, were set by trial on the pictures of `for_tuning` in
+    benchmarks/common.py. benchmarks/finetuning.py measures them on others.
+    """
 
     limits = _RANGES
 
