@@ -18,8 +18,8 @@ def embedded_pictures(page):
     return [Image.open(io.BytesIO(base64.b64decode(source.split(",")[1]))) for source in sources]
 
 
-def test_the_first_row_is_the_chosen_model(cli, steel):
-    rows = cli("evaluate", steel, "--json").rows
+def test_the_first_row_is_the_chosen_model(run, steel):
+    rows = run("evaluate", steel, "--json").rows
     assert [(row["model"], row["ways"], row["shots"]) for row in rows] == [
         (name, 6, shots) for shots in (1, 5) for name in ("dinov2-small", "raw pixels")
     ]
@@ -43,19 +43,19 @@ def test_the_report_stands_alone_and_labels_stay_text(cli, tiny, paint, tmp_path
     assert sizes.count((4, 4)) == 3 * page.count("What it matched<br>") > 0
 
 
-def test_a_gallery_gets_a_check_up(cli, tiny, paint, tmp_path):
+def test_a_gallery_gets_a_check_up(run, tiny, paint, tmp_path):
     with Gallery(tmp_path / "parts.db", model=tiny) as gallery:
         for number, label in enumerate(HOSTILE):
             gallery.add(label, *paint("{}.png", 3, look=number // 2))
-    (row,) = cli("evaluate", tmp_path / "parts.db", "--json", "--report", tmp_path / "report.html").rows
+    (row,) = run("evaluate", tmp_path / "parts.db", "--json", "--report", tmp_path / "report.html").rows
     assert 0 < row["accuracy"] < 1 and row["ci95"] > 0 and row["tested"] == 12
     assert embedded_pictures((tmp_path / "report.html").read_text(encoding="utf-8"))
-    findings = list(csv.DictReader(io.StringIO(cli("evaluate", tmp_path / "parts.db", "--csv").stdout)))
+    findings = list(csv.DictReader(io.StringIO(run("evaluate", tmp_path / "parts.db", "--csv").stdout)))
     assert {finding["finding"] for finding in findings} == {"needs a picture", "confusable", "suspect"}
     assert "'=1+1" in {finding["label"] for finding in findings}
-    assert "does not take --ways" in cli("evaluate", tmp_path / "parts.db", "--ways", 2, status=2).stderr
+    assert "does not take --ways" in run("evaluate", tmp_path / "parts.db", "--ways", 2, status=2).stderr
 
 
-def test_a_mistyped_path_makes_no_file(cli, tmp_path):
-    assert "does not exist" in cli("evaluate", tmp_path / "typo.db", status=2).stderr
+def test_a_mistyped_path_makes_no_file(run, tmp_path):
+    assert "does not exist" in run("evaluate", tmp_path / "typo.db", status=2).stderr
     assert not any(tmp_path.iterdir())

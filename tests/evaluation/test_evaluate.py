@@ -10,7 +10,7 @@ from lookalike import Gallery
 from lookalike.errors import InputError, PictureError
 from lookalike.evaluation import check_up, evaluate
 from lookalike.evaluation.dataset import thinned
-from lookalike.evaluation.episodes import Pool
+from lookalike.evaluation.episodes import EpisodePool
 
 
 def test_the_figures_are_those_that_a_gallery_gives(steel, model, tmp_path):
@@ -145,6 +145,18 @@ def test_groups_kept_apart_stop_a_leak(layout, options, tiny, paint, tmp_path):
     assert apart.results[-1].accuracy < 0.6 < 0.9 < leaky.results[-1].accuracy
 
 
+def test_boxes_are_measured_and_a_photo_is_one_group(tiny, paint, tmp_path):
+    rows = ["path,label,left,top,right,bottom"]
+    for photo in range(3):
+        parts = [np.asarray(Image.open(paint("{}.png", 1, look)[0])) for look in (0, 0, 1, 1)]
+        Image.fromarray(np.hstack(parts)).save(tmp_path / f"tray{photo}.png")
+        rows += [f"tray{photo}.png,{place // 2},{4 * place},0,{4 * place + 4},4" for place in range(4)]
+    (tmp_path / "list.csv").write_text("\n".join(rows))
+    evaluation = evaluate(tmp_path / "list.csv", model=tiny, episodes=2)
+    assert (evaluation.pictures, evaluation.results[0].accuracy) == (12, 1)
+    assert "No query shares a group with an example (there are 3)." in evaluation.notes
+
+
 def test_episodes_stay_within_a_group(tiny, paint, tmp_path):
     """Both alphabets have the same three shapes, which only a mixed episode could confuse."""
     for alphabet in "xy":
@@ -179,7 +191,7 @@ def test_a_large_set_is_sampled(tiny, paint, tmp_path):
     paint("small/{}.png", 3, look=1)
     evaluation = evaluate(tmp_path, model=tiny, max_pictures=10, episodes=2)
     assert (evaluation.pictures, evaluation.labels) == (10, 2) and "Of 43 pictures" in evaluation.notes[0]
-    pool = Pool.of(np.arange(5000) // 5)
+    pool = EpisodePool.of(np.arange(5000) // 5)
     assert np.bincount(np.bincount(pool.labels[thinned(pool, 300, 3, np.random.default_rng(0))]))[1:].tolist() == [
         0,
         0,

@@ -1,18 +1,14 @@
 """Writers with forgeries, and lists of pairs."""
 
-import json
 import re
 import shutil
 
 import numpy as np
 import pytest
-import typer
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from typer.testing import CliRunner
 
-from lookalike.cli.evaluate import evaluate as evaluate_command
 from lookalike.datasets.forgeries import read_forged
 from lookalike.datasets.pairs import Pair, is_pair_list, read_pairs
 from lookalike.errors import InputError, PictureError
@@ -30,25 +26,16 @@ def writers(paint, tmp_path):
     return tmp_path / "writers"
 
 
-def command(*arguments):
-    app = typer.Typer()
-    app.command()(evaluate_command)
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.stdout
-
-
 def trials_of(true, false, folds=None):
     rows = np.arange(len(true) + len(false))
     claims = Claims(np.array([*true, *false], float), rows, rows, rows)
     return Trials("different pairs", 1, claims.rows(rows < len(true)), claims.rows(rows >= len(true)), folds)
 
 
-def test_forgeries_and_strangers_are_measured_apart(writers, tiny_model, tmp_path):
+def test_forgeries_and_strangers_are_measured_apart(run, writers, tiny_model, tmp_path):
     model = tiny_model(head="euclidean")
     options = ["--model", model.reference, "--false-accept-rate", 0.6, "--false-accept-rate", 0.02]
-    printed = command(writers, *options, "--json", "--report", tmp_path / "report.html")
-    rows = [json.loads(line) for line in printed.splitlines()]
+    rows = run("evaluate", writers, *options, "--json", "--report", tmp_path / "report.html").rows
     assert [(row["against"], row["shots"]) for row in rows] == [
         (against, shots) for shots in (1, 4) for against in ("forgeries", "strangers")
     ]
@@ -60,7 +47,7 @@ def test_forgeries_and_strangers_are_measured_apart(writers, tiny_model, tmp_pat
     assert rows[0]["det"][-1] == [0.8, 0] and rows[0]["ci95"] > 0.1
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "DET" in page and "&lt;w" in page and "<w" not in page
-    assert "ACCEPTS AT 0.02" in command(writers, *options)
+    assert "ACCEPTS AT 0.02" in run("evaluate", writers, *options).stdout
 
 
 def test_a_model_with_one_score_makes_half_equal_errors(writers, tiny_model):

@@ -1,23 +1,39 @@
 import pytest
 
-from lookalike.datasets.labelled import read_labelled
-from lookalike.datasets.omniglot import open_omniglot
-from lookalike.train.loop import trainer
+from lookalike.datasets.forgeries import Writers
+from lookalike.datasets.labelled import LabelledPicture, read_labelled
+from lookalike.train.loop import trainer, validation
 
 
 @pytest.fixture(scope="session")
-def letters(data):
+def alphabet(data):
+    """Only the background alphabets: no test may look at those that figures are reported on."""
+    return lambda name: [
+        LabelledPicture(picture.path, f"{name}/{picture.label}", name)
+        for picture in read_labelled(data("omniglot") / "images_background" / name)
+    ]
+
+
+@pytest.fixture(scope="session")
+def letters(alphabet):
     """One alphabet, five drawings a letter: enough to train on in a moment."""
-    background = data("omniglot") / "images_background"
-    return read_labelled(background / "Greek")[::4]
+    return alphabet("Greek")[::4]
 
 
 @pytest.fixture(scope="session")
-def omniglot(data):
-    with open_omniglot(data("omniglot")) as opened:
-        yield opened
+def writers(data):
+    """Eight of the writers that figures are not reported on, with three genuine and three forged signatures each."""
+    folders = sorted(data("signatures").iterdir())[20:28]
+    return Writers(
+        *(
+            [LabelledPicture(file, each.name) for each in folders for file in sorted((each / side).iterdir())[:3]]
+            for side in ("genuine", "forged")
+        )
+    )
 
 
 @pytest.fixture(autouse=True)
 def few_checks(monkeypatch):
     monkeypatch.setattr(trainer, "CHECKS", 5)
+    monkeypatch.setattr(trainer, "TRAINED_PER_CHECKED", 1)
+    monkeypatch.setattr(validation, "EPISODES", 20)

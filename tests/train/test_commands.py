@@ -8,27 +8,28 @@ import numpy as np
 import pytest
 
 from lookalike.cli.train import train
+from lookalike.datasets.omniglot import Omniglot, seeded_runs
 from lookalike.errors import InputError
-from lookalike.train.reproduce import bench, tables
-from lookalike.train.reproduce.protocols import Accuracy, Examiner, Task, random_tasks
+from lookalike.train.reproduce import tables, workspace
+from lookalike.train.reproduce.protocols import Accuracy, Evaluator, Task, random_tasks
 from lookalike.train.reproduce.recipes import RECIPES
 from lookalike.train.settings import Settings
 
 
-def test_a_trained_model_has_a_report_and_recognises(cli, letters, tmp_path):
+def test_a_trained_model_has_a_report_and_recognises(run, letters, tmp_path):
     for picture in letters[:60]:
         folder = tmp_path / "data" / f"<b>{picture.path.parent.name}"
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(picture.path, folder / picture.path.name)
     options = "--method siamese --size 16 --ways 8 --epochs 4 --validation 0.3 --json".split()  # noqa: SIM905
-    done = cli("train", tmp_path / "data", "--out", tmp_path / "model", *options)
+    done = run("train", tmp_path / "data", "--out", tmp_path / "model", *options)
     assert 0 < done.rows[0]["accuracy"] <= 1
     assert "one-shot" in done.stderr
     page = (tmp_path / "model/report.html").read_text(encoding="utf-8")
     assert page.count("data:image/png") == 3
     assert "&lt;b&gt;character" in page and "<b>" not in page
 
-    asked = cli("recognize", tmp_path / "data", letters[61].path, "--model", tmp_path / "model", "--json")
+    asked = run("recognize", tmp_path / "data", letters[61].path, "--model", tmp_path / "model", "--json")
     assert len(asked.rows[0]["candidates"]) == 3
 
 
@@ -39,24 +40,24 @@ def test_the_command_offers_every_setting_with_its_default():
     }
 
 
-def test_reproduce_prints_our_figure_beside_the_reported_one(cli, data):
-    (row,) = cli("reproduce", "mnist", "--only", "pixels", "--data", data("mnist").parent, "--json").rows
+def test_reproduce_prints_our_figure_beside_the_reported_one(run, data):
+    (row,) = run("reproduce", "mnist", "--only", "pixels", "--data", data("mnist").parent, "--json").rows
     assert (row["reported"], row["trials"]) == (0.265, 4000)
     assert 0.2 < row["accuracy"] < 0.5
     assert 0 < row["ci95"] < 0.03
 
 
-def test_reproduce_trains_a_model_once(omniglot, tmp_path, monkeypatch):
-    monkeypatch.setattr(bench, "SEEDED_RUNS", 2)
+def test_reproduce_trains_a_model_once(letters, alphabet, tmp_path, monkeypatch):
+    monkeypatch.setattr(workspace, "SEEDED_RUNS", 2)
     monkeypatch.setitem(RECIPES["minimal-1"].options, "size", 16)
-    with bench.Bench(tmp_path, tmp_path, time_scale=0.002) as opened:
-        opened.omniglot = omniglot
+    with workspace.Workspace(tmp_path, tmp_path, time_scale=0.002) as opened:
+        opened.omniglot = Omniglot(letters, alphabet("Latin"), seeded_runs(alphabet("Latin"), 2))
         figures = list(tables.run_experiment("minimal", opened, ["minimal-1"]))
-        monkeypatch.setattr(bench, "train", None)
+        monkeypatch.setattr(workspace, "train", None)
         assert list(tables.run_experiment("minimal", opened, ["minimal-1"])) == figures
     row = tables.markdown(figures).splitlines()[2]
     assert row.startswith("| `minimal-1` | ")
-    assert "(95.8)" in row and "minimal 1, 136 classes | 0 |" in row
+    assert "(95.8)" in row and "minimal 1, 24 classes | 0 |" in row
 
 
 def test_unknown_names_list_the_known_ones():
@@ -86,10 +87,10 @@ class Numbers:
 
 def test_a_system_that_gives_one_score_gets_chance_and_a_perfect_one_gets_everything():
     tasks = [Task([0.0, 1.0, 2.0, 3.0], [0.25, 1.25, 2.25, 3.25], np.arange(4))] * 3
-    assert Examiner(Numbers(0)).recognition(tasks) == Accuracy(0.25, 0, 12)
-    assert Examiner(Numbers(0)).verification(tasks, tasks).accuracy == 0.5
-    assert Examiner(Numbers(1)).recognition(tasks).accuracy == 1
-    assert Examiner(Numbers(1)).verification(tasks, tasks).accuracy == 1
+    assert Evaluator(Numbers(0)).recognition(tasks) == Accuracy(0.25, 0, 12)
+    assert Evaluator(Numbers(0)).verification(tasks, tasks).accuracy == 0.5
+    assert Evaluator(Numbers(1)).recognition(tasks).accuracy == 1
+    assert Evaluator(Numbers(1)).verification(tasks, tasks).accuracy == 1
 
 
 def test_no_query_is_also_an_example():

@@ -172,7 +172,7 @@ def test_no_query_changes_another(options):
 @given(st.lists(st.integers(0, 5), min_size=1, max_size=20), st.integers(1, 4))
 def test_every_class_of_an_episode_has_examples_and_no_query_is_one(labels, shots):
     labels = torch.tensor(labels)
-    for is_example, classes, answers in episodes(labels, shots):
+    for is_example, classes, answers, _ in episodes(labels, shots):
         assert 1 <= classes.sum(0).min() <= classes.sum(0).max() <= shots
         assert labels.unique()[answers].tolist() == labels[~is_example].tolist()
         assert set(answers.tolist()) == {i for i, n in enumerate(labels.unique(return_counts=True)[1]) if n > 1}

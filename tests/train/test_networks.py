@@ -1,4 +1,4 @@
-"""Fronts, encoders and their export."""
+"""Input layers, encoders and their export."""
 
 import numpy as np
 import pytest
@@ -14,11 +14,12 @@ from lookalike.models.dinov2 import download_weights
 from lookalike.models.publish import publish_model
 from lookalike.train.data.augmentation import draw_distortion
 from lookalike.train.data.kinds import detect_kind
+from lookalike.train.data.sources import Classes
 from lookalike.train.dinov2 import Dinov2
 from lookalike.train.export import export_graphs
 from lookalike.train.loop.optimisers import orthogonalised
 from lookalike.train.methods import METHODS
-from lookalike.train.networks.fronts import orientations
+from lookalike.train.networks.inputs import orientations
 from lookalike.train.networks.koch import Koch
 from lookalike.train.networks.network import Network
 from lookalike.train.networks.spectral import SpectralConv2d
@@ -31,6 +32,10 @@ def network_for(kind="drawings", own_encoder=None, **options):
     return Network(settings, own_encoder), settings
 
 
+def _spread(pictures):
+    return pictures[:: len(pictures) // 16]
+
+
 def pixels_of(network, pictures):
     return torch.from_numpy(np.stack([network.preprocessing.apply(load_picture(picture)) for picture in pictures]))
 
@@ -38,21 +43,23 @@ def pixels_of(network, pictures):
 @pytest.mark.parametrize(
     "options",
     [
-        *({"method": method} for method in METHODS),
+        *({"method": method, "views": 1 + (method == "prototypical")} for method in METHODS),
         {"method": "siamese", "distance": "l2", "unshared": True, "views": 2},
         {"method": "matching", "full_context": True},
         {"method": "relation", "encoder": "conv4", "views": 2},
         {"encoder": "deep", "kind": "photos", "size": 50},
+        {"method": "siamese", "encoder": "conv4", "as_published": True},
+        {"encoder": "fast", "kind": "signatures", "size": 16},
     ],
     ids=str,
 )
 def test_the_exported_model_scores_as_the_trained_one(options, letters, tmp_path):
-    network, settings = network_for(**options)
+    network, settings = network_for(**{"size": 20} | options)
     paths, labels = [picture.path for picture in letters[:55]], [picture.label for picture in letters[:55]]
     pixels = pixels_of(network, paths)
     with torch.no_grad():
-        for _ in range(3):  # moves batch norm's statistics away from their start
-            network.train()(pixels, torch.arange(55) // 5, None)
+        for _ in range(2):  # moves batch norm's statistics away from their start
+            network.train()(pixels[:50], torch.arange(50) // 5, None)
     encoder, head = export_graphs(network, settings.views, pixels)
     common = {"name": "m", "licence": "MIT", "pictures": paths, "labels": labels, "head": network.method.head}
     publish_model(tmp_path, preprocessing=network.preprocessing, encoder=encoder, head_graph=head, **common)
@@ -79,11 +86,11 @@ def test_an_encoder_that_traces_wrongly_is_caught(letters):
 
 
 def test_koch_ends_as_the_published_network():
-    encoder, pictures = Koch(maps=False, scaffolded=True), torch.randn(4, 1, 105, 105)
+    encoder, pictures = Koch(maps=False, batch_norm=True), torch.randn(4, 1, 105, 105)
     with torch.no_grad():
         encoder.train()(pictures)
         before = encoder.eval()(pictures)
-        encoder.remove_scaffolding()
+        encoder.fold_batch_norm()
         torch.testing.assert_close(encoder(pictures), before, atol=1e-4, rtol=0)
     shapes = [tuple(weights.shape) for weights in encoder.parameters() if weights.ndim > 1]
     assert shapes == [(64, 1, 10, 10), (128, 64, 7, 7), (128, 128, 4, 4), (256, 128, 4, 4), (4096, 9216)]
@@ -122,7 +129,7 @@ def test_ink_looks_the_same_whatever_its_polarity_contrast_and_place(letters):
     page = Image.new("RGB", (130, 130), "white")
     page.paste(letter, (22, 3))
     twins = [ImageOps.invert(letter), letter.point(lambda tone: 120 + tone // 3), page]
-    seen = network.front(pixels_of(network, [letter, *twins, letters[10].path])).flatten(1)
+    seen = network.input_layer(pixels_of(network, [letter, *twins, letters[10].path])).flatten(1)
     *likeness, other = torch.cosine_similarity(seen[0], seen[1:])
     assert min(likeness) > 0.95 > 0.7 > other
 
@@ -141,8 +148,8 @@ def test_a_blank_picture_gives_a_finite_vector(kind):
 def test_the_turns_of_training_are_the_views_of_use(letters):
     network, _ = network_for()
     pixels = pixels_of(network, [letters[0].path])
-    turned = network.front(pixels.expand(8, -1, -1, -1), draw_distortion(torch.arange(8), 0, pixels.device))
-    distances = torch.cdist(turned.flatten(1), orientations(network.front(pixels), 8).flatten(1))
+    turned = network.input_layer(pixels.expand(8, -1, -1, -1), draw_distortion(torch.arange(8), 0, pixels.device))
+    distances = torch.cdist(turned.flatten(1), orientations(network.input_layer(pixels), 8).flatten(1))
     assert sorted(distances.argmin(1).tolist()) == list(range(8))
     assert distances.amin(1).max() < 0.1
 
@@ -156,8 +163,8 @@ def test_orthogonalising_evens_out_the_singular_values():
 @pytest.mark.parametrize("folder", ["steel", "tiles", "faces", "blood", "objects", "grocery/iconic"])
 def test_photos_are_not_taken_for_drawings(folder, data):
     name, _, part = folder.partition("/")
-    assert detect_kind(read_labelled(data(name) / part)[::5]) == "photos"
+    assert detect_kind(Classes(_spread(read_labelled(data(name) / part)))) == "photos"
 
 
 def test_drawings_are_recognised(letters):
-    assert detect_kind(letters) == "drawings"
+    assert detect_kind(Classes(letters[::8])) == "drawings"

@@ -46,16 +46,18 @@ def mirror(served):
         server.shutdown()
 
 
-def test_omniglot_has_its_published_sizes(omniglot):
-    assert (len(omniglot.background), len(omniglot.evaluation)) == (19_280, 13_180)
+def test_omniglot_has_its_published_sizes(data):
+    with open_omniglot(data("omniglot")) as omniglot:
+        assert (len(omniglot.background), len(omniglot.evaluation)) == (19_280, 13_180)
     assert [len({picture.label for picture in omniglot.minimal(split)}) for split in (1, 2)] == [136, 156]
     assert sum(len(run.queries) for run in omniglot.runs) == 400
     assert (omniglot.runs[0].queries[0].name, omniglot.runs[0].examples[0].name) == ("item01.png", "class08.png")
 
 
-def test_seeded_runs_keep_to_one_alphabet_and_two_drawers(omniglot):
-    runs = seeded_runs(omniglot.evaluation, 40)
-    assert runs == seeded_runs(omniglot.evaluation, 40) != seeded_runs(omniglot.evaluation, 40, seed=1)
+def test_seeded_runs_keep_to_one_alphabet_and_two_drawers(alphabet):
+    pictures = alphabet("Greek") + alphabet("Latin")
+    runs = seeded_runs(pictures, 40)
+    assert runs == seeded_runs(pictures, 40) != seeded_runs(pictures, 40, seed=1)
     for run in runs:
         assert [path.parent for path in run.examples] == [path.parent for path in run.queries]
         assert len({path.parent for path in run.examples}) == 20
@@ -98,12 +100,12 @@ def test_mnist_reads_packed_or_not_but_never_truncated(data, tmp_path):
         read_mnist(tmp_path)
 
 
-def test_the_command_downloads_mnist_once(cli, mirror, served, tmp_path):
+def test_the_command_downloads_mnist_once(run, mirror, served, tmp_path):
     command = ["download", "mnist", "--data", str(tmp_path / "data"), "--mirror", mirror]
-    cli(*command)
+    run(*command)
     assert len(read_mnist(tmp_path / "data/mnist")[1]) == 10_000
     (served / f"{IMAGES}.gz").unlink()
-    cli(*command)
+    run(*command)
 
 
 def test_a_broken_download_leaves_nothing_and_a_rerun_finishes(mirror, served, tmp_path, monkeypatch):

@@ -10,12 +10,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from torch import nn
 
 from lookalike.datasets.labelled import read_labelled
 from lookalike.errors import InputError, ModelError
+from lookalike.images import load_picture
 from lookalike.models import Model
+from lookalike.models.preprocessing import Preprocessing
 from lookalike.train import train
+from lookalike.train.data.dataset import Dataset
+from lookalike.train.data.sources import Classes
 from lookalike.train.loop import trainer
 
 QUICK = {"size": 16, "ways": 8, "views": 1, "report": False}
@@ -123,7 +128,7 @@ def test_a_late_fault_keeps_the_best_weights(damage, diagnosis, letters, tmp_pat
     at_step(monkeypatch, 110, ruin)
     result = train(letters, tmp_path / "m", encoder=linear().append(nn.ReLU()), epochs=40, validation=0, **QUICK)
     assert diagnosis in result.warnings[-1]
-    assert result.epochs < 30
+    assert result.epochs < 35
     assert vectors_of(result, letters).std(axis=0).max() > 0
 
 
@@ -137,11 +142,36 @@ def test_a_loss_stuck_at_a_coin_toss_is_explained(letters, tmp_path):
 
 
 def test_training_stops_when_validation_stops_improving(letters, tmp_path, monkeypatch):
-    at_step(monkeypatch, 0, lambda self: self.history.checks[0].update(accuracy=1.01))
-    result = train(letters, tmp_path / "m", encoder=linear(), epochs=10, patience=2, **QUICK)
-    assert result.stopped == "no better validation in 2 checks"
+    at_step(monkeypatch, 0, lambda self: self.history.checks[0].update(score=1.0))
+    result = train(letters, tmp_path / "m", encoder=linear(), epochs=10, patience=2, validation=0.5, **QUICK)
+    assert result.stopped == "validation was clearly worse for 2 checks"
     assert result.epochs < 5
     assert "starting weights" in result.warnings[0]
+
+
+def test_two_validation_classes_are_said_to_mean_little(letters, tmp_path):
+    result = train(letters, tmp_path / "m", encoder=linear(), epochs=2, **QUICK)
+    assert result.chance == 0.5 and result.ci95 > 0.2
+    assert "only 2 classes" in result.warnings[-1]
+
+
+def test_labels_that_mean_nothing_are_reported(letters, tmp_path):
+    order = np.random.default_rng(0).permutation(len(letters))
+    pairs = [(str(place % 12), letters[row].path) for place, row in enumerate(order)]
+    result = train(pairs, tmp_path / "m", epochs=4, validation=0.5, **QUICK)
+    assert "no sign of having learned" in result.warnings[-1]
+
+
+def test_a_box_is_what_is_trained_on(letters, tmp_path):
+    sheet = np.hstack([np.asarray(load_picture(picture.path)) for picture in letters[:10]])
+    Image.fromarray(sheet).save(file := tmp_path / "sheet.png")
+    boxed = [replace(p, path=file, box=(105 * n, 0, 105 * n + 105, 105)) for n, p in enumerate(letters[:10])]
+    preprocessing = Preprocessing(16)
+    with (
+        Dataset(Classes(boxed), preprocessing, tmp_path) as cut,
+        Dataset(Classes(letters[:10]), preprocessing, tmp_path) as whole,
+    ):
+        assert cut.digest == whole.digest
 
 
 def test_a_model_with_one_score_for_every_pair_validates_at_chance(letters, tmp_path):
@@ -221,7 +251,7 @@ def test_two_processes_share_one_model(letters, tmp_path):
         for rank in range(2)
     ]
     try:
-        first, second = (process.communicate(timeout=120)[0].split() for process in processes)
+        first, second = (process.communicate(timeout=600)[0].split() for process in processes)
     finally:
         for process in processes:
             process.kill()

@@ -23,11 +23,14 @@ def listed(sizes, group=lambda label, number: None):
     ]
 
 
-def index_of(sizes, families=1):
-    """The part of a bank that the samplers read."""
+def index_of(sizes, groups=1, negatives=0):
+    """The part of a dataset that the samplers read."""
     labels = np.repeat(np.arange(len(sizes)), sizes)
     members = [np.flatnonzero(labels == label) for label in range(len(sizes))]
-    return SimpleNamespace(labels=labels, members=members, families=np.array_split(np.arange(len(sizes)), families))
+    classes = np.arange(len(sizes))
+    labels = np.hstack([labels, np.repeat(~classes, negatives)])
+    hard = [np.flatnonzero(labels == ~label) for label in classes]
+    return SimpleNamespace(labels=labels, members=members, negatives=hard, groups=np.array_split(classes, groups))
 
 
 @quick
@@ -59,11 +62,11 @@ def test_groups_that_cut_across_classes_do_not_split_a_class():
 @given(
     st.lists(st.integers(1, 5), min_size=3, max_size=30), st.integers(1, 3), st.sampled_from([1, 8]), st.integers(0, 99)
 )
-def test_a_class_batch_repeats_no_picture_and_labels_each_turn_anew(sizes, families, turns, number):
-    bank = index_of(sizes, families)
-    batches = ClassBatches(bank, ways=48, pictures=3, turns=turns, seed=0)
+def test_a_class_batch_repeats_no_picture_and_labels_each_turn_anew(sizes, groups, turns, number):
+    dataset = index_of(sizes, groups)
+    batches = ClassBatches(dataset, ways=48, pictures=3, turns=turns, seed=0)
     batch = batches[number]
-    kinds = list(zip(bank.labels[batch.pictures], batch.turns, strict=True))
+    kinds = list(zip(dataset.labels[batch.pictures], batch.turns, strict=True))
     assert len(set(zip(batch.pictures, batch.turns, strict=True))) == len(batch.pictures)
     assert len(set(kinds)) == len(set(batch.labels)) == len(set(zip(kinds, batch.labels, strict=True)))
     assert len(set(kinds)) == min(48, len(sizes) * turns)
@@ -71,20 +74,31 @@ def test_a_class_batch_repeats_no_picture_and_labels_each_turn_anew(sizes, famil
 
 
 def test_a_class_batch_draws_its_classes_from_few_groups():
-    bank = index_of([3] * 600, families=30)
-    batch = ClassBatches(bank, ways=48, pictures=3, turns=1, seed=0)[0]
-    assert list(Counter(bank.labels[batch.pictures] // 20).values()) == [36] * 4
+    dataset = index_of([3] * 600, groups=30)
+    batch = ClassBatches(dataset, ways=48, pictures=3, turns=1, seed=0)[0]
+    assert list(Counter(dataset.labels[batch.pictures] // 20).values()) == [36] * 4
+
+
+def test_hard_negatives_come_with_their_own_class_and_turn():
+    dataset = index_of([3] * 10, negatives=4)
+    batch = ClassBatches(dataset, ways=6, pictures=3, turns=4, seed=0)[0]
+    for label in range(6):
+        own, hard = (batch.labels == each for each in (label, ~label))
+        assert dataset.labels[batch.pictures[hard]].tolist() == (~dataset.labels[batch.pictures[own]]).tolist()
+        assert batch.turns[hard].tolist() == batch.turns[own].tolist()
+    left, right = BalancedPairs(dataset, pairs=400, turns=4, seed=0)[0].labels.reshape(2, -1)
+    assert 80 < (left == ~right).sum() == (left < 0).sum() < 120
 
 
 def test_balanced_pairs_cover_classes_and_pairs_of_classes_evenly():
-    bank = index_of([2, 50, 3, 7, 1, 4])
+    dataset = index_of([2, 50, 3, 7, 1, 4])
     same, different = Counter(), Counter()
     for number in range(10):
-        batch = BalancedPairs(bank, pairs=12, turns=4, seed=0)[number]
+        batch = BalancedPairs(dataset, pairs=12, turns=4, seed=0)[number]
         left, right = batch.pictures.reshape(2, -1)
         assert (left != right).all()
         assert np.equal(*batch.labels.reshape(2, -1)).tolist() == [True, False] * 6
-        same.update(bank.labels[left[::2]])
-        different.update(zip(bank.labels[left[1::2]], bank.labels[right[1::2]], strict=True))
+        same.update(dataset.labels[left[::2]])
+        different.update(zip(dataset.labels[left[1::2]], dataset.labels[right[1::2]], strict=True))
     assert same == dict.fromkeys([0, 1, 2, 3, 5], 12)
     assert list(different.values()) == [2] * 30

@@ -34,7 +34,7 @@ ModelOption = Annotated[
     typer.Option(
         "--model",
         metavar="NAME_OR_FOLDER",
-        help="dinov2-small (the default), dinov2-small-fast, dinov2-base, handwriting, or a model folder. "
+        help="dinov2-small (the default), dinov2-small-fast, dinov2-base, handwriting-2, or a model folder. "
         "A gallery remembers its own.",
     ),
 ]

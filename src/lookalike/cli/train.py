@@ -27,10 +27,15 @@ _budget, _data, _method, _optimiser = map(_in, ("Budget", "Data", "Method", "Opt
 
 
 def train(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A labelled folder, a zip of one, or a CSV list.")],
+    data: Annotated[
+        Path,
+        typer.Argument(
+            metavar="DATA", help="A labelled folder or its zip, writers with forgeries, or a list of pictures or pairs."
+        ),
+    ],
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the model and its report go.")],
     method: Annotated[settings.MethodName, typer.Option(help="How pictures are compared.")] = Settings.method,
-    encoder: Annotated[settings.EncoderName, typer.Option(help="auto: fast for drawings, dinov2 for photos.")] = "auto",
+    encoder: Annotated[settings.EncoderName, typer.Option(help="auto: fast, strokes or dinov2, by --kind.")] = "auto",
     name: Annotated[str | None, typer.Option(help="The model's name; by default the folder's.")] = None,
     licence: Annotated[str, typer.Option(help="Recorded in the model.")] = "not stated",
     report: Annotated[bool, typer.Option(help="Write report.html into the folder.")] = True,
@@ -38,10 +43,12 @@ def train(
     as_json: options.JsonOption = False,
     minutes: Annotated[float | None, _budget("Training time; 10 unless --epochs is given.")] = None,
     epochs: Annotated[float | None, _budget("Passes over the pictures. Such a run repeats exactly.")] = None,
-    patience: Annotated[int, _budget("Stop after this many checks with no gain; 0 never.")] = Settings.patience,
+    patience: Annotated[
+        int, _budget("Stop after this many checks that are clearly worse than the best; 0 never.")
+    ] = Settings.patience,
     resume: Annotated[bool, _budget("Go on from FOLDER.checkpoint.", "--resume")] = False,
-    kind: Annotated[settings.Kind, _data("Drawings are centred and scaled by their ink.")] = "auto",
-    size: Annotated[int | None, _data("The side of the square that the encoder sees, in pixels.")] = None,
+    kind: Annotated[settings.Kind, _data("Drawings and signatures are centred and scaled by their ink.")] = "auto",
+    size: Annotated[int | None, _data("The height of what the encoder sees, in pixels.")] = None,
     validation: Annotated[float, _data("The share of classes that choose the checkpoint.")] = Settings.validation,
     test: Annotated[float, _data("The share of classes kept for one last measurement.")] = Settings.test,
     augment: Annotated[float, _data("The strength of each picture's distortion; 0 for none.")] = Settings.augment,
@@ -57,7 +64,8 @@ def train(
     margin: Annotated[float | None, _method("contrastive, triplet: the margin.")] = None,
     mining: Annotated[settings.Mining, _method("triplet: which negative is taken.")] = Settings.mining,
     full_context: Annotated[bool, _method("matching: add the LSTMs.", "--full-context")] = False,
-    optimiser: Annotated[settings.Optimiser, _optimiser("auto: muon, or adam for DINOv2.")] = "auto",
+    as_published: Annotated[bool, _method("siamese, matching: none of our improvements.", "--as-published")] = False,
+    optimiser: Annotated[settings.Optimiser, _optimiser("auto: muon, or adam for a pretrained encoder.")] = "auto",
     learning_rate: Annotated[float | None, _optimiser("The peak rate.")] = None,
     weight_decay: Annotated[float | None, _optimiser("The L2 penalty.")] = None,
     precision: Annotated[settings.Precision, _optimiser("auto: 16 bits where they are faster.")] = "auto",
@@ -66,9 +74,11 @@ def train(
 
     Examples:
       lookalike train symbols/ --out my-model --minutes 5
+      lookalike train signatures/ --method siamese --minutes 15 --out my-signatures
       lookalike train data/omniglot/images_background --method siamese --out siamese
     """
     arguments = {key: value for key, value in locals().items() if key != "as_json"}
+    from lookalike.evaluation.wording import likely_range
     from lookalike.train import train as run_training
 
     try:
@@ -83,9 +93,15 @@ def train(
         print(json.dumps(asdict(result), default=str))
         return
     say(f"Trained for {result.seconds / 60:.1f} minutes ({result.epochs:.1f} epochs), until {result.stopped}.")
-    for side, accuracy in (("validation", result.accuracy), ("test", result.test_accuracy)):
-        if accuracy is not None:
-            print(f"One-shot accuracy on the {side} classes: {accuracy:.1%}")
+    if result.accuracy is not None:
+        print(
+            f"One-shot accuracy on the validation classes: {result.accuracy:.1%} "
+            f"({likely_range(result.accuracy, result.ci95 or 0)}; guessing gets {result.chance:.0%})"
+        )
+    if result.equal_error_rate is not None:
+        print(f"Equal errors against their hard negatives, from one example: {result.equal_error_rate:.1%}")
+    if result.test_accuracy is not None:
+        print(f"One-shot accuracy on the test classes: {result.test_accuracy:.1%}")
     say(f"Use it with: lookalike recognize EXAMPLES PICTURES --model {result.folder}")
     if result.report:
         say(f"Report: {result.report}")
@@ -112,8 +128,8 @@ def reproduce(
     """
     require("torch", "train", "Reproducing the experiments")
     from lookalike.train.reproduce import tables
-    from lookalike.train.reproduce.bench import Bench
     from lookalike.train.reproduce.experiments import EXPERIMENTS
+    from lookalike.train.reproduce.workspace import Workspace
 
     if not experiments:
         for name, experiment in EXPERIMENTS.items():
@@ -122,9 +138,9 @@ def reproduce(
     tables.check_names(experiments, only or ())
     if not time_scale > 0:
         raise InputError(f"--time-scale is {time_scale}; it must be above 0.")
-    with Bench(data, models, seed=seed, time_scale=time_scale) as bench:
+    with Workspace(data, models, seed=seed, time_scale=time_scale) as workspace:
         for name in experiments:
-            figures = tables.run_experiment(name, bench, only or ())
+            figures = tables.run_experiment(name, workspace, only or ())
             if as_json:
                 for figure in figures:
                     print(json.dumps(asdict(figure)), flush=True)

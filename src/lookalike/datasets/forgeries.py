@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lookalike.datasets.labelled import LabelledPicture, read_labelled
@@ -38,7 +38,7 @@ def as_writers(pictures: Sequence[LabelledPicture]) -> Writers | None:
         if place is None:
             strays.append(picture)
         else:
-            claimed = LabelledPicture(picture.path, "/".join(parts[:place]))
+            claimed = replace(picture, label="/".join(parts[:place]), group=None)
             (genuine if parts[place].lower() in _GENUINE else forged).append(claimed)
     if not genuine and not forged:
         return None

@@ -12,7 +12,7 @@ import numpy as np
 from lookalike.arrays import Indices, Scores
 from lookalike.errors import EmptyGalleryError, InputError
 from lookalike.evaluation.dataset import thinned
-from lookalike.evaluation.episodes import Pool
+from lookalike.evaluation.episodes import EpisodePool
 from lookalike.evaluation.findings import CheckUp, ConfusablePair, LabelNeed, Suspect
 from lookalike.evaluation.leave_out import answers_left_out
 from lookalike.evaluation.metrics import Estimate
@@ -50,7 +50,7 @@ def check_up(gallery: Gallery, *, top: int = 10, report: str | os.PathLike[str] 
         check_writable(report)
     if not (records := gallery.examples()):
         raise EmptyGalleryError("The gallery is empty. Add examples first: lookalike add GALLERY FOLDER")
-    pool = Pool.of([record.label for record in records])
+    pool = EpisodePool.of([record.label for record in records])
     if pool.labels.max() == 0:
         verdict = "With one label there is nothing to confuse. Add another label, and check again."
         result = CheckUp(verdict, None, None, 1, len(records), 0, (), (), (), ())

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +10,10 @@ from numpy.typing import NDArray
 from lookalike.arrays import Indices
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.errors import InputError, PictureError
-from lookalike.evaluation.episodes import Pool, ranks_within
+from lookalike.evaluation.episodes import EpisodePool, ranks_within
 from lookalike.evaluation.grouping import GroupRule, Source
 from lookalike.gallery.enrolment import Progress
-from lookalike.images import digest_of, load_picture
+from lookalike.images import ImageSource, digest_of, load_picture
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.settings import usable_cores
 from lookalike.text import counted
@@ -25,11 +24,11 @@ _CONFLICTS_NAMED = 5
 
 @dataclass(frozen=True)
 class Dataset:
-    """`paths`, `pixels` and `pool` have one row a picture."""
+    """`pictures`, `pixels` and `pool` have one row a picture."""
 
-    paths: list[Path]
+    pictures: list[LabelledPicture]
     pixels: NDArray[np.uint8]
-    pool: Pool
+    pool: EpisodePool
     names: list[str]
     """By label number."""
     notes: list[str]
@@ -50,7 +49,7 @@ class Dataset:
         examples = rule.read(data)
         listed = examples + (rule.read(queries) if queries else [])
         grouping, notes = rule.grouping_of(listed), []
-        whole = Pool.of([p.label for p in listed], is_query=[row >= len(examples) for row in range(len(listed))])
+        whole = EpisodePool.of([p.label for p in listed], is_query=[row >= len(examples) for row in range(len(listed))])
         rows = thinned(whole, most, fewest_per_label, np.random.default_rng(seed))
         if len(rows) < len(listed):
             notes.append(
@@ -58,7 +57,7 @@ class Dataset:
                 f"with {len(np.unique(whole.labels[rows])):,} were used. --max-pictures raises the limit."
             )
         pixels, twins, errors = {}, dict[str, list[int]](), []
-        for done, (row, outcome) in enumerate(zip(rows, _looked_at([listed[r].path for r in rows]), strict=True), 1):
+        for done, (row, outcome) in enumerate(zip(rows, _looked_at([listed[r].image for r in rows]), strict=True), 1):
             if isinstance(outcome, str):
                 errors.append(outcome)
             else:
@@ -71,7 +70,7 @@ class Dataset:
             if source and not is_filled:
                 raise InputError("\n".join([f"{source.path} has no usable picture of its own.", *notes, *errors[:3]]))
         pictures = [listed[row] for row in kept]
-        pool = Pool.of(
+        pool = EpisodePool.of(
             [picture.label for picture in pictures],
             is_query=is_query if queries else None,
             # Where groups are kept apart, a picture without one is a group by itself.
@@ -79,10 +78,10 @@ class Dataset:
             grouping=grouping,
         )
         names = sorted({picture.label for picture in pictures})
-        return cls([p.path for p in pictures], np.stack([pixels[row] for row in kept]), pool, names, notes, errors)
+        return cls(pictures, np.stack([pixels[row] for row in kept]), pool, names, notes, errors)
 
 
-def thinned(pool: Pool, most: int, fewest_per_label: int, rng: np.random.Generator) -> Indices:
+def thinned(pool: EpisodePool, most: int, fewest_per_label: int, rng: np.random.Generator) -> Indices:
     """At most `most` rows. The largest labels lose pictures first; labels go only once all are down to the fewest."""
     rows = rng.permutation(len(pool.labels))
     ranks = ranks_within(2 * pool.labels[rows] + pool.may_ask[rows])
@@ -90,19 +89,19 @@ def thinned(pool: Pool, most: int, fewest_per_label: int, rng: np.random.Generat
     return np.sort(rows[np.lexsort((turns, np.maximum(ranks, fewest_per_label - 1)))[:most]])
 
 
-def _looked_at(paths: list[Path]) -> Iterator[tuple[str, NDArray[np.uint8]] | str]:
+def _looked_at(images: list[ImageSource]) -> Iterator[tuple[str, NDArray[np.uint8]] | str]:
     """Each picture's digest and raw pixels, or why it cannot be read."""
 
-    def look(path: Path) -> tuple[str, NDArray[np.uint8]] | str:
+    def look(image: ImageSource) -> tuple[str, NDArray[np.uint8]] | str:
         try:
-            picture = load_picture(path, at_least=RAW_PIXELS.decode_side)
+            picture = load_picture(image, at_least=RAW_PIXELS.decode_side)
         except PictureError as error:
             return str(error)
         # Of the pixels, so that a copy with other metadata or in another lossless format is still a copy.
         return digest_of(picture), RAW_PIXELS.apply(picture).ravel()
 
     with ThreadPoolExecutor(usable_cores()) as threads:
-        yield from threads.map(look, paths)
+        yield from threads.map(look, images)
 
 
 def _one_of_each(twins: list[list[int]], listed: list[LabelledPicture], notes: list[str]) -> list[int]:

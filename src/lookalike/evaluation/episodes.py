@@ -30,7 +30,7 @@ class Episode:
 
 
 @dataclass(frozen=True)
-class Pool:
+class EpisodePool:
     """One row a picture. Labels and groups are numbered from 0."""
 
     labels: Indices
@@ -48,7 +48,7 @@ class Pool:
         is_query: Sequence[bool] | None = None,
         groups: Sequence[Any] | None = None,
         grouping: Grouping | None = None,
-    ) -> "Pool":
+    ) -> "EpisodePool":
         """Without `is_query`, any picture may fall on either side."""
         either = np.ones(len(labels), bool)
         sides = (either, either) if is_query is None else (~np.array(is_query, bool), np.array(is_query, bool))

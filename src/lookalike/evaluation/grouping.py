@@ -48,6 +48,8 @@ class GroupRule:
         pictures = source.pictures
         if self.pattern is not None:
             return [replace(picture, group=_matched(self.pattern, picture.path)) for picture in pictures]
+        if any(picture.box for picture in pictures):  # boxes of one photo share its light, and may overlap
+            return [replace(picture, group=picture.group or str(picture.path)) for picture in pictures]
         if not source.path.is_dir():
             if self.folder:
                 raise InputError(f'{source.path} is a list, which has no folder levels. Give it a "group" column.')
@@ -75,7 +77,7 @@ class GroupRule:
         if self.grouping == "within":  # two alphabets may each have a "character01"
             return replace(picture, group=group)
         label = clean_label("/".join(folders)) if folders else label_from_name(picture.path)
-        return LabelledPicture(picture.path, label, group)
+        return replace(picture, label=label, group=group)
 
 
 def _matched(pattern: str, path: Path) -> str:

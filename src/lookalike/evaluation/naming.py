@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from lookalike.arrays import Indices, Scores, Vectors
-from lookalike.evaluation.episodes import Episode, Pool
+from lookalike.evaluation.episodes import Episode, EpisodePool
 from lookalike.evaluation.metrics import Estimate, tie_fair_credit
 from lookalike.evaluation.systems import System, scores_in_blocks
 from lookalike.recognition.heads import Head, Scorer
@@ -49,14 +49,14 @@ def answer(system: System, episodes: Sequence[Episode]) -> list[Answers]:
     ]
 
 
-def estimate(pool: Pool, episodes: Sequence[Episode], credits: Sequence[Scores]) -> Estimate:
+def estimate(pool: EpisodePool, episodes: Sequence[Episode], credits: Sequence[Scores]) -> Estimate:
     used = np.mean([len(np.unique(pool.sources[episode.examples])) for episode in episodes])
     teaching = pool.may_teach & np.isin(pool.labels, pool.labels[np.concatenate([e.examples for e in episodes])])
     share = float(used) / len(np.unique(pool.sources[teaching]))
     return Estimate.over(credits, [pool.sources[episode.queries] for episode in episodes], share)
 
 
-def balanced_accuracy(pool: Pool, answers: Sequence[Answers]) -> float:
+def balanced_accuracy(pool: EpisodePool, answers: Sequence[Answers]) -> float:
     joined = Answers.joined(answers)
     asked, right = (np.bincount(pool.labels[joined.rows], weights) for weights in (None, joined.credit))
     return float(np.mean(right[asked > 0] / asked[asked > 0]))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lookalike.arrays import Scores
-from lookalike.evaluation.episodes import Episode, Pool, at_most
+from lookalike.evaluation.episodes import Episode, EpisodePool, at_most
 from lookalike.evaluation.figures import OpenSetFigures
 from lookalike.evaluation.metrics import Reliability, Roc, tie_fair_credit
 from lookalike.evaluation.systems import System, scores_in_blocks
@@ -28,7 +28,7 @@ class OpenSet:
     reliability: Reliability
 
 
-def open_episodes(pool: Pool, episodes: Sequence[Episode], seed: int) -> list[Episode]:
+def open_episodes(pool: EpisodePool, episodes: Sequence[Episode], seed: int) -> list[Episode]:
     """Add the queries of labels that have no examples at all. If there are too few, leave some labels out instead."""
     rng, labels = np.random.default_rng(seed), pool.labels
     strangers, opened = pool.strangers, []

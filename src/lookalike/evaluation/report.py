@@ -154,9 +154,9 @@ class Report:
         return rows[system.head.compare(system.vectors[[row]], system.vectors[rows]).argmax()]
 
     def _shown(self, row: int) -> dict[str, str | None]:
-        path = self.dataset.paths[row]
+        picture = self.dataset.pictures[row]
         return {
-            "uri": thumbnail_uri(path),
+            "uri": thumbnail_uri(picture.image),
             "label": self.dataset.names[self.dataset.pool.labels[row]],
-            "file": path.name,
+            "file": picture.path.name,
         }

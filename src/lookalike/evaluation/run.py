@@ -124,7 +124,7 @@ def evaluate(
         verdict=wording.verdict(results),
         results=tuple(result for task in results for result in task),
         labels=len(dataset.names),
-        pictures=len(dataset.paths),
+        pictures=len(dataset.pictures),
         notes=tuple(wording.notes(dataset, protocol, tasks, results[0][0])),
         errors=tuple(dataset.errors),
     )

@@ -46,7 +46,7 @@ def build_systems(dataset: Dataset, models: Sequence[Model], heads: Sequence[str
     labels, systems = dataset.pool.labels, []
     for number, model in enumerate(models):
         vectors = np.empty((len(labels), model.dimension), np.float32)
-        for row, outcome in enumerate(model.embed_each(dataset.paths)):
+        for row, outcome in enumerate(model.embed_each(picture.image for picture in dataset.pictures)):
             if isinstance(outcome, PictureError):
                 raise outcome
             vectors[row] = outcome.vector

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookalike.evaluation.episodes import Episode, Pool, Shots
+from lookalike.evaluation.episodes import Episode, EpisodePool, Shots
 from lookalike.evaluation.figures import Result
 from lookalike.evaluation.naming import Answers, answer, balanced_accuracy, estimate
 from lookalike.evaluation.open_set import OpenSet, measure_open_set, open_episodes
@@ -33,7 +33,7 @@ class Measured:
 
 @dataclass(frozen=True)
 class Protocol:
-    pool: Pool
+    pool: EpisodePool
     ways: int | None
     episodes: int | None
     rate: float

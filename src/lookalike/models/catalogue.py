@@ -5,6 +5,7 @@ Galleries record these names and fingerprints, so a released entry never changes
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,12 +14,11 @@ from lookalike.models.dinov2 import BASE, Recipe
 from lookalike.models.dinov2.encoder import Pretrained
 from lookalike.models.encoder import Encoder
 from lookalike.models.folder_encoder import FolderEncoder
-from lookalike.models.manifest import MANIFEST, Manifest
+from lookalike.models.manifest import Manifest
 from lookalike.recognition import Defaults
 
 DEFAULT = "dinov2-small"
-_PACKAGED = Path(__file__).parent / "builtin"
-_WEIGHTS_OF = {"handwriting-2": "handwriting"}  # packaged models that differ only in their manifests
+_HANDWRITING = Path(__file__).parent / "builtin" / "handwriting"
 
 # benchmarks/model_settings.py compares the recipes, and benchmarks/default_calibration.py prints the calibrations.
 PRETRAINED = {
@@ -39,15 +39,17 @@ PRETRAINED = {
 }
 
 
-def _packaged(name: str) -> Encoder:
-    return FolderEncoder.read(
-        _PACKAGED / _WEIGHTS_OF.get(name, name), name, Manifest.read(_PACKAGED / name), PRETRAINED
-    )
+def _handwriting(name: str, *, ink: bool) -> Encoder:
+    """One network serves both. The second evens out the paper first."""
+    manifest = Manifest.read(_HANDWRITING)
+    manifest = replace(manifest, name=name, preprocessing=replace(manifest.preprocessing, ink=ink))
+    return FolderEncoder.read(_HANDWRITING, name, manifest, PRETRAINED)
 
 
 CATALOGUE: dict[str, Callable[[], Encoder]] = {
     **{name: partial(PRETRAINED.__getitem__, name) for name in PRETRAINED},
-    **{name: partial(_packaged, name) for name in sorted(file.parent.name for file in _PACKAGED.glob(f"*/{MANIFEST}"))},
+    "handwriting": partial(_handwriting, "handwriting", ink=False),
+    "handwriting-2": partial(_handwriting, "handwriting-2", ink=True),
 }
 
 

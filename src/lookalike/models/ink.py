@@ -13,6 +13,8 @@ _WIDEST_STROKE = 0.12
 """Of the picture's shorter side. Anything dark that is wider in every direction is taken for a shadow."""
 _FAINTEST = 0.15
 """Of a full stroke. Fainter marks are the paper's grain."""
+_CLEAR = 0.25
+"""Of a full stroke, on average over 3 × 3 pixels."""
 _REACH = 2.4
 """How many of the ink's standard deviations lie between the frame's centre and its nearer edge."""
 
@@ -27,8 +29,7 @@ def framed_ink(picture: Image.Image, height: int, width: int) -> NDArray[np.uint
 def find_ink(grey: NDArray[np.uint8]) -> Ink:
     """Measure each pixel against the paper around it. Light writing on a dark ground is read as its negative."""
     side = 2 * max(3, round(_WIDEST_STROKE * min(grey.shape) / 2)) + 1
-    ground = cv2.medianBlur(grey, min(2 * side + 1, 255)).astype(np.float32)
-    if ((grey - ground) ** 3).sum() > 0:
+    if _is_light_on_dark(grey, side):
         grey = 255 - grey
     paper = cv2.morphologyEx(cv2.blur(grey, (3, 3)), cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
     ink = 1 - (grey + np.float32(1)) / (paper + np.float32(1))
@@ -36,7 +37,23 @@ def find_ink(grey: NDArray[np.uint8]) -> Ink:
     level, _ = cv2.threshold((255 * ink).astype(np.uint8), 0, 255, cv2.THRESH_OTSU)
     if not (strokes := ink[255 * ink >= level + 1]).size:
         return np.zeros_like(ink)
-    return ((ink / np.quantile(strokes, 0.8) - _FAINTEST) / (1 - _FAINTEST)).clip(0, 1).astype(np.float32)
+    ink = ((ink / np.quantile(strokes, 0.8) - _FAINTEST) / (1 - _FAINTEST)).clip(0, 1).astype(np.float32)
+    return _without_specks(ink)
+
+
+def _without_specks(ink: Ink) -> Ink:
+    """Keep a faint mark only where it joins a clear one, as a stroke's tail does and a camera's noise does not."""
+    count, marks = cv2.connectedComponents((ink > 0).astype(np.uint8))
+    is_clear = np.bincount(marks[cv2.blur(ink, (3, 3)) > _CLEAR], minlength=count) > 0
+    return ink * is_clear[marks]
+
+
+def _is_light_on_dark(grey: NDArray[np.uint8], stroke: int) -> bool:
+    """Strokes skew a picture away from its local median, which is the ground."""
+    step = max(1, stroke // 5)
+    ground = cv2.medianBlur(np.ascontiguousarray(grey[::step, ::step]), 2 * (stroke // step) + 1)
+    departure = grey - cv2.resize(ground, grey.shape[::-1]).astype(np.float32)
+    return bool((departure * departure * departure).sum() > 0)
 
 
 def _framed(ink: Ink, height: int, width: int) -> Ink:

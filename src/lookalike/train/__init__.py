@@ -1,7 +1,6 @@
 """Training: the only part of lookalike that needs PyTorch. Its output is a model folder."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +11,13 @@ from lookalike.train.settings import Settings
 if TYPE_CHECKING:
     from torch import nn
 
-    from lookalike.datasets.labelled import LabelledPicture
+    from lookalike.datasets.given import File, LabelledFiles
 
 __all__ = ["TrainingResult", "train"]
 
 
 def train(
-    data: "str | os.PathLike[str] | Sequence[LabelledPicture]",
+    data: "File | LabelledFiles",
     out: str | os.PathLike[str],
     *,
     method: str = "prototypical",
@@ -32,9 +31,19 @@ def train(
 ) -> TrainingResult:
     """Learn to compare the kinds of picture in `data`, and write a model folder to `out`.
 
-    `data` is a labelled folder, a CSV list or one of Omniglot's zips. `encoder` is a name, or a module that maps
-    `[N, channels, size, size]` to vectors or feature maps; a copy of it is trained. `options` are those of
-    `lookalike train`, such as `minutes=5`.
+    Args:
+        data: A labelled folder or a zip of one; folders of `WRITER/genuine/` and `WRITER/forged/`; a list of pictures
+            or of pairs; `(label, path)` pairs; or a dictionary of labels and their paths.
+        out: The folder for the model and its report.
+        method: "prototypical", "siamese", "contrastive", "triplet", "matching" or "relation".
+        encoder: A name, or a module that maps `[N, channels, height, width]` to vectors or feature maps. A copy of
+            it is trained.
+        name: The model's name; by default the folder's.
+        licence: Recorded in the model.
+        resume: Go on from the checkpoint beside `out`.
+        report: Write report.html into the folder.
+        progress: Show a progress bar on standard error.
+        options: Those of `lookalike train`, such as `minutes=5`.
     """
     named = isinstance(encoder, str)
     settings = Settings.from_options({"method": method, "encoder": encoder if named else "auto", **options})

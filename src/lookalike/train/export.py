@@ -39,7 +39,7 @@ def export_graphs(network: Network, views: int, pixels: Tensor) -> tuple[bytes, 
     vectors = network.embed(pixels, views)
     for branch in network.branches:
         if isinstance(branch, Koch):
-            branch.remove_scaffolding()
+            branch.fold_batch_norm()
     encoder = _trace(_Graph(network, network.embed, views), {"pixels": pixels[:2]}, "vector")
     check_parity(encoder, [({"pixels": pixels[:count]}, vectors[:count]) for count in PARITY_BATCHES])
     if not HEADS[network.method.head].needs_graph:

@@ -23,11 +23,11 @@ class Hardware:
     processes: int
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         """The first process validates, decides and writes."""
         return self.rank == 0
 
-    def leaders(self, *values: float) -> list[float]:
+    def broadcast(self, *values: float) -> list[float]:
         """The first process's values, so that all take the same step and stop together."""
         if self.processes == 1:
             return list(values)

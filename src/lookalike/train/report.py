@@ -41,6 +41,9 @@ def _curves(history: History, chance: float) -> Figure:
     epochs, shares = ([check[key] for check in history.checks] for key in ("epoch", "accuracy"))
     plots.draw_curve(accuracy, epochs, shares, colour=plots.colour(0), marker=".")
     accuracy.plot(epochs[history.best], shares[history.best], "o", color=plots.colour(1), label="kept")
+    if history.checks[0]["equal_error_rate"] is not None:
+        errors = [check["equal_error_rate"] for check in history.checks]
+        accuracy.plot(epochs, errors, color=plots.colour(2), marker=".", label="equal errors, hard negatives")
     accuracy.axhline(chance, color=plots.GREY, linestyle=":", label="chance")
     accuracy.set(title="One-shot accuracy", xlabel="epoch")
     accuracy.legend(loc="center right", frameon=False)
@@ -60,5 +63,7 @@ def _maps(history: History, names: list[str]) -> Figure:
 def _histograms(final: Measurement) -> Figure:
     figure, (axes,) = plots.panels(width=9.2, height=2.6)
     distances = {"same class": -final.same.numpy(), "different classes": -final.different.numpy()}
+    if len(final.hard):
+        distances["hard negatives"] = -final.hard.numpy()
     plots.draw_histograms(axes, distances, "distance (minus the score)")
     return figure

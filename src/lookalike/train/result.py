@@ -21,3 +21,9 @@ class TrainingResult:
     report: Path | None
     wrote_model: bool
     """False in all but the first process of a distributed run."""
+    chance: float | None = None
+    """The `accuracy` that guessing gets."""
+    ci95: float | None = None
+    """Half of `accuracy`'s 95% interval, for new pictures of the same classes."""
+    equal_error_rate: float | None = None
+    """Against the validation classes' forgeries or listed different pairs, from one example, if they have any."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,17 +13,20 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from torch import nn
 
-from lookalike.datasets.labelled import LabelledPicture, read_labelled
+from lookalike.datasets.given import File, LabelledFiles
+from lookalike.datasets.labelled import LabelledPicture
 from lookalike.datasets.omniglot import unpacked, without_test_parts
 from lookalike.datasets.splits import Split, split_classes
 from lookalike.errors import InputError, ModelError
 from lookalike.evaluation.metrics import tie_fair_credit
 from lookalike.models.folders import check_destination
 from lookalike.models.publish import publish_model
-from lookalike.train.data.bank import Bank
+from lookalike.train.data.dataset import Dataset
 from lookalike.train.data.kinds import detect_kind
+from lookalike.train.data.sources import read_classes
 from lookalike.train.export import export_graphs
 from lookalike.train.hardware import Hardware, open_hardware
+from lookalike.train.loop.diagnosis import weak_result
 from lookalike.train.loop.history import History
 from lookalike.train.loop.trainer import Trainer
 from lookalike.train.loop.validation import Validation
@@ -32,7 +35,6 @@ from lookalike.train.result import TrainingResult
 from lookalike.train.settings import Settings
 
 REPORT = "report.html"
-Data = str | os.PathLike[str] | Sequence[LabelledPicture]
 
 
 @dataclass(frozen=True)
@@ -48,24 +50,31 @@ class Run:
     def checkpoint(self) -> Path:
         return self.out.with_name(self.out.name + ".checkpoint")
 
-    def execute(self, data: Data, settings: Settings, own_encoder: nn.Module | None) -> TrainingResult:
+    def execute(self, data: File | LabelledFiles, settings: Settings, own_encoder: nn.Module | None) -> TrainingResult:
         if own_encoder is not None and not isinstance(own_encoder, nn.Module):
             raise InputError(f"encoder must be a name or a torch.nn.Module; got {type(own_encoder).__name__}.")
         self._check_destination()
         with contextlib.ExitStack() as stack:
-            pictures = data
-            if isinstance(pictures, str | os.PathLike):
-                pictures = read_labelled(stack.enter_context(unpacked(without_test_parts(Path(pictures)))))
-            split = split_classes(pictures, validation=settings.validation, test=settings.test, seed=settings.seed)
-            kind = detect_kind(split.training) if settings.kind == "auto" else settings.kind
-            settings = settings.suited_to(kind, own_encoder=own_encoder is not None)
+            if isinstance(data, str | os.PathLike):
+                data = stack.enter_context(unpacked(without_test_parts(Path(data))))
+            classes = read_classes(data)
+            split = split_classes(
+                classes.pictures, validation=settings.validation, test=settings.test, seed=settings.seed
+            )
+            is_own = own_encoder is not None
+            kind = detect_kind(classes, own_encoder=is_own) if settings.kind == "auto" else settings.kind
+            settings = settings.suited_to(kind, own_encoder=is_own)
             hardware = stack.enter_context(open_hardware(settings.precision))
             stack.enter_context(torch.random.fork_rng([hardware.device] if hardware.device.type == "cuda" else []))
             torch.manual_seed(settings.seed)
             network = Network(settings, own_encoder)
-            with self._display(hardware, f"Reading {len(pictures):,} pictures") as watch:
+            with self._display(
+                hardware, f"Reading {len(classes.pictures) + len(classes.negatives):,} pictures"
+            ) as watch:
                 training, held_out, test = (
-                    stack.enter_context(Bank(side, network.preprocessing, self.out.parent)) if side else None
+                    stack.enter_context(Dataset(classes.only(side), network.preprocessing, self.out.parent))
+                    if side
+                    else None
                     for side in (split.training, split.validation, split.test)
                 )
                 assert training is not None
@@ -75,19 +84,23 @@ class Run:
                 trainer = Trainer(network, training, validation, settings, hardware, self.checkpoint)
                 history = trainer.run(watch)
             test_accuracy = None
-            if hardware.leads:
+            if hardware.is_main:
                 test_accuracy = self._finish(trainer, split, Validation(test, settings.seed) if test else None)
+            kept = history.checks[history.best] if held_out and hardware.is_main else {}
             return TrainingResult(
                 folder=self.out,
-                accuracy=history.checks[history.best]["accuracy"] if held_out and hardware.leads else None,
+                accuracy=kept.get("accuracy"),
+                chance=validation.chance if kept else None,
+                ci95=kept.get("ci95"),
+                equal_error_rate=kept.get("equal_error_rate"),
                 test_accuracy=test_accuracy,
                 steps=history.step,
                 epochs=trainer.epoch,
                 seconds=history.seconds,
                 stopped=history.stopped or "the budget was spent",
                 warnings=tuple(history.warnings),
-                report=self.out / REPORT if self.report and hardware.leads else None,
-                wrote_model=hardware.leads,
+                report=self.out / REPORT if self.report and hardware.is_main else None,
+                wrote_model=hardware.is_main,
             )
 
     def _check_destination(self) -> None:
@@ -111,6 +124,8 @@ class Run:
             raise ModelError(f"No model was written, since nothing had been learnt yet. {history.warnings[-1]}")
         if not history.best:
             history.warn("No check beat the starting weights on the validation classes, so those were kept.")
+        if split.validation and (warning := weak_result(history, trainer.validation)):
+            history.warn(warning)
         assert settings.views
         encoder, head = export_graphs(network, settings.views, trainer.validation.pixels)
         calibration = _spread(split.validation or split.training, 1000 if network.preprocessing.size < 64 else 300)
@@ -125,7 +140,7 @@ class Run:
             pooling=network.method.pooling,
             head_graph=head,
             temperature=network.method.temperature,
-            pictures=[picture.path for picture in calibration],
+            pictures=[picture.image for picture in calibration],
             labels=[picture.label for picture in calibration],
             notes=notes,
         )
@@ -138,13 +153,13 @@ class Run:
         self.checkpoint.unlink(missing_ok=True)
         if test is None:
             return None
-        vectors = model.embed([split.test[index].path for index in test.chosen])
+        vectors = model.embed([split.test[index].image for index in test.chosen[test.labels >= 0]])
         scores = (model.head.compare(vectors[task[:, 0]], vectors[task[:, 1]]) for task in test.tasks)
         return float(np.concatenate([tie_fair_credit(each, np.arange(len(each))) for each in scores]).mean())
 
     @contextlib.contextmanager
     def _display(self, hardware: Hardware, opening: str) -> Iterator[Callable[[float, History], None]]:
-        console = Console(stderr=True, quiet=not (self.progress and hardware.leads))
+        console = Console(stderr=True, quiet=not (self.progress and hardware.is_main))
         columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
         with Progress(*columns, console=console, refresh_per_second=2, disable=console.quiet, transient=True) as bar:
             task = bar.add_task(opening, total=1)
@@ -155,6 +170,8 @@ class Run:
                 recent = history.losses[-20:]
                 line = f"step {history.step:,}" + (f", loss {np.mean(recent):.3f}" if recent else "")
                 line += f", one-shot {history.checks[-1]['accuracy']:.1%}" if history.checks else ""
+                if history.checks and (errors := history.checks[-1]["equal_error_rate"]) is not None:
+                    line += f", equal errors {errors:.1%}"
                 bar.update(task, completed=spent, description=line)
                 if len(history.checks) > told and not console.is_terminal:  # a log gets a line a check
                     console.print(f"{spent:4.0%} {line}")
@@ -169,10 +186,12 @@ def _notes(trainer: Trainer, split: Split) -> dict[str, Any]:
     return {
         "settings": asdict(trainer.settings),
         "classes": {side: len({picture.label for picture in pictures}) for side, pictures in vars(split).items()},
+        "hard_negatives": sum(map(len, trainer.dataset.negatives)),
         "held_out_groups": sorted({p.group or "" for p in split.validation} - {p.group or "" for p in split.training}),
         "hardware": trainer.hardware.describe(),
         "seconds": round(history.seconds, 1),
         "steps": history.step,
+        "epochs": round(trainer.epoch, 2),
         "pictures_seen": history.pictures,
         "validation_accuracy": round(history.checks[history.best]["accuracy"], 4) if split.validation else None,
     }

@@ -8,8 +8,8 @@ from lookalike.errors import InputError
 from lookalike.train.options import Options
 
 MethodName = Literal["siamese", "contrastive", "triplet", "matching", "prototypical", "relation"]
-EncoderName = Literal["auto", "fast", "deep", "conv4", "koch", "dinov2"]
-Kind = Literal["auto", "drawings", "photos"]
+EncoderName = Literal["auto", "fast", "deep", "conv4", "koch", "dinov2", "strokes"]
+Kind = Literal["auto", "drawings", "signatures", "photos"]
 Optimiser = Literal["auto", "muon", "adam", "sgd"]
 Pairs = Literal["all", "balanced"]
 Distance = Literal["l1", "l2"]
@@ -17,6 +17,8 @@ Mining = Literal["semi-hard", "hard", "random"]
 Precision = Literal["auto", "bf16", "fp16", "fp32"]
 
 DEFAULT_MINUTES = 10.0
+SIGNATURE_ASPECT = 2.5
+"""The width over the height of the frame that signatures are fitted into."""
 MOST_PICTURES_IN_A_BATCH = 4096
 LIMITS = {
     "minutes": (1e-3, 1e6),
@@ -44,6 +46,7 @@ ONLY_FOR = {
     "margin": ("contrastive", "triplet"),
     "mining": ("triplet",),
     "full_context": ("matching",),
+    "as_published": ("siamese", "matching"),
 }
 
 
@@ -71,6 +74,7 @@ class Settings(Options):
     margin: float | None = None
     mining: Mining = "semi-hard"
     full_context: bool = False
+    as_published: bool = False
     augment: float = 1.0
     restyle: float = 0.0
     turns: int | None = None
@@ -87,6 +91,8 @@ class Settings(Options):
             name, value = field.name, getattr(self, field.name)
             if name in ONLY_FOR and value != field.default and self.method not in ONLY_FOR[name]:
                 raise InputError(f"{name} is an option of {' and '.join(ONLY_FOR[name])}, not of {self.method}.")
+        if self.as_published and (self.unshared or self.distance != "l1" or self.restyle):
+            raise InputError("unshared, distance and restyle depart from the papers. Leave them or as_published out.")
         if (self.ways or 0) * (self.shots + self.queries) > MOST_PICTURES_IN_A_BATCH:
             raise InputError(
                 f"ways × (shots + queries) is past the limit of {MOST_PICTURES_IN_A_BATCH} pictures a batch."
@@ -96,29 +102,55 @@ class Settings(Options):
         if self.encoder == "koch" and self.size not in (None, 105):
             raise InputError("The koch encoder takes 105 × 105 pictures. Leave out size, or choose another encoder.")
 
+    @property
+    def frame(self) -> tuple[int, int]:
+        """The (height, width) that the encoder sees. Quarter turns and some encoders need a square."""
+        assert self.size, "the settings must be suited to the data first"
+        is_wide = self.kind == "signatures" and self.turns == 1 and self.encoder not in ("koch", "dinov2")
+        return self.size, round(self.size * SIGNATURE_ASPECT) if is_wide else self.size
+
     def suited_to(self, kind: Kind, *, own_encoder: bool = False) -> Self:
         """Fill in what was left open. The user's own encoder keeps the name "auto"."""
-        drawings = kind == "drawings"
-        encoder = self.encoder if self.encoder != "auto" or own_encoder else "fast" if drawings else "dinov2"
-        small = encoder in ("fast", "deep", "conv4")
-        optimiser = self.optimiser if self.optimiser != "auto" else "muon" if small or encoder == "koch" else "adam"
-        size = self.size or {"koch": 105, "dinov2": 168, "conv4": 28 if drawings else 84}.get(encoder, 0)
+        encoder = self.encoder if self.encoder != "auto" or own_encoder else self._usual_encoder(kind)
+        if encoder == "strokes" and kind != "signatures":
+            raise InputError("The strokes encoder is for writing on paper. Add --kind signatures, or choose another.")
+        drawings, small = kind == "drawings", encoder in ("fast", "deep", "conv4")
+        sizes = {"koch": 105, "dinov2": 168, "strokes": 144, "conv4": 28 if drawings else 84}
+        size = self.size or sizes.get(encoder, 40 if drawings else 64)
         if encoder == "dinov2" and size % 14:
             raise InputError(f"DINOv2 needs a size that is a multiple of 14, such as 168 or 224; got {size}.")
-        rate = {"muon": 0.02, "adam": 3e-3 if small else 3e-4, "sgd": 0.03 if small else 0.01}[optimiser]
-        turns = self.turns or (8 if drawings else self.views or 1)
-        cheap_views = small and self.method != "relation" and not self.full_context
-        decay = 5e-4 if optimiser == "sgd" else 0.05
+        optimiser = self.optimiser if self.optimiser != "auto" else self._usual_optimiser(encoder)
+        decay = 5e-4 if optimiser == "sgd" else 0.0 if self.as_published else 0.05
+        turns = self.turns or (8 if drawings and not self.as_published else self.views or 1)
+        cheap_views = small and not (self.method == "relation" or self.full_context or self.as_published)
         return replace(
             self,
             kind=kind,
             encoder=encoder,
-            size=size or (40 if drawings else 64),
+            size=size,
             minutes=self.minutes or (None if self.epochs else DEFAULT_MINUTES),
             optimiser=optimiser,
-            learning_rate=self.learning_rate or (rate / 10 if encoder == "dinov2" else rate),
+            learning_rate=self.learning_rate or self._usual_rate(optimiser, encoder),
             weight_decay=decay if self.weight_decay is None else self.weight_decay,
-            ways=self.ways or (16 if encoder in ("koch", "dinov2") else 48),
+            ways=self.ways or (8 if kind == "signatures" else 16 if encoder in ("koch", "dinov2") else 48),
+            pairs="balanced" if self.as_published and self.method == "siamese" else self.pairs,
             turns=turns,
             views=self.views or (turns if cheap_views else 1),
         )
+
+    def _usual_encoder(self, kind: Kind) -> EncoderName:
+        if self.as_published:
+            return "koch" if self.method == "siamese" else "conv4"
+        return "fast" if kind == "drawings" else "strokes" if kind == "signatures" else "dinov2"
+
+    def _usual_optimiser(self, encoder: EncoderName) -> Optimiser:
+        if self.as_published:
+            return "sgd" if encoder == "koch" else "adam"
+        return "muon" if encoder in ("fast", "deep", "conv4", "koch") else "adam"
+
+    def _usual_rate(self, optimiser: Optimiser, encoder: EncoderName) -> float:
+        if self.as_published and optimiser == "adam":
+            return 1e-3
+        small = encoder in ("fast", "deep", "conv4", "strokes")
+        rate = {"muon": 0.02, "adam": 3e-3 if small else 3e-4, "sgd": 0.03 if small else 0.01}[optimiser]
+        return rate / 10 if encoder == "dinov2" else rate

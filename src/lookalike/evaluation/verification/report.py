@@ -10,14 +10,17 @@ from lookalike.evaluation.charts import draw_det
 from lookalike.evaluation.episodes import ranks_within
 from lookalike.evaluation.figures import Evaluation
 from lookalike.evaluation.metrics import Roc
-from lookalike.evaluation.verification.trials import Claims, Trials
+from lookalike.evaluation.verification.trials import Claims, ImageFile, Trials
+from lookalike.images import Region
 from lookalike.reports import figure_uri, plots, thumbnail_uri, write_page
 
 _MISTAKES = 6
 _ERRORS_SHOWN = 50
 
 
-def write_report(file: Path, source: Path, evaluation: Evaluation, trials: Sequence[Trials], paths: list[Path]) -> None:
+def write_report(
+    file: Path, source: Path, evaluation: Evaluation, trials: Sequence[Trials], images: list[ImageFile]
+) -> None:
     """`trials` has an entry for each of the evaluation's `verifications`. The detail is that of the first."""
     figure, (det, histograms) = plots.panels(2, height=4)
     rocs = [Roc.of(each.true.scores, each.false.scores) for each in trials]
@@ -33,14 +36,18 @@ def write_report(file: Path, source: Path, evaluation: Evaluation, trials: Seque
         colours=plots.COLOURS,
         chart=figure_uri(figure),
         mistakes={
-            "False claims that score highest": list(_shown(first.false, np.argsort(-first.false.scores), paths)),
-            "True claims that score lowest": list(_shown(first.true, np.argsort(first.true.scores), paths)),
+            "False claims that score highest": list(_shown(first.false, np.argsort(-first.false.scores), images)),
+            "True claims that score lowest": list(_shown(first.true, np.argsort(first.true.scores), images)),
         },
     )
 
 
-def _shown(claims: Claims, order: np.ndarray, paths: list[Path]) -> Iterator[list[dict[str, Any]]]:
+def _shown(claims: Claims, order: np.ndarray, images: list[ImageFile]) -> Iterator[list[dict[str, Any]]]:
     """One of each source, so that one writer does not fill the page."""
     for index in order[ranks_within(claims.sources[order]) == 0][:_MISTAKES]:
-        pair = (paths[claims.references[index]], paths[claims.questioned[index]])
-        yield [{"uri": thumbnail_uri(path), "file": "/".join(path.parts[-3:])} for path in pair]
+        pair = (images[claims.references[index]], images[claims.questioned[index]])
+        yield [{"uri": thumbnail_uri(image), "file": _name(image)} for image in pair]
+
+
+def _name(image: ImageFile) -> str:
+    return "/".join(Path(str(image.image if isinstance(image, Region) else image)).parts[-3:])

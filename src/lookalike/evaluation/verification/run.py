@@ -12,7 +12,7 @@ from lookalike.errors import InputError, PictureError
 from lookalike.evaluation.figures import Evaluation, VerificationResult
 from lookalike.evaluation.pairs import RATES
 from lookalike.evaluation.verification.rates import summarise
-from lookalike.evaluation.verification.trials import Embeddings, Trials, WriterTrials, listed_trials
+from lookalike.evaluation.verification.trials import Embeddings, ImageFile, Trials, WriterTrials, listed_trials
 from lookalike.evaluation.wording import likely_range, share
 from lookalike.gallery.enrolment import Progress
 from lookalike.models import Model
@@ -46,7 +46,7 @@ class VerificationRun:
             raise InputError(f"{source} has no genuine pictures. Put them in WRITER/genuine/.")
         notes: list[str] = []
         writers = self._thinned(writers, most, notes)
-        embedded = list(self._embedded([picture.path for picture in (*writers.genuine, *writers.forged)]))
+        embedded = list(self._embedded([picture.image for picture in (*writers.genuine, *writers.forged)]))
         benches = [WriterTrials(writers, each) for each in embedded]
         counts = benches[0].genuine_counts
         shots = shots or ([1, _MORE_SHOTS] if (counts > _MORE_SHOTS).mean() >= _WRITERS_KEPT else [1])
@@ -77,9 +77,9 @@ class VerificationRun:
             )
         return Writers(*([p for p in side if p.label in kept] for side in (writers.genuine, writers.forged)))
 
-    def _embedded(self, paths: list[Path]) -> Iterator[Embeddings]:
+    def _embedded(self, images: list[ImageFile]) -> Iterator[Embeddings]:
         for model in self.models:
-            embeddings = Embeddings.of(model, list(dict.fromkeys(paths)), self.progress)
+            embeddings = Embeddings.of(model, list(dict.fromkeys(images)), self.progress)
             if embeddings.errors and not self.skip_errors:
                 raise PictureError("\n".join(embeddings.errors))
             yield embeddings
@@ -108,7 +108,7 @@ class VerificationRun:
             verdict=_verdict(results[:: len(names)], self.rates[0]),
             results=(),
             labels=labels,
-            pictures=len(first.paths),
+            pictures=len(first.images),
             notes=tuple(notes),
             errors=tuple(first.errors),
             verifications=results,
@@ -116,7 +116,7 @@ class VerificationRun:
         if self.report:
             from lookalike.evaluation.verification.report import write_report
 
-            write_report(self.report, source, evaluation, [each for each, _ in measured], first.paths)
+            write_report(self.report, source, evaluation, [each for each, _ in measured], first.images)
         return evaluation
 
 

@@ -13,8 +13,11 @@ from lookalike.errors import InputError, PictureError
 from lookalike.evaluation.episodes import at_most, ranks_within
 from lookalike.evaluation.systems import scores_in_blocks
 from lookalike.gallery.enrolment import Progress
+from lookalike.images import Region
 from lookalike.models import Model
 from lookalike.recognition.heads import Examples, Head
+
+ImageFile = Path | Region
 
 _STRANGER_CLAIMS = 200_000
 _PAIRS_AT_ONCE = 32
@@ -53,23 +56,23 @@ class Trials:
 class Embeddings:
     """The readable pictures, one row each."""
 
-    paths: list[Path]
+    images: list[ImageFile]
     digests: list[str]
     vectors: Vectors
     errors: list[str]
 
     @classmethod
-    def of(cls, model: Model, paths: Sequence[Path], progress: Progress) -> "Embeddings":
+    def of(cls, model: Model, images: Sequence[ImageFile], progress: Progress) -> "Embeddings":
         readable, digests, errors = [], [], []
-        vectors = np.empty((len(paths), model.dimension), np.float32)
-        for done, (path, outcome) in enumerate(zip(paths, model.embed_each(paths), strict=True), 1):
+        vectors = np.empty((len(images), model.dimension), np.float32)
+        for done, (image, outcome) in enumerate(zip(images, model.embed_each(images), strict=True), 1):
             if isinstance(outcome, PictureError):
                 errors.append(str(outcome))
             else:
                 vectors[len(readable)] = outcome.vector
-                readable.append(path)
+                readable.append(image)
                 digests.append(outcome.digest)
-            progress(done, len(paths))
+            progress(done, len(images))
         return cls(readable, digests, vectors[: len(readable)], errors)
 
 
@@ -77,16 +80,16 @@ class WriterTrials:
     """Enrols every writer from a few genuine pictures, and checks the others as `verify_label` does."""
 
     def __init__(self, writers: Writers, embeddings: Embeddings) -> None:
-        row_of = {path: row for row, path in enumerate(embeddings.paths)}
+        row_of = {image: row for row, image in enumerate(embeddings.images)}
         self.vectors = embeddings.vectors
         self.names = sorted({picture.label for picture in writers.genuine})
         numbers = {name: number for number, name in enumerate(self.names)}
         # By digest, so that no questioned picture is a copy of an example.
         claims = {
-            (embeddings.digests[row_of[p.path]], p.label, is_forged): (row_of[p.path], numbers[p.label], is_forged)
+            (embeddings.digests[row_of[p.image]], p.label, is_forged): (row_of[p.image], numbers[p.label], is_forged)
             for is_forged, pictures in enumerate((writers.genuine, writers.forged))
             for p in pictures
-            if p.path in row_of and p.label in numbers
+            if p.image in row_of and p.label in numbers
         }
         self.rows, self.writers, forged = np.array(list(claims.values()), int).reshape(-1, 3).T
         self.is_forged = forged.astype(bool)
@@ -124,7 +127,7 @@ class WriterTrials:
 
 def listed_trials(pairs: Sequence[Pair], embeddings: Embeddings, head: Head) -> Trials:
     """Score each pair as `verify` does, by the mean of its two orders."""
-    row_of = {path: row for row, path in enumerate(embeddings.paths)}
+    row_of = {image: row for row, image in enumerate(embeddings.images)}
     pairs = [pair for pair in pairs if pair.first in row_of and pair.second in row_of]
     is_same = np.array([pair.same for pair in pairs], bool)
     if is_same.all() or not is_same.any():

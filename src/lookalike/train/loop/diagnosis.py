@@ -6,10 +6,11 @@ from statistics import fmean
 import torch
 
 from lookalike.train.loop.history import History
-from lookalike.train.loop.validation import Measurement
+from lookalike.train.loop.validation import Measurement, Validation
 from lookalike.train.settings import Settings
 
 STEPS_BEFORE_JUDGING = 100
+FEWEST_TELLING_CLASSES = 5
 
 
 def diverged(settings: Settings, step: int) -> str:
@@ -43,6 +44,23 @@ def stall(history: History, settings: Settings) -> str | None:
         f"The loss is stuck near {last:.3f}{meaning}. Either the learning rate ({settings.learning_rate:g}) is far "
         "too low or too high, or the labels do not follow what the pictures show."
     )
+
+
+def weak_result(history: History, validation: Validation) -> str | None:
+    """Why the kept weights' accuracy on held-out classes should not be trusted."""
+    kept, classes = history.checks[history.best], len(validation.classes)
+    figure = f"{kept['accuracy']:.0%}, where guessing gets {validation.chance:.0%}"
+    if classes < FEWEST_TELLING_CLASSES:
+        return (
+            f"The validation figure ({figure}) comes from only {classes} classes, and says little about others. "
+            "Measure the model on more with `lookalike evaluate`, or raise --validation."
+        )
+    if kept["accuracy"] - kept["ci95"] <= validation.chance:
+        return (
+            f"The model shows no sign of having learned anything: on held-out classes it scores {figure}. Check that "
+            "the labels follow what the pictures show. If they do, train for longer, or with more classes."
+        )
+    return None
 
 
 def _lower_rate(settings: Settings) -> str:

@@ -13,7 +13,7 @@ from lookalike.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 
 
 @dataclass
@@ -24,7 +24,7 @@ class History:
     losses: list[float] = field(default_factory=list)
     """One a step."""
     checks: list[dict[str, Any]] = field(default_factory=list)
-    """Each check's step, seconds, epoch, spent (0 to 1), accuracy and plotted vectors."""
+    """Each check's step, pictures, epoch, spent (0 to 1), and its measurement's figures and plotted vectors."""
     best: int = 0
     """Which check gave `best_weights`."""
     best_weights: dict[str, Tensor] = field(default_factory=dict)

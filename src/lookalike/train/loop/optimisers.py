@@ -57,7 +57,7 @@ def build_optimisers(encoder: nn.Module, method: nn.Module, settings: Settings, 
         if hidden:
             optimisers.append(Muon(hidden, rate, decay, torch.bfloat16 if half else torch.float32))
         rate *= ADAM_BESIDE_MUON
-    method_rate = rate if settings.optimiser == "sgd" else max(rate, METHOD_RATE)
+    method_rate = rate if settings.optimiser == "sgd" or settings.as_published else max(rate, METHOD_RATE)
     groups = [
         {"params": matrices, "lr": rate, "weight_decay": decay},
         {"params": vectors, "lr": rate, "weight_decay": 0.0},
@@ -74,14 +74,14 @@ def build_optimisers(encoder: nn.Module, method: nn.Module, settings: Settings, 
     return optimisers
 
 
-def schedule(optimisers: list[Any], spent: float, epoch: float) -> None:
+def schedule(optimisers: list[Any], settings: Settings, spent: float, epoch: float) -> None:
     """Set the rates for a point in the budget, from 0 to 1."""
     for optimiser in optimisers:
         for group in optimiser.param_groups:
             if isinstance(optimiser, torch.optim.SGD):  # Koch et al.'s recipe
                 group["lr"] = group["peak"] * 0.99 ** int(epoch)
                 group["momentum"] = 0.5 + 0.4 * min(1, 4 * spent)
-            else:
+            elif not settings.as_published:
                 group["lr"] = group["peak"] * min(0.01 + spent / WARM_UP, (1 - spent) / (1 - WARM_UP))
 
 

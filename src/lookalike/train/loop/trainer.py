@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch.nn.parallel import DistributedDataParallel
 
-from lookalike.train.data.augmentation import draw_distortion
-from lookalike.train.data.bank import Bank
+from lookalike.train.data.augmentation import distortion_for
+from lookalike.train.data.dataset import Dataset
 from lookalike.train.data.sampling import BalancedPairs, ClassBatches
 from lookalike.train.hardware import Hardware
 from lookalike.train.loop import diagnosis
@@ -22,25 +22,34 @@ from lookalike.train.networks.network import Network
 from lookalike.train.settings import Settings
 
 CHECKS = 20
-"""Validations in a whole budget. A budget in minutes skips those that would take more than `CHECK_SHARE` of it."""
-CHECK_SHARE = 0.04
+"""The most validations in a whole budget."""
+TRAINED_PER_CHECKED = 8
+"""Pictures trained on for each one that a check embeds, at least, which keeps checks a small part of the budget."""
 SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
 class Trainer:
     def __init__(
-        self, network: Network, bank: Bank, validation: Validation, settings: Settings, hardware: Hardware, path: Path
+        self,
+        network: Network,
+        dataset: Dataset,
+        validation: Validation,
+        settings: Settings,
+        hardware: Hardware,
+        path: Path,
     ) -> None:
         assert settings.ways and settings.turns
         self.network = network.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         network.half_type = hardware.half_type
-        self.bank, self.validation, self.settings, self.hardware = bank, validation, settings, hardware
+        self.dataset, self.validation, self.settings, self.hardware = dataset, validation, settings, hardware
         self.checkpoint = path
         each, turns, seed = settings.shots + settings.queries, settings.turns, settings.seed
         self.batches = (
-            ClassBatches(bank, ways=settings.ways, pictures=each, turns=turns, seed=seed)
+            ClassBatches(
+                dataset, ways=settings.ways, pictures=each, turns=turns, seed=seed, by_group=not settings.as_published
+            )
             if settings.pairs == "all"
-            else BalancedPairs(bank, pairs=settings.ways * each // 2, turns=turns, seed=seed)
+            else BalancedPairs(dataset, pairs=settings.ways * each // 2, turns=turns, seed=seed)
         )
         bf16 = hardware.half_type == torch.bfloat16
         self.optimisers = build_optimisers(network.branches, network.method, settings, bf16)
@@ -49,13 +58,13 @@ class Trainer:
         # The budget, and the precision that the machine allows, may change when a run is resumed.
         free = ("minutes", "epochs", "patience", "precision")
         self.recipe = {k: v for k, v in asdict(settings).items() if k not in free}
-        self.recipe["the pictures' digest"] = bank.digest[:12]
+        self.recipe["the pictures' digest"] = dataset.digest[:12]
         self.history = load_checkpoint(path, self.recipe, self.parts) if path.exists() else History()
-        self.started = self.saved_at = self.check_seconds = 0.0
+        self.started = self.saved_at = 0.0
 
     @property
     def epoch(self) -> float:
-        return self.history.pictures / len(self.bank)
+        return self.history.pictures / len(self.dataset)
 
     def run(self, watch: Callable[[float, History], None]) -> History:
         """Train until the budget is spent or a check stops the run, and leave the best weights in the network."""
@@ -65,14 +74,14 @@ class Trainer:
             learner = DistributedDataParallel(self.network, find_unused_parameters=True)
         self.started, self.saved_at = time.monotonic() - history.seconds, history.seconds
         while True:
-            spent = self._supervise() if hardware.leads else 0.0
+            spent = self._supervise() if hardware.is_main else 0.0
             watch(spent, history)
-            spent, stop = hardware.leaders(spent, spent >= 1 or history.stopped is not None)
+            spent, stop = hardware.broadcast(spent, spent >= 1 or history.stopped is not None)
             if stop:
                 break
-            schedule(self.optimisers, spent, self.epoch)
+            schedule(self.optimisers, self.settings, spent, self.epoch)
             self._step(learner)
-        if hardware.leads:
+        if hardware.is_main:
             self.network.load_state_dict(history.best_weights)
         return history
 
@@ -81,9 +90,8 @@ class Trainer:
         number = history.step * hardware.processes + hardware.rank
         torch.manual_seed(np.random.SeedSequence([self.settings.seed, number]).generate_state(1)[0])
         batch = self.batches[number]
-        pixels = torch.from_numpy(self.bank.pixels(batch.pictures)).to(hardware.device)
-        turns = torch.from_numpy(batch.turns)
-        distortion = draw_distortion(turns, self.settings.augment, hardware.device, restyle=self.settings.restyle)
+        pixels = torch.from_numpy(self.dataset.pixels(batch.pictures)).to(hardware.device)
+        distortion = distortion_for(self.settings, torch.from_numpy(batch.turns), hardware.device)
         loss = learner.train()(pixels, torch.from_numpy(batch.labels).to(hardware.device), distortion)
         self.scaler.scale(loss).backward()
         for optimiser in self.optimisers:
@@ -116,20 +124,23 @@ class Trainer:
         last = self.history.checks[-1]
         if last["step"] == self.history.step or spent >= 1:
             return last["step"] != self.history.step
-        affordable = self.check_seconds < CHECK_SHARE * (self.history.seconds - last["seconds"])
-        return int(spent * CHECKS) != int(last["spent"] * CHECKS) and (affordable or not self.settings.minutes)
+        is_affordable = self.history.pictures - last["pictures"] >= TRAINED_PER_CHECKED * len(self.validation.pixels)
+        return is_affordable and int(spent * CHECKS) != int(last["spent"] * CHECKS)
 
     def _check(self, spent: float) -> None:
-        history, settings, began = self.history, self.settings, time.monotonic()
+        history, settings = self.history, self.settings
         measurement = self.validation.measure(self.network, self.hardware.device)
-        self.check_seconds = time.monotonic() - began
         if history.checks and (fault := diagnosis.fatal_fault(measurement, history, settings)):
             self._stop_for(fault)
             return
-        point = {"step": history.step, "seconds": history.seconds, "epoch": self.epoch, "spent": spent}
-        history.checks.append(point | {"accuracy": measurement.accuracy, "vectors": measurement.vectors})
+        point = {"step": history.step, "pictures": history.pictures, "epoch": self.epoch, "spent": spent}
+        figures = ("accuracy", "ci95", "equal_error_rate", "score", "vectors")
+        history.checks.append(point | {name: getattr(measurement, name) for name in figures})
+        # Later weights have had a lower rate, so an earlier check must beat them by more than luck.
+        peak = max(check["score"] for check in history.checks)
+        is_as_good = measurement.score >= peak - self.validation.standard_error(peak)
         # With nothing held out, the checks see training classes, and must not choose the weights.
-        if not settings.validation or measurement.accuracy >= history.checks[history.best]["accuracy"]:
+        if is_as_good or not settings.validation:
             history.best = len(history.checks) - 1
             history.best_weights = {
                 name: value.to("cpu", copy=True) for name, value in self.network.state_dict().items()
@@ -137,7 +148,7 @@ class Trainer:
         if not history.warnings and (warning := diagnosis.stall(history, settings)):
             history.warn(warning)
         if spent < 1 and 0 < settings.patience <= len(history.checks) - 1 - history.best:
-            history.stopped = f"no better validation in {settings.patience} checks"
+            history.stopped = f"validation was clearly worse for {settings.patience} checks"
 
     def _stop_for(self, fault: str) -> None:
         if self.history.best:

@@ -1,6 +1,7 @@
 """What every method provides: a score matrix, and a loss over a batch of labelled vectors."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -34,6 +35,7 @@ class Method(nn.Module):
         raise NotImplementedError
 
     def loss(self, vectors: Tensor, labels: Tensor) -> Tensor:
+        """`[N, D]` and `[N]`. A hard negative of class `c`, such as a forgery, has the label `~c`."""
         raise NotImplementedError
 
 
@@ -44,34 +46,54 @@ class PairMethod(Method):
         super().__init__(shape, settings)
         self.all_pairs = settings.pairs == "all"
 
-    def pair_scores(self, vectors: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        """The scores of the same pairs, and of the different ones."""
+    def paired_scores(self, first: Tensor, second: Tensor) -> Tensor:
+        """Each row of one against the same row of the other."""
+        return self.scores(first, second).diagonal()
+
+    def scores_by_kind(self, vectors: Tensor, labels: Tensor) -> list[Tensor]:
+        """The scores of the same pairs, of the pairs of two classes, and of those with a class's hard negative."""
         if self.all_pairs:
-            scores = self.scores(vectors, vectors)
-            same, different = pair_masks(labels)
-            return scores[same], scores[different]
-        scores = self.scores(*vectors.chunk(2)).diagonal()
-        same = torch.eq(*labels.chunk(2))
-        return scores[same], scores[~same]
+            scores, masks = self.scores(vectors, vectors), pair_masks(labels)
+        else:
+            scores, masks = self.paired_scores(*vectors.chunk(2)), _pair_kinds(*labels.chunk(2))
+        return [scores[mask] for mask in masks]
 
 
-def pair_masks(labels: Tensor) -> tuple[Tensor, Tensor]:
-    """`[N, N]` masks of the same pairs, without a picture's pair with itself, and of the different pairs."""
-    equal = labels[:, None] == labels
-    return equal & ~torch.eye(len(labels), dtype=torch.bool, device=labels.device), ~equal
+def pair_masks(labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """`[N, N]` masks of the three kinds of pair, a row for each query. A picture's pair with itself is in none."""
+    same, different, hard = _pair_kinds(labels[:, None], labels)
+    return same & ~torch.eye(len(labels), dtype=torch.bool, device=labels.device), different, hard
 
 
-def episodes(labels: Tensor, shots: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    """Cut a batch into episodes, so that each picture takes a turn as an example and is otherwise a query.
+def _pair_kinds(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """A hard negative is paired only with its own class, since it may well belong to any other. It is the query."""
+    in_classes = (first >= 0) & (second >= 0)
+    return in_classes & (first == second), in_classes & (first != second), (first == ~second) & (first < 0)
 
-    Yields the mask of the examples, their classes one-hot `[R, ways]`, and the queries' classes `[Q]`.
-    """
-    _, classes, counts = labels.unique(return_inverse=True, return_counts=True)
+
+class Episode(NamedTuple):
+    is_example: Tensor
+    """`[N]`. The other pictures are the queries."""
+    classes: Tensor
+    """`[R, ways]`: the examples' classes, one-hot. Each hard negative is a class of its own."""
+    answers: Tensor
+    """`[Q]`"""
+    is_offered: Tensor
+    """`[Q, ways]`: a hard negative is a possible answer only for the queries of its own class."""
+
+
+def episodes(labels: Tensor, shots: int) -> Iterator[Episode]:
+    """Cut a batch into episodes, so that each picture takes a turn as an example and is otherwise a query."""
+    keys = torch.where(labels < 0, labels.max() + 1 + torch.arange(len(labels), device=labels.device), labels)
+    _, classes, counts = keys.unique(return_inverse=True, return_counts=True)
+    class_labels = torch.empty_like(counts).scatter(0, classes, labels)
     place = (classes[:, None] == classes).tril(-1).sum(1)
     sizes = counts[classes]
     for turn in range(int(counts.max())):
         is_example = (place + turn) % sizes < (sizes - 1).clamp(1, shots)
-        yield is_example, nn.functional.one_hot(classes[is_example], len(counts)).float(), classes[~is_example]
+        is_offered = (class_labels >= 0) | (class_labels == ~labels[~is_example, None])
+        one_hot = nn.functional.one_hot(classes[is_example], len(counts)).float()
+        yield Episode(is_example, one_hot, classes[~is_example], is_offered)
 
 
 def squared_distances(queries: Tensor, references: Tensor) -> Tensor:

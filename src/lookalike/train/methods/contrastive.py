@@ -6,6 +6,8 @@ from torch.nn import functional as F
 from lookalike.train.methods.base import PairMethod, mean, squared_distances
 from lookalike.train.settings import Settings
 
+DIFFERENT_WEIGHT = 4.0
+
 
 class Contrastive(PairMethod):
     head = "euclidean"
@@ -21,10 +23,10 @@ class Contrastive(PairMethod):
         return -squared_distances(queries, references)
 
     def loss(self, vectors: Tensor, labels: Tensor) -> Tensor:
-        same, different = self.pair_scores(vectors, labels)
-        shortfall = self.margin - (1e-6 - different).sqrt()
-        # Averaging over the pairs inside the margin keeps the many easy ones from diluting them.
-        return mean(-same) + DIFFERENT_WEIGHT * mean(shortfall[shortfall > 0].square())
+        same, different, hard = self.scores_by_kind(vectors, labels)
+        return mean(-same) + DIFFERENT_WEIGHT * (self._hinge(different) + self._hinge(hard))
 
-
-DIFFERENT_WEIGHT = 4.0
+    def _hinge(self, scores: Tensor) -> Tensor:
+        """Averaged over the pairs inside the margin, so that the many easy ones do not dilute them."""
+        shortfall = self.margin - (1e-6 - scores).sqrt()
+        return mean(shortfall[shortfall > 0].square())

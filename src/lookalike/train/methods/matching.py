@@ -18,8 +18,9 @@ class FullContext(nn.Module):
 
     READS = 3
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, *, scaled: bool) -> None:
         super().__init__()
+        self.temperature = math.sqrt(width) if scaled else 1.0
         self.examples = nn.LSTM(width, width, bidirectional=True)
         self.gates = nn.Linear(3 * width, 4 * width)
 
@@ -28,7 +29,7 @@ class FullContext(nn.Module):
         examples = examples + forwards + backwards
         hidden, cell = queries, torch.zeros_like(queries)
         for _ in range(self.READS):
-            read = (hidden @ examples.T / math.sqrt(self.examples.hidden_size)).softmax(1) @ examples
+            read = (hidden @ examples.T / self.temperature).softmax(1) @ examples
             admit, keep, candidate, emit = self.gates(torch.cat([queries, hidden, read], dim=1)).chunk(4, dim=1)
             cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
             hidden = queries + emit.sigmoid() * cell.tanh()
@@ -41,10 +42,13 @@ class Matching(Method):
     def __init__(self, shape: tuple[int, ...], settings: Settings) -> None:
         super().__init__(shape, settings)
         self.shots = settings.shots
-        self.context = FullContext(math.prod(shape)) if settings.full_context else None
+        self.context = (
+            FullContext(math.prod(shape), scaled=not settings.as_published) if settings.full_context else None
+        )
         self.head = "contextual" if settings.full_context else "cosine"
         # Bare cosines span too little for a softmax over many examples to become confident.
-        self.log_sharpness = nn.Parameter(torch.tensor(math.log(12.0)))
+        sharpness = 1.0 if settings.as_published else 12.0
+        self.log_sharpness = nn.Parameter(torch.tensor(math.log(sharpness)), requires_grad=not settings.as_published)
 
     @property
     def temperature(self) -> float:
@@ -60,9 +64,8 @@ class Matching(Method):
 
     def loss(self, vectors: Tensor, labels: Tensor) -> Tensor:
         losses = []
-        for is_example, classes, answers in episodes(labels, self.shots):
-            attention = (self.log_sharpness.exp() * self.scores(vectors[~is_example], vectors[is_example])).log_softmax(
-                1
-            )
+        for is_example, classes, answers, is_offered in episodes(labels, self.shots):
+            logits = self.log_sharpness.exp() * self.scores(vectors[~is_example], vectors[is_example])
+            attention = logits.masked_fill(~is_offered[:, classes.argmax(1)], -torch.inf).log_softmax(1)
             losses.append(-attention.masked_fill(classes.T[answers] == 0, -torch.inf).logsumexp(1))
         return mean(torch.cat(losses))

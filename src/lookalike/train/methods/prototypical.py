@@ -28,7 +28,8 @@ class Prototypical(Method):
 
     def loss(self, vectors: Tensor, labels: Tensor) -> Tensor:
         losses = []
-        for is_example, classes, answers in episodes(labels, self.shots):
+        for is_example, classes, answers, is_offered in episodes(labels, self.shots):
             prototypes = (classes / classes.sum(0)).T @ vectors[is_example]
-            losses.append(F.cross_entropy(self.scores(vectors[~is_example], prototypes), answers, reduction="none"))
+            scores = self.scores(vectors[~is_example], prototypes).masked_fill(~is_offered, -torch.inf)
+            losses.append(F.cross_entropy(scores, answers, reduction="none"))
         return mean(torch.cat(losses))

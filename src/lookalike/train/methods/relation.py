@@ -53,11 +53,12 @@ class Relation(Method):
     def loss(self, vectors: Tensor, labels: Tensor) -> Tensor:
         as_query, as_class = self._maps(self.query_half, vectors), self._maps(self.class_half, vectors)
         joined, targets = [], []
-        for is_example, classes, answers in episodes(labels, self.shots):
+        for is_example, classes, answers, is_offered in episodes(labels, self.shots):
             means = torch.tensordot((classes / classes.sum(0)).T.to(as_class), as_class[is_example], dims=1)
-            ways = torch.arange(len(means), device=labels.device)
-            episode = ways * max(1, len(ways) // EPISODE_WAYS) // len(ways)
-            queries, compared = (episode[answers][:, None] == episode).nonzero().unbind(1)
+            ways, proper = torch.arange(len(means), device=labels.device), len(means) - int((labels < 0).sum())
+            episode = ways * max(1, proper // EPISODE_WAYS) // proper  # hard negatives come after the proper classes
+            is_compared = torch.where(ways < proper, episode[answers][:, None] == episode, is_offered)
+            queries, compared = is_compared.nonzero().unbind(1)
             joined.append(as_query[~is_example].index_select(0, queries) + means.index_select(0, compared))
             targets.append(answers[queries] == compared)
         if sum(map(len, targets)) < 2:  # batch norm needs two pairs

@@ -24,7 +24,10 @@ class Triplet(Method):
 
     def loss(self, vectors: Tensor, labels: Tensor) -> Tensor:
         distances = squared_distances(vectors, vectors)
-        same, different = pair_masks(labels)
+        same, different, hard = pair_masks(labels)
+        return self._triplet_loss(distances, same, different) + self._triplet_loss(distances, same, hard.T)
+
+    def _triplet_loss(self, distances: Tensor, same: Tensor, different: Tensor) -> Tensor:
         anchors, positives = (same & different.any(1, keepdim=True)).nonzero().unbind(1)
         positive, others = distances[anchors, positives], distances[anchors]
         negatives = self._mine(positive.detach(), others.detach(), different[anchors])

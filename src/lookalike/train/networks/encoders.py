@@ -1,10 +1,11 @@
-"""The networks that map `[N, channels, side, side]` to features: vectors, or maps where the method compares those."""
+"""The networks that map `[N, channels, height, width]` to vectors, or to maps where the method compares those."""
 
 from torch import Tensor, nn
 
 from lookalike.models.dinov2 import download_weights
 from lookalike.train.dinov2 import Dinov2
 from lookalike.train.networks.koch import Koch
+from lookalike.train.networks.strokes import Strokes
 from lookalike.train.settings import Settings
 
 VECTOR = 128
@@ -12,42 +13,47 @@ MAP_CHANNELS = 64
 TRAINED_DINOV2_BLOCKS = 4
 
 
-def conv4(channels: int, side: int, maps: bool) -> nn.Module:
+def conv4(channels: int, settings: Settings) -> nn.Module:
     """Four blocks of 64 filters with batch norm. For maps, as in the Relation network, only two of them pool."""
     layers: list[nn.Module] = []
     for block in range(4):
         layers.append(_convolution(64 if block else channels, 64))
-        if block < 2 or not maps:
+        if block < 2 or not _compares_maps(settings):
             layers.append(nn.MaxPool2d(2))
-    return nn.Sequential(*layers) if maps else nn.Sequential(*layers, _dense(64 * (side // 16) ** 2))
+    if settings.as_published:  # Matching networks compare the last block's output itself
+        layers += [nn.Flatten(), nn.LazyLinear(VECTOR)] if settings.method == "siamese" else []
+    elif not _compares_maps(settings):
+        layers.append(_end(settings))
+    return nn.Sequential(*layers)
 
 
-def fast(channels: int, side: int, maps: bool) -> nn.Module:
-    """Strides down to 8 × 8 at once: on a CPU, large maps cost memory traffic and teach little."""
-    stem, side = _stem(channels, side, 32, 64)
+def fast(channels: int, settings: Settings) -> nn.Module:
+    """Strides down to about 10 rows at once: on a CPU, large maps cost memory traffic and teach little."""
+    stem = _stem(channels, settings.frame[0], 32, 64)
     body = [_convolution(64, 64), _convolution(64, 96), nn.MaxPool2d(2), _convolution(96, 128)]
-    return nn.Sequential(*stem, *body, _end(128, side // 2, maps))
+    return nn.Sequential(*stem, *body, _end(settings))
 
 
-def deep(channels: int, side: int, maps: bool) -> nn.Module:
+def deep(channels: int, settings: Settings) -> nn.Module:
     """A wider, residual `fast`, for longer budgets."""
-    stem, side = _stem(channels, side, 48, 96)
+    stem = _stem(channels, settings.frame[0], 48, 96)
     body = [Residual(96), _convolution(96, 128), nn.MaxPool2d(2), _convolution(128, 160), Residual(160)]
-    return nn.Sequential(*stem, *body, _end(160, side // 2, maps))
+    return nn.Sequential(*stem, *body, _end(settings))
 
 
-def dinov2(channels: int, side: int, maps: bool) -> nn.Module:
+def dinov2(channels: int, settings: Settings) -> nn.Module:
     """The pretrained DINOv2-small, of which only the last blocks learn."""
-    backbone = Dinov2(download_weights(), side)
+    backbone = Dinov2(download_weights(), settings.frame[0])
     backbone.train_only_last(TRAINED_DINOV2_BLOCKS)
     return nn.Sequential(backbone, nn.LayerNorm(backbone.width, elementwise_affine=False))
 
 
-def build_encoder(settings: Settings, channels: int, side: int) -> nn.Module:
-    maps = settings.method == "relation"
+def build_encoder(settings: Settings, channels: int) -> nn.Module:
     if settings.encoder == "koch":
-        return Koch(maps=maps, scaffolded=settings.optimiser != "sgd")
-    return {"fast": fast, "deep": deep, "conv4": conv4, "dinov2": dinov2}[settings.encoder](channels, side, maps)
+        return Koch(maps=_compares_maps(settings), batch_norm=settings.optimiser != "sgd" and not settings.as_published)
+    if settings.encoder == "strokes":
+        return Strokes(*settings.frame)
+    return {"fast": fast, "deep": deep, "conv4": conv4, "dinov2": dinov2}[settings.encoder](channels, settings)
 
 
 class Residual(nn.Module):
@@ -71,23 +77,21 @@ def _convolution(inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-def _stem(channels: int, side: int, narrow: int, wide: int) -> tuple[list[nn.Module], int]:
+def _stem(channels: int, side: int, narrow: int, wide: int) -> list[nn.Module]:
     layers = [_convolution(channels, narrow, kernel=6, stride=2), _convolution(narrow, wide, stride=2)]
     side = (side // 2 + 1) // 2
     while side > 14:
         layers.append(_convolution(wide, wide, stride=2))
         side = (side + 1) // 2
-    return layers, side
+    return layers
 
 
-def _end(width: int, side: int, maps: bool) -> nn.Module:
-    if maps:
-        return nn.Sequential(nn.Conv2d(width, MAP_CHANNELS, 1, bias=False), nn.BatchNorm2d(MAP_CHANNELS, affine=False))
-    return _dense(width * side**2)
+def _compares_maps(settings: Settings) -> bool:
+    return settings.method == "relation"
 
 
-def _dense(inputs: int) -> nn.Module:
+def _end(settings: Settings) -> nn.Module:
     """Standardised outputs cannot collapse to a point, and give every head the scale that it starts from."""
-    return nn.Sequential(
-        FlattenChannelsLast(), nn.Linear(inputs, VECTOR, bias=False), nn.BatchNorm1d(VECTOR, affine=False)
-    )
+    if _compares_maps(settings):
+        return nn.Sequential(nn.LazyConv2d(MAP_CHANNELS, 1, bias=False), nn.BatchNorm2d(MAP_CHANNELS, affine=False))
+    return nn.Sequential(FlattenChannelsLast(), nn.LazyLinear(VECTOR, bias=False), nn.BatchNorm1d(VECTOR, affine=False))

@@ -13,12 +13,12 @@ _NORMS = (nn.BatchNorm1d, nn.BatchNorm2d)
 class Koch(nn.Module):
     """Four valid convolutions with ReLU, the first three max-pooled, and 4,096 sigmoid units.
 
-    Without scaffolding it starts from the paper's weights, which saturate the sigmoids and take days of a CPU to
+    Without batch norm it starts from the paper's weights, which saturate the sigmoids and take days of a CPU to
     train. With it, each layer's output is standardised during training. That is only a change of each unit's scale
-    and bias, which `remove_scaffolding` folds into the weights, leaving the published network.
+    and bias, which `fold_batch_norm` folds into the weights, leaving the published network.
     """
 
-    def __init__(self, *, maps: bool, scaffolded: bool) -> None:
+    def __init__(self, *, maps: bool, batch_norm: bool) -> None:
         super().__init__()
         layers: list[nn.Module] = []
         for inputs, outputs, kernel in ((1, 64, 10), (64, 128, 7), (128, 128, 4), (128, 256, 4)):
@@ -28,10 +28,10 @@ class Koch(nn.Module):
             layers += [nn.BatchNorm2d(outputs, affine=False), nn.ReLU(inplace=True)]
         if not maps:
             layers += [nn.Flatten(), nn.Linear(256 * 6 * 6, 4096), nn.BatchNorm1d(4096, affine=False), nn.Sigmoid()]
-        self.layers = nn.Sequential(*(layer for layer in layers if scaffolded or not isinstance(layer, _NORMS)))
+        self.layers = nn.Sequential(*(layer for layer in layers if batch_norm or not isinstance(layer, _NORMS)))
         for layer in self.layers:
             if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
-                if scaffolded:  # standardising cancels a bias
+                if batch_norm:  # standardising cancels a bias
                     layer.bias.requires_grad_(False)
                     if isinstance(layer, nn.Linear):  # and the weights' scale, which then only sets the pace
                         nn.init.normal_(layer.weight, 0, 0.05)
@@ -43,7 +43,7 @@ class Koch(nn.Module):
         return self.layers(pictures)
 
     @torch.no_grad()
-    def remove_scaffolding(self) -> None:
+    def fold_batch_norm(self) -> None:
         for index, layer in enumerate(self.layers):
             if isinstance(layer, nn.Conv2d | nn.Linear):
                 weights, bias = layer.weight, layer.bias

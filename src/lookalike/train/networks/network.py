@@ -1,4 +1,4 @@
-"""A front, an encoder and a method, joined into the one module that is trained and then exported."""
+"""An input layer, an encoder and a method, joined into the one module that is trained and then exported."""
 
 import copy
 
@@ -8,9 +8,16 @@ from torch import Tensor, nn
 from lookalike.errors import InputError
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.train.data.augmentation import Distortion
-from lookalike.train.methods import METHODS
+from lookalike.train.methods import build_method
 from lookalike.train.networks.encoders import build_encoder
-from lookalike.train.networks.fronts import DrawingFront, PhotoFront, orientations
+from lookalike.train.networks.inputs import (
+    DrawingInput,
+    InputLayer,
+    PhotoInput,
+    PlainInput,
+    SignatureInput,
+    orientations,
+)
 from lookalike.train.settings import Settings
 
 
@@ -19,27 +26,18 @@ class Network(nn.Module):
 
     def __init__(self, settings: Settings, own_encoder: nn.Module | None = None) -> None:
         super().__init__()
-        assert settings.size, "the settings must be suited to the data first"
-        side, pretrained = settings.size, settings.encoder == "dinov2"
-        self.front: DrawingFront | PhotoFront
-        if settings.kind == "drawings" and not pretrained:
-            # Small drawings keep some spare resolution, because the front enlarges the ink.
-            self.preprocessing = Preprocessing(side * 3 // 2 if side < 64 else side, 1, "bilinear")
-            self.front = DrawingFront(self.preprocessing.size, side)
-        else:
-            self.preprocessing = Preprocessing(side, 1 if settings.encoder == "koch" else 3)
-            self.front = PhotoFront(side, pretrained=pretrained)
-        channels = self.preprocessing.channels
+        self.preprocessing, self.input_layer = _input_for(settings)
+        shape = (3 if settings.encoder == "dinov2" else self.preprocessing.channels, *settings.frame)
         self.branches = nn.ModuleList(
-            build_encoder(settings, channels, side) if own_encoder is None else copy.deepcopy(own_encoder)
+            build_encoder(settings, shape[0]) if own_encoder is None else copy.deepcopy(own_encoder)
             for _ in range(2 if settings.unshared else 1)
         )
         self.half_type: torch.dtype | None = None
         """The 16-bit type that the encoder computes in, if any."""
-        self.method = METHODS[settings.method](self._feature_shape(channels, side), settings)
+        self.method = build_method(self._feature_shape(*shape), settings)
 
     def forward(self, pixels: Tensor, labels: Tensor, distortion: Distortion | None) -> Tensor:
-        vectors = self._vectors(self.front(pixels, distortion))
+        vectors = self._vectors(self.input_layer(pixels, distortion))
         with self._autocast(pixels, self.method.mixed_precision):
             return self.method.loss(vectors, labels)
 
@@ -48,7 +46,7 @@ class Network(nn.Module):
 
         A network that learnt turned classes as new ones is a different judge in each, so this is an ensemble.
         """
-        vectors = self._vectors(orientations(self.front(pixels), views))
+        vectors = self._vectors(orientations(self.input_layer(pixels), views))
         return vectors.reshape(pixels.shape[0], views * vectors.shape[1])
 
     def scores(self, queries: Tensor, references: Tensor, views: int = 1) -> Tensor:
@@ -69,12 +67,28 @@ class Network(nn.Module):
         return torch.autocast(tensor.device.type, self.half_type, enabled=wanted and self.half_type is not None)
 
     @torch.no_grad()
-    def _feature_shape(self, channels: int, side: int) -> tuple[int, ...]:
-        wanted = f"The encoder must map [N, {channels}, {side}, {side}] to [N, D] or [N, C, H, W]"
+    def _feature_shape(self, channels: int, height: int, width: int) -> tuple[int, ...]:
+        wanted = f"The encoder must map [N, {channels}, {height}, {width}] to [N, D] or [N, C, H, W]"
         try:
-            shape = self.eval()._features(torch.zeros(2, channels, side, side)).shape
+            shape = self.eval()._features(torch.zeros(2, channels, height, width)).shape
         except (RuntimeError, TypeError, ValueError, IndexError) as error:
             raise InputError(f"{wanted}, but failed: {error}\nSet size and kind to what it expects.") from error
         if len(shape) not in (2, 4) or shape[0] != 2:
             raise InputError(f"{wanted}, but gave {list(shape)} for N = 2.")
         return tuple(shape[1:])
+
+
+def _input_for(settings: Settings) -> tuple[Preprocessing, InputLayer]:
+    (height, width), pretrained = settings.frame, settings.encoder == "dinov2"
+    if settings.kind == "signatures":
+        layer = PlainInput if settings.as_published else SignatureInput
+        framed = Preprocessing(height, 1, "bilinear", width=width, ink=True)
+        return framed, PhotoInput(height, pretrained=True) if pretrained else layer(height, width)
+    is_grey = settings.encoder == "koch" or (settings.kind == "drawings" and not pretrained)
+    if settings.as_published and not pretrained:
+        return Preprocessing(height, 1 if is_grey else 3, "bilinear"), PlainInput(height, width)
+    if settings.kind == "drawings" and not pretrained:
+        # Small drawings keep some spare resolution, because the input layer enlarges the ink.
+        size = height * 3 // 2 if height < 64 else height
+        return Preprocessing(size, 1, "bilinear"), DrawingInput(size, height)
+    return Preprocessing(height, 1 if is_grey else 3), PhotoInput(height, pretrained=pretrained)

@@ -1,59 +1,81 @@
 """Each experiment: who takes part, what they are asked, and what was reported for them."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.datasets.mnist import read_mnist
 from lookalike.datasets.omniglot import seeded_runs
-from lookalike.train.reproduce.bench import TASK_SEED, Bench, Entrant
+from lookalike.datasets.paper import photographed
+from lookalike.images import load_picture
 from lookalike.train.reproduce.protocols import Accuracy, as_tasks, enrolment_tasks, random_tasks
+from lookalike.train.reproduce.workspace import TASK_SEED, Competitor, Workspace
 
 Measures = Iterator[tuple[str, Accuracy]]
+PHOTOGRAPHED_RUNS = 20
 
 
 @dataclass(frozen=True)
 class Experiment:
     title: str
-    measure: Callable[[Bench, Entrant], Measures]
+    measure: Callable[[Workspace, Competitor], Measures]
     reported: dict[str, tuple[float | None, ...]]
-    """Each entrant's published figures in percent, in the order of the measures."""
+    """Each competitor's published figures in percent, in the order of the measures."""
 
 
-def _within_alphabet(bench: Bench, entrant: Entrant) -> Measures:
-    yield "400 official trials", entrant.examiner.recognition(bench.official)
-    yield "5,000 seeded trials", entrant.examiner.recognition(bench.seeded)
+def _official(workspace: Workspace, competitor: Competitor) -> Measures:
+    yield "400 official trials", competitor.evaluator.recognition(workspace.official)
 
 
-def _across_alphabets(bench: Bench, entrant: Entrant) -> Measures:
-    classes = _by_label(bench.omniglot.evaluation)
+def _within_alphabet(workspace: Workspace, competitor: Competitor) -> Measures:
+    yield from _official(workspace, competitor)
+    yield "5,000 seeded trials", competitor.evaluator.recognition(workspace.seeded)
+
+
+def _photographed(workspace: Workspace, competitor: Competitor) -> Measures:
+    scans, seeds = workspace.seeded[:PHOTOGRAPHED_RUNS], itertools.count()
+    yield "Scans", competitor.evaluator.recognition(scans)
+    photos = [
+        replace(task, queries=[photographed(load_picture(q), next(seeds)) for q in task.queries]) for task in scans
+    ]
+    yield "Photographed queries", competitor.evaluator.recognition(photos)
+
+
+def _across_alphabets(workspace: Workspace, competitor: Competitor) -> Measures:
+    classes = _by_label(workspace.omniglot.evaluation)
     for shots in (1, 5):
         for ways in (5, 20):
             tasks = random_tasks(classes, 5000 // ways, ways=ways, shots=shots, seed=TASK_SEED)
-            yield f"{ways}-way {shots}-shot", entrant.examiner.recognition(tasks)
+            yield f"{ways}-way {shots}-shot", competitor.evaluator.recognition(tasks)
 
 
-def _verification(bench: Bench, entrant: Entrant) -> Measures:
-    held_out = [picture for picture in bench.omniglot.background if picture.group in entrant.notes["held_out_groups"]]
+def _verification(workspace: Workspace, competitor: Competitor) -> Measures:
+    held_out = [
+        picture for picture in workspace.omniglot.background if picture.group in competitor.notes["held_out_groups"]
+    ]
     for_threshold = as_tasks(seeded_runs(held_out, 200, ways=10, seed=TASK_SEED))
-    yield "10,000 pairs", entrant.examiner.verification(bench.seeded, for_threshold)
+    yield "10,000 pairs", competitor.evaluator.verification(workspace.seeded, for_threshold)
 
 
-def _mnist(bench: Bench, entrant: Entrant) -> Measures:
-    digits, labels = read_mnist(bench.data / "mnist")
+def _mnist(workspace: Workspace, competitor: Competitor) -> Measures:
+    digits, labels = read_mnist(workspace.data / "mnist")
     classes = [list(digits[labels == digit]) for digit in range(10)]
-    yield "10-way 1-shot", entrant.examiner.recognition(random_tasks(classes, 400, ways=10, shots=1, seed=TASK_SEED))
+    yield (
+        "10-way 1-shot",
+        competitor.evaluator.recognition(random_tasks(classes, 400, ways=10, shots=1, seed=TASK_SEED)),
+    )
 
 
-def _grocery(bench: Bench, entrant: Entrant) -> Measures:
+def _grocery(workspace: Workspace, competitor: Competitor) -> Measures:
     examples, queries = (
-        _by_label(photo for photo in bench.grocery.test if photo.path.parent.parent.name == part)
+        _by_label(photo for photo in workspace.grocery.test if photo.path.parent.parent.name == part)
         for part in ("train", "test")
     )
     for shots in (1, 3):
         tasks = enrolment_tasks(examples, queries, 20, shots=shots, seed=TASK_SEED)
-        yield f"{len(examples)}-way {shots}-shot", entrant.examiner.recognition(tasks)
+        yield f"{len(examples)}-way {shots}-shot", competitor.evaluator.recognition(tasks)
 
 
 def _by_label(pictures: Iterable[LabelledPicture]) -> list[list[Path]]:
@@ -73,12 +95,22 @@ EXPERIMENTS = {
         _within_alphabet,
         {"built-in": (98.5,), "siamese": (92.0,), "siamese-koch": (92.0,), **dict.fromkeys(_OTHERS, ())},
     ),
+    "published": Experiment(
+        f"The papers' own recipes, and ours. {_WITHIN}",
+        _official,
+        {"koch-published": (92.0,), "conv4-published": (), "siamese": (), "matching-published": (), "matching": ()},
+    ),
     "baselines": Experiment(_WITHIN, _within_alphabet, {"pixels": (21.7,), "hausdorff": (61.2,)}),
     "minimal": Experiment(_WITHIN, _within_alphabet, {"minimal-1": (95.8,), "minimal-2": (95.8,)}),
     "across-alphabets": Experiment(
         "Omniglot, classes from any of the evaluation alphabets",
         _across_alphabets,
-        {"matching": (98.1, 93.8), "prototypical": (98.8, 96.0), "relation": (99.6, 97.6)},
+        {
+            "matching-published": (98.1, 93.8),
+            "matching": (98.1, 93.8),
+            "prototypical": (98.8, 96.0),
+            "relation": (99.6, 97.6),
+        },
     ),
     "verification": Experiment(
         "Omniglot, same or different within an evaluation alphabet", _verification, {"built-in": (), "siamese": (93.4,)}
@@ -86,6 +118,7 @@ EXPERIMENTS = {
     "mnist": Experiment(
         "MNIST, with no training on digits", _mnist, {"built-in": (), "siamese": (70.3,), "pixels": (26.5,)}
     ),
+    "paper": Experiment(f"{_WITHIN}, on simulated photos of paper", _photographed, {"built-in": (), "built-in-2": ()}),
     "comparisons": Experiment(f"{_WITHIN}, one change at a time", _within_alphabet, dict.fromkeys(_VARIANTS, ())),
     "grocery": Experiment(
         "Shop photos of products not trained on", _grocery, {"default": (), "grocery-untrained": (), "grocery": ()}

@@ -34,7 +34,7 @@ class Accuracy:
         return cls(estimate.mean, estimate.ci95_episodes, sum(map(len, credits)))
 
 
-class Examiner:
+class Evaluator:
     """Puts tasks to a system, describing each picture once."""
 
     def __init__(self, system: System) -> None:

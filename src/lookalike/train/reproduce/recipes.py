@@ -9,12 +9,17 @@ TrainingSet = Literal["background", "minimal 1", "minimal 2", "half of grocery"]
 @dataclass(frozen=True)
 class Recipe:
     data: TrainingSet
-    minutes: float
+    budget: float
     options: dict[str, Any]
+    unit: Literal["minutes", "epochs"] = "minutes"
 
 
 def _background(minutes: float, **options: Any) -> Recipe:
     return Recipe("background", minutes, options)
+
+
+def _published(epochs: float, **options: Any) -> Recipe:
+    return Recipe("background", epochs, {"as_published": True, **options}, "epochs")
 
 
 def _variant(**change: Any) -> Recipe:
@@ -36,6 +41,10 @@ RECIPES = {
     "triplet": _background(1.5, method="triplet"),
     "matching": _background(1.5, method="matching"),
     "relation": _background(5, method="relation"),
+    # A batch has ways × (shots + queries) pictures: 128 pairs, 64 pairs, and a 20-way episode.
+    "koch-published": _published(0.1, method="siamese", ways=128, queries=1),
+    "conv4-published": _published(1.5, method="siamese", encoder="conv4", ways=64, queries=1),
+    "matching-published": _published(1, method="matching", full_context=True, ways=20, queries=1, turns=4, augment=0),
     "minimal-1": Recipe("minimal 1", 4, _MINIMAL),
     "minimal-2": Recipe("minimal 2", 4, _MINIMAL),
     "base": _variant(),

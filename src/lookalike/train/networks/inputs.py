@@ -6,31 +6,60 @@ from torch.nn import functional as F
 
 from lookalike.train import dinov2
 from lookalike.train.data.augmentation import KNOTS, ORIENTATIONS, Distortion
+from lookalike.train.networks.blur import Blur
 
 
-class Front(nn.Module):
-    """Maps `[N, size, size, channels]` bytes to `[N, channels, side, side]`, distorted if asked."""
+class InputLayer(nn.Module):
+    """Maps `[N, rows, columns, channels]` bytes to `[N, channels, height, width]`, distorted if asked."""
 
     basis: Tensor
     identity: Tensor
 
-    def __init__(self, side: int) -> None:
+    def __init__(self, height: int, width: int) -> None:
         super().__init__()
-        self.side = side
-        x, y = torch.meshgrid(_centres(side), _centres(side), indexing="xy")
+        self.frame = height, width
+        x, y = torch.meshgrid(_centres(width), _centres(height), indexing="xy")
         knots = torch.eye(KNOTS**2).view(1, -1, KNOTS, KNOTS)
-        bends = F.interpolate(knots, size=side, mode="bicubic", align_corners=True)[0]
-        basis = torch.cat([torch.stack([torch.ones_like(x), x, y]), bends]).flatten(1)
+        bends = F.interpolate(knots, size=self.frame, mode="bicubic", align_corners=True)[0]
+        basis = torch.cat([torch.stack([torch.ones_like(x), x * width / height, y]), bends]).flatten(1)
         self.register_buffer("basis", basis, persistent=False)
         self.register_buffer("identity", torch.eye(3)[None, 1:], persistent=False)
 
     def sample(self, pictures: Tensor, warp: Tensor, padding: str) -> Tensor:
         """Read the pictures at the points that `warp` `[N, 2, terms]` makes of 1, x, y and the knots' bends."""
-        points = (warp @ self.basis[: warp.shape[2]]).reshape(-1, 2, self.side, self.side).permute(0, 2, 3, 1)
+        height, width = self.frame
+        if height != width:  # a warp's lengths are in half heights, so that a rotation keeps angles
+            warp = warp * warp.new_tensor([[height / width], [1]])
+        points = (warp @ self.basis[: warp.shape[2]]).reshape(-1, 2, height, width).permute(0, 2, 3, 1)
         return F.grid_sample(pictures, points, padding_mode=padding, align_corners=False)
 
 
-class DrawingFront(Front):
+class PlainInput(InputLayer):
+    """No normalisation, as in the papers: white is 0 and black is 1."""
+
+    def forward(self, pixels: Tensor, distortion: Distortion | None = None) -> Tensor:
+        pictures = 1 - pixels.float().permute(0, 3, 1, 2) / 255
+        return pictures if distortion is None else self.sample(pictures, distortion.warp, "border")
+
+
+class SignatureInput(InputLayer):
+    """Takes ink that `models.ink` has framed. In training, each picture gets another pen and scanner."""
+
+    def __init__(self, height: int, width: int) -> None:
+        super().__init__(height, width)
+        self.blur = Blur((height, width), 0.8)
+
+    def forward(self, pixels: Tensor, distortion: Distortion | None = None) -> Tensor:
+        ink = 1 - pixels.float().permute(0, 3, 1, 2) / 255
+        if distortion is not None:
+            ink = self.sample(ink, distortion.warp, "zeros")
+            ink = ink.lerp(self.blur(ink), distortion.softness).clamp(1e-6, 1) ** distortion.tone
+        # Blur pales a line, so the tone is set again: the darker parts of the strokes come to one level.
+        level = (ink**4).sum((2, 3), keepdim=True) / ((ink**3).sum((2, 3), keepdim=True) + 1e-6)
+        return (ink * (0.8 / (level + 1e-3))).clamp(max=1)
+
+
+class DrawingInput(InputLayer):
     """Finds the ink, dark on light or light on dark, and brings it to one position, size and contrast."""
 
     REACH = 2.3
@@ -38,7 +67,7 @@ class DrawingFront(Front):
     centres: Tensor
 
     def __init__(self, size: int, side: int) -> None:
-        super().__init__(side)
+        super().__init__(side, side)
         self.register_buffer("centres", _centres(size), persistent=False)
 
     def forward(self, pixels: Tensor, distortion: Distortion | None = None) -> Tensor:
@@ -61,14 +90,14 @@ class DrawingFront(Front):
         return ink / (ink.square().mean((2, 3), keepdim=True).sqrt() + 1e-3)
 
 
-class PhotoFront(Front):
+class PhotoInput(InputLayer):
     """Standardises each picture's contrast or, for a pretrained network, applies the statistics that it expects."""
 
     mean: Tensor
     deviation: Tensor
 
     def __init__(self, side: int, *, pretrained: bool) -> None:
-        super().__init__(side)
+        super().__init__(side, side)
         self.pretrained = pretrained
         self.register_buffer("mean", torch.tensor(dinov2.MEAN).view(3, 1, 1), persistent=False)
         self.register_buffer("deviation", torch.tensor(dinov2.DEVIATION).view(3, 1, 1), persistent=False)
@@ -85,7 +114,7 @@ class PhotoFront(Front):
 
 
 def orientations(pictures: Tensor, count: int) -> Tensor:
-    """Each of `[N, C, S, S]` in its first `count` orientations: `[N × count, C, S, S]`."""
+    """Each of `[N, C, H, W]` in its first `count` orientations: `[N × count, C, H, W]`. Turns need a square."""
     views = []
     for (xx, xy), (yx, yy) in ORIENTATIONS[:count]:
         view = pictures if xx else pictures.transpose(2, 3)

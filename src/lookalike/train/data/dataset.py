@@ -14,24 +14,33 @@ from lookalike.datasets.splits import class_groups
 from lookalike.errors import InputError, PictureError
 from lookalike.images import load_picture
 from lookalike.models.preprocessing import Preprocessing
+from lookalike.train.data.sources import Classes
 
 Indices = NDArray[np.int64]
 
 
-class Bank:
-    """Pictures by index, with `members[c]` the pictures of class `c` and `families[g]` the classes of group `g`."""
+class Dataset:
+    """Pictures by index.
 
-    def __init__(self, pictures: Sequence[LabelledPicture], preprocessing: Preprocessing, scratch: Path) -> None:
-        self.shape = (preprocessing.size, preprocessing.size, preprocessing.channels)
-        self.names = sorted({picture.label for picture in pictures})
+    Class `c` has the pictures `members[c]` and the hard negatives `negatives[c]`, whose `labels` are `c` and `~c`.
+    Group `g` has the classes `groups[g]`.
+    """
+
+    def __init__(self, classes: Classes, preprocessing: Preprocessing, scratch: Path) -> None:
+        self.shape = preprocessing.shape
+        self.names = sorted({picture.label for picture in classes.pictures})
         ids = {name: index for index, name in enumerate(self.names)}
-        self.labels = np.array([ids[picture.label] for picture in pictures], dtype=np.int64)
-        self.members = _positions(self.labels)
-        groups = class_groups(pictures)
-        self.families = _positions(np.unique([groups[name] for name in self.names], return_inverse=True)[1])
+        own, claimed = (
+            np.array([ids[p.label] for p in side], np.int64) for side in (classes.pictures, classes.negatives)
+        )
+        self.labels = np.concatenate([own, ~claimed])
+        self.members = _positions(own)
+        self.negatives = [len(own) + rows for rows in _positions(claimed, len(self.names))]
+        group_of = class_groups(classes.pictures)
+        self.groups = _positions(np.unique([group_of[name] for name in self.names], return_inverse=True)[1])
         self._file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 - closed by __exit__
         try:
-            self.digest = self._fill(pictures, preprocessing)
+            self.digest = self._fill(classes.pictures + classes.negatives, preprocessing)
         except BaseException:
             self._file.close()
             raise
@@ -46,7 +55,7 @@ class Bank:
         return len(self.labels)
 
     def pixels(self, indices: Iterable[int]) -> NDArray[np.uint8]:
-        """`[N, size, size, channels]`. Plain reads, where a memory map would let the whole file become resident."""
+        """`[N, height, width, channels]`. Plain reads, where a memory map would let the whole file become resident."""
         indices = list(indices)
         batch = np.empty((len(indices), *self.shape), dtype=np.uint8)
         for row, index in zip(batch, indices, strict=True):
@@ -59,7 +68,7 @@ class Bank:
         faults = []
         for picture in pictures:
             try:
-                pixels = preprocessing.apply(load_picture(picture.path, at_least=preprocessing.decode_side)).tobytes()
+                pixels = preprocessing.apply(load_picture(picture.image, at_least=preprocessing.decode_side)).tobytes()
             except PictureError as error:
                 faults.append(str(error))
                 continue
@@ -71,6 +80,6 @@ class Bank:
         return digest.hexdigest()
 
 
-def _positions(ids: Indices) -> list[Indices]:
+def _positions(ids: Indices, count: int = 0) -> list[Indices]:
     """For each id from 0 up, where it occurs."""
-    return np.split(np.argsort(ids, kind="stable"), np.cumsum(np.bincount(ids))[:-1]) if len(ids) else []
+    return np.split(np.argsort(ids, kind="stable"), np.cumsum(np.bincount(ids, minlength=count))[:-1])
