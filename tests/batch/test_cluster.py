@@ -5,12 +5,13 @@ import os
 import shutil
 import signal
 import socket
+from pathlib import Path
 
 import numpy as np
 import psutil
 import pyarrow.parquet as pq
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 from PIL import Image
 
 from lookalike import Gallery, LookalikeError, Region
@@ -58,7 +59,7 @@ def test_work_in_flight_is_bounded(remote):
     assert done == 1499
 
 
-def test_the_commands_give_what_they_give_locally(cli, cluster, remote, model, files, tmp_path):
+def test_the_commands_give_what_they_give_locally(run, cluster, remote, model, files, tmp_path):
     folder = tmp_path / "in" / "scratch"
     folder.mkdir(parents=True)
     for file in files[:3]:
@@ -66,12 +67,28 @@ def test_the_commands_give_what_they_give_locally(cli, cluster, remote, model, f
     Image.open(files[0]).resize((120, 120)).rotate(90).save(folder / "small.png")
     options = ["--scheduler", cluster.scheduler_address, "--json"]
 
-    assert cli("embed", "in", "--out", "out", *options, cwd=tmp_path).rows[0]["added"] == 4
-    assert cli("add", "parts.db", "in", *options, cwd=tmp_path).rows[0]["added"] == 4
+    assert run("embed", "in", "--out", "out", *options).rows[0]["added"] == 4
+    assert run("add", "parts.db", "in", *options).rows[0]["added"] == 4
     assert Gallery(tmp_path / "parts.db", model=model).search(files[1], top=1)[0].example.path.endswith(files[1].name)
-    (row,) = cli("duplicates", "in", *options, cwd=tmp_path).rows
+    (row,) = run("duplicates", "in", *options).rows
     assert (row["keep"], row["copies"]) == (f"in/scratch/{files[0].name}", ["in/scratch/small.png"])
     assert find_duplicates(folder, model=remote) == find_duplicates(folder, model=model)
+
+
+@pytest.mark.parametrize(
+    "command", [["recognize"], ["inspect"], ["find"], ["sort", "--into", "out", "--dry-run"]], ids=str
+)
+def test_questions_asked_on_the_workers_get_the_local_answers(run, cluster, files, write_video, monkeypatch, command):
+    for folder, file in (("examples", files[0]), ("new", files[1])):
+        Path(folder).mkdir()
+        shutil.copy(file, folder)
+    write_video("new/belt.mp4", files[:1], size=(200, 200))
+    Path("new/empty.jpg").touch()
+    local = run(*command, "examples", "new", "--json", status=1).rows
+    submitted, submit = [], Client.submit
+    monkeypatch.setattr(Client, "submit", lambda *given, **named: submitted.append(1) or submit(*given, **named))
+    assert run(*command, "examples", "new", "--json", "--scheduler", cluster.scheduler_address, status=1).rows == local
+    assert submitted and sum(not row.get("error") for row in local) == (1 if "sort" in command else 2)
 
 
 def test_nothing_listens_or_connects_beyond_loopback(cluster, files, monkeypatch):

@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import typer
@@ -17,6 +18,8 @@ from hypothesis import strategies as st
 
 from lookalike import Gallery, LookalikeError
 from lookalike.batch.streams import BoxSpec, piped_paths
+from lookalike.batch.watching import watch_folder
+from lookalike.cli import inputs
 from lookalike.cli.app import app
 
 
@@ -94,6 +97,29 @@ def test_no_help_shows_a_python_type(run):
     for command in [[], *([name] for name in typer.main.get_command(app).commands)]:
         shown = run(*command, "--help").stdout
         assert "Usage" in shown and not re.search(r"<\w+\S*>|list\[", shown), shown
+
+
+@pytest.mark.parametrize("command", ["inspect", "find"])
+def test_inspect_and_find_take_videos_piped_paths_and_a_watched_folder(run, steel, write_video, monkeypatch, command):
+    Path("new").mkdir()
+    write_video("new/belt.mp4", [steel["crazing"]] * 6, size=(200, 200))
+    shutil.copy(steel["crazing"], "new/photo.jpg")
+    for kind in ("patches", "scratches"):
+        Path(f"examples/{kind}.jpg").unlink()
+    rows = run(command, "examples", "--every", "5", "--json", input=b"new/belt.mp4\nnew/photo.jpg\n").rows
+    assert [(row["path"], row.get("time")) for row in rows] == [
+        ("new/belt.mp4", 0),
+        ("new/belt.mp4", 0.5),
+        ("new/photo.jpg", None),
+    ]
+    assert {"inspect": "passed", "find": "counts"}[command] in rows[0]
+
+    def until_the_first_file(folder, stop):
+        yield next(watch_folder(folder, stop))
+
+    Path("new/belt.mp4").unlink()
+    monkeypatch.setattr(inputs, "watch_folder", until_the_first_file)
+    assert run(command, "examples", "--watch", "new", "--json").rows == rows[-1:]
 
 
 def test_piped_paths_are_answered_as_they_come_in_utf_8_whatever_the_code_page(steel, tmp_path):
