@@ -59,6 +59,13 @@ def test_work_in_flight_is_bounded(remote):
     assert done == 1499
 
 
+def test_fewer_frames_are_in_flight_than_paths(remote, monkeypatch):
+    monkeypatch.setattr(cluster_module, "_BYTES_IN_A_BATCH", 4 * 10 * 10)
+    taken = []
+    for done, _ in enumerate(remote.map(bool, (taken.append(1) or Image.new("RGB", (10, 10)) for _ in range(20)))):
+        assert len(taken) - done <= 2 * 4
+
+
 def test_the_commands_give_what_they_give_locally(run, cluster, remote, model, files, tmp_path):
     folder = tmp_path / "in" / "scratch"
     folder.mkdir(parents=True)

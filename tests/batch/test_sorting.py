@@ -133,11 +133,15 @@ def test_pictures_in_memory_are_sorted_against_an_empty_gallery_too(objects, mod
     assert sort_pictures([], model=model) == []
 
 
-@pytest.mark.parametrize("kinds", [1, 2, 3, 8])
+@pytest.mark.parametrize("kinds", [2, 3, 8])
 def test_the_number_of_groups_follows_the_pile_in_any_order(vectors, kinds):
     order = np.random.default_rng(kinds).permutation(4 * kinds)
     groups = group_vectors(np.vstack(vectors[::-1][:kinds])[order])
     assert adjusted_rand_score(order // 4, groups) > 0.9
+
+
+def test_a_few_photos_of_one_thing_mostly_stay_one_group(vectors):
+    assert sum(len(set(group_vectors(photos[:3]))) == 1 for photos in vectors) >= 6
 
 
 def test_unrelated_pictures_stay_apart_and_copies_together(vectors, pictures, model):

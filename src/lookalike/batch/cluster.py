@@ -16,9 +16,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
+
+import numpy as np
+from PIL import Image
 
 from lookalike.errors import InputError, LookalikeError, ModelError, PictureError, require
 from lookalike.gallery.collection import Collection
@@ -26,7 +28,6 @@ from lookalike.images import ImageSource, Region, as_many, path_of, snapshot
 from lookalike.models import Model, catalogue
 from lookalike.models.pipeline import Embedded
 from lookalike.models.runtime import Device
-from lookalike.stores import State
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ Ask = Callable[[C, Iterable[ImageSource]], Iterable[T | PictureError]]
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\da-fA-F:.]+\]):\d{1,5}")
 _CONNECT_SECONDS, _SECONDS_BETWEEN_LOOKS, _MOST_SECONDS_WITHOUT_WORKERS = 10, 2, 300
 _FIRST_BATCH, _LARGEST_BATCH = 2, 32
+_BYTES_IN_A_BATCH = 8 << 20  # of pictures in memory, such as a video's frames
 _BATCHES_AHEAD = 4  # for each thread of the cluster
 
 
@@ -49,7 +51,12 @@ class ClusterModel(Model):
     """A `Model` whose pictures are embedded by the cluster at `address`. Use it in a `with` block, or `close` it.
 
     The workers need the same lookalike, and must see pictures and model folders under the same absolute paths.
-    `device` and `cache` are theirs.
+
+    Args:
+        address: The scheduler's, such as "tcp://host:8786".
+        model: A catalogue name or a model folder. None is the default model.
+        device: The workers'.
+        cache: False keeps the workers from reading and writing cached vectors.
     """
 
     def __init__(
@@ -81,16 +88,17 @@ class ClusterModel(Model):
         Args:
             ask: Takes the examples and some pictures, and gives an outcome for each picture, whatever the others are.
         """
-        shipped: dict[State, Any] = {}
+        shipped: dict[str, Any] = {}
 
         def on_cluster(examples: C, images: Iterable[ImageSource]) -> Iterator[T | PictureError]:
-            if (state := examples._store.state()) not in shipped:
+            if (revision := examples._store.state().revision) not in shipped:
                 shipped.clear()
                 # The result of a task, which Dask can make again if the workers that hold it die.
                 with self._explaining():
-                    shipped[state] = self._client.submit(functools.partial(_Shipped, *_packed(examples)), pure=False)
+                    unpack = functools.partial(_Shipped, *_packed(examples))
+                    shipped[revision] = self._client.submit(unpack, pure=False)
             work = functools.partial(_ask_on_worker, self._load, type(examples), ask)
-            return self._run_on_pictures(work, images, shipped[state])
+            return self._run_on_pictures(work, images, shipped[revision])
 
         return on_cluster
 
@@ -125,7 +133,7 @@ class ClusterModel(Model):
         waiting, pending = iter(items), deque[Any]()
         submitted, threads, looked = 0, self._threads(), time.monotonic()
         # Batches start small and grow, so that a short job is spread over every worker too.
-        while batch := list(islice(waiting, min(_LARGEST_BATCH, _FIRST_BATCH + submitted // (2 * threads or 1)))):
+        while batch := _take(waiting, min(_LARGEST_BATCH, _FIRST_BATCH + submitted // (2 * threads or 1))):
             with self._explaining():
                 # Bound to the function, since Dask would search an argument's tuples and strings for tasks.
                 pending.append(self._client.submit(functools.partial(work, batch), *shared, pure=False))
@@ -165,6 +173,20 @@ class ClusterModel(Model):
             is_lost = isinstance(error, OSError | CancelledError) or self._client.status != "running"
             advice = "Run this again once it is back" if is_lost else "Check that the workers have this same lookalike"
             raise ClusterError(f"The cluster at {self._address} failed ({error!r}).\n{advice}.") from error
+
+
+def _take(items: Iterator[Any], most: int) -> list[Any]:
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        whole = item.image if isinstance(item, Region) else item
+        if isinstance(whole, Image.Image):
+            size += 4 * whole.width * whole.height
+        elif isinstance(whole, bytes | np.ndarray):
+            size += len(whole) if isinstance(whole, bytes) else whole.nbytes
+        if len(batch) == most or size >= _BYTES_IN_A_BATCH:
+            break
+    return batch
 
 
 def _with_absolute_path(image: ImageSource) -> ImageSource:

@@ -14,7 +14,11 @@ __all__ = ["group_vectors"]
 
 
 def group_vectors(vectors: Vectors) -> Indices:
-    """Return a number for each row of `[N, D]`, equal for the rows of one group."""
+    """Return a number for each vector, equal for those of one group.
+
+    Args:
+        vectors: `[N, D]`, as `Model.embed` gives them.
+    """
     if len(vectors) < 2:
         return np.zeros(len(vectors), int)
     space = Space.fit(vectors)
