@@ -96,3 +96,9 @@ def test_the_command_names_an_unreadable_file_and_writes_the_rest(cli, files, mo
     done = cli("embed", "in", "--out", "vectors.parquet", "--json", cwd=tmp_path, status=1)
     assert done.rows == [{"added": 5, "unchanged": 0, "errors": ["in/5.jpg is empty. Save or copy it again."]}]
     assert_holds(tmp_path / "vectors.parquet", files[:5], model)
+
+
+@pytest.mark.parametrize("name", ["v.npy", "V.CSV", "v.npz"])
+def test_a_name_that_promises_another_format_is_refused(run, tmp_path, name):
+    assert "Parquet" in run("embed", ".", "--out", name, status=2).stderr
+    assert not list(tmp_path.iterdir())
