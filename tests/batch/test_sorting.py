@@ -73,6 +73,11 @@ def test_a_move_in_place_is_undone_after_a_group_has_been_named(run, pile):
     assert {file: file.read_bytes() for file in pile.iterdir()} == before
 
 
+def test_a_closed_set_leaves_no_picture_unknown(run, pile):
+    run("sort", "examples", "pile", "--into", "out", "--closed-set")
+    assert list(listing("out")) == ["a", "b"] and len(list(Path("out").glob("*/*.jpg"))) == 12
+
+
 def test_a_later_pile_gets_groups_of_its_own(run, pile):
     Path("later").mkdir()
     for file in pile.glob("[cd]*"):
@@ -118,6 +123,7 @@ def test_ordinary_labels_are_their_folders_names():
         (["parts.db", "--into", "out"], "Name the folder to sort"),
         (["pile", "--into", "pile/a1.jpg"], "is not a folder"),
         (["pile", "--into", "out", "--link", "--move"], "Choose one"),
+        (["pile", "--into", "out", "--closed-set"], "need examples"),
         (["examples", "pile", "--into", "out", "--false-accept-rate", "2"], "rate"),
     ],
 )

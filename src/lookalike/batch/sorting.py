@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
 from lookalike.images import ImageSource, as_many, path_of
 from lookalike.models import Model
+from lookalike.recognition.heads.pile import FEWEST_PICTURES
+from lookalike.results import Recognition
 
 
 @dataclass(frozen=True)
@@ -35,47 +37,50 @@ def sort_pictures(
     *,
     model: Model | str | os.PathLike[str] | None = None,
     false_accept_rate: float | None = None,
+    closed_set: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> list[Sorted]:
     """Give each picture a label or a group, in order. No file is touched.
 
     Args:
         images: The pile.
-        gallery: Names the pictures that it knows. Without one, or with an empty one, the whole pile is grouped.
+        gallery: Adapts to the pile, and names the pictures that it knows. Without one, or with an empty one, the
+            whole pile is grouped.
         model: A `Model`, a catalogue name or a model folder, for sorting without a gallery.
         false_accept_rate: As for `Gallery.recognize`.
+        closed_set: As for `Gallery.recognize`.
         progress: Called with how many pictures are done, and of how many.
     """
     if gallery is not None and model is not None:
         raise InputError("A gallery has its own model. Give a gallery or a model, not both.")
     model = gallery.model if gallery is not None else model if isinstance(model, Model) else Model.load(model)
     images = list(as_many(images))
-    vectors, digests = np.empty((len(images), model.dimension), np.float32), []
-    outcomes: list[Sorted] = []
+    vectors, readable = np.empty((len(images), model.dimension), np.float32), list[int]()
+    pile: list[Sorted] = []
     for image, embedded in zip(images, model.embed_each(images), strict=True):
         if isinstance(embedded, PictureError):
-            outcomes.append(Sorted(path_of(image), error=str(embedded)))
+            pile.append(Sorted(path_of(image), error=str(embedded)))
         else:
-            vectors[len(digests)] = embedded.vector
-            digests.append(embedded.digest)
-            outcomes.append(Sorted(path_of(image), digest=embedded.digest))
+            vectors[len(readable)] = embedded.vector
+            readable.append(len(pile))
+            pile.append(Sorted(path_of(image), digest=embedded.digest))
         if progress:
-            progress(len(outcomes), len(images))
-    vectors = vectors[: len(digests)]
+            progress(len(pile), len(images))
+    vectors = vectors[: len(readable)]
     if gallery is not None and gallery.labels():
-        readable = [image for image, outcome in zip(images, outcomes, strict=True) if not outcome.error]
-        named = [(r.label, r.confidence) for r in gallery.recognize_many(readable, false_accept_rate=false_accept_rate)]
-    else:
-        named = [(None, 0.0)] * len(vectors)
-    groups = iter(group_unknown(vectors, [label for label, _ in named]))
-    answers = iter(named)
-    results = []
-    for outcome in outcomes:
-        if outcome.error is None:
-            (label, confidence), group = next(answers), next(groups)
-            outcome = Sorted(outcome.path, label, confidence if label else None, group, None, outcome.digest)
-        results.append(outcome)
-    return results
+        results = gallery.recognize_each(
+            vectors,
+            top=1,
+            false_accept_rate=false_accept_rate,
+            closed_set=closed_set,
+            adapt=len(vectors) >= FEWEST_PICTURES,
+        )
+        for row, result in zip(readable, results, strict=True):
+            if isinstance(result, Recognition) and result.label:
+                pile[row] = replace(pile[row], label=result.label, confidence=result.confidence)
+    for row, group in zip(readable, group_unknown(vectors, [pile[row].label for row in readable]), strict=True):
+        pile[row] = replace(pile[row], group=group)
+    return pile
 
 
 def group_unknown(vectors: Vectors, labels: Sequence[str | None]) -> list[int | None]:

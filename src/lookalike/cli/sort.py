@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 _COLUMNS = ["path", "label", "confidence", "group", "to", "error"]
 _DONE = {"copy": "copied", "link": "linked", "move": "moved"}
+_ROUGH = (
+    "The threshold is rough, so look through the labels' folders for strangers. "
+    "`lookalike calibrate --unknown` makes it firm."
+)
 
 
 def sort(
@@ -32,6 +36,7 @@ def sort(
     move: Annotated[bool, typer.Option("--move", help="Move the files. `lookalike undo DIR` puts them back.")] = False,
     dry_run: options.DryRunOption = False,
     false_accept_rate: options.RateOption = None,
+    closed_set: Annotated[bool, typer.Option("--closed-set", help="Put every picture under its best label.")] = False,
     as_json: options.JsonOption = False,
     as_csv: options.CsvOption = False,
     model: options.ModelOption = None,
@@ -55,6 +60,8 @@ def sort(
     examples, *piles = sources if sources[1:] else ["", *sources]
     if not examples and Path(piles[0]).suffix.lower() == ".db":
         raise InputError(f"Name the folder to sort after the gallery: lookalike sort {piles[0]} PILE --into {into}")
+    if not examples and (closed_set or false_accept_rate is not None):
+        raise InputError("--closed-set and --false-accept-rate need examples. Name them before the pile.")
     check_destination(into)
     files = list_pile([Path(pile) for pile in piles], into, Path(examples) if examples else None)
     with contextlib.ExitStack() as stack:
@@ -66,7 +73,14 @@ def sort(
         labels = list(gallery.labels()) if gallery else []
         threshold = gallery.threshold(false_accept_rate) if gallery and labels else None
         with progress_bar("Sorting") as progress:
-            pile = sort_pictures(files, gallery, model=loaded, false_accept_rate=false_accept_rate, progress=progress)
+            pile = sort_pictures(
+                files,
+                gallery,
+                model=loaded,
+                false_accept_rate=false_accept_rate,
+                closed_set=closed_set,
+                progress=progress,
+            )
     in_labels, in_groups, left = Counter[str](), Counter[int](), 0
     with rows, progress_bar("Filing") as progress:
         for done, (picture, placed) in enumerate(file_pile(pile, into, labels, action=action, dry_run=dry_run), 1):
@@ -85,8 +99,8 @@ def sort(
                 in_groups[picture.group] += 1
             progress(done, len(pile))
     say(_summary(in_labels, in_groups, left, f"{'would be ' * dry_run}{_DONE[action]} into {into}"))
-    if threshold and threshold.rough:
-        say(threshold.note, kind="note")
+    if threshold and threshold.rough and not closed_set:
+        say(_ROUGH, kind="note")
     if move and not dry_run and left < len(pile):
         say(f"To put them back: {shlex.join(['lookalike', 'undo', str(into)])}")
     if has_faults or left:
