@@ -96,16 +96,16 @@ def test_model_format_1(model_folder):
     np.testing.assert_allclose(model.embed([picture]), np.full((1, 48), 48**-0.5), rtol=1e-5)
     gallery = Gallery(model=model)
     gallery.add_vectors(["same", "zero"], [np.full(48, 48**-0.5), np.zeros(48)])
-    assert [candidate.score for candidate in gallery.recognize(picture).candidates] == pytest.approx(
-        [0, -(48**0.5)], abs=1e-4
-    )
+    assert gallery.recognize(picture, closed_set=True).label == "same"
+    scores = [gallery.verify_label(label, picture).score for label in ("same", "zero")]  # the stored head's own
+    assert scores == pytest.approx([0, -(48**0.5)], abs=1e-4)
 
 
 def test_model_format_1_with_stand_ins():
     gallery = Gallery(model=HERE / "model-1-tuned")
     gallery.add_vectors(["a", "b", "c"], np.eye(48)[:3])
-    threshold = gallery.threshold(0.5)
-    assert (threshold.source, threshold.score) == ("tuned", pytest.approx(48**-0.5, abs=1e-4))  # the stand-ins' score
+    assert gallery.threshold(0.5).source == "tuned"
+    np.testing.assert_allclose(gallery.model.manifest.calibration.stand_ins, 48**-0.5, atol=1e-4)
 
 
 def test_a_newer_gallery_is_refused(gallery_file):
