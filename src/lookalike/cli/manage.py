@@ -163,7 +163,8 @@ def list_(
             named = details.get(record["label"], {})
             flat = {detail_heading(name): value for name, value in named.items()}
             rows.add(
-                {**record, "details": named}, flat=flat | dict(zip(BOX_COLUMNS, record.get("box") or (), strict=False))
+                {**record, "details": named} if details else record,
+                flat=flat | dict(zip(BOX_COLUMNS, record.get("box") or (), strict=False)),
             )
     if not records:
         say(f"The {_noun(opened)} is empty.")

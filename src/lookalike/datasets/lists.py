@@ -41,13 +41,10 @@ _BOXES: dict[tuple[str, ...], BoxForm] = {
     ("xcenter", "ycenter", "width", "height"): "centre and size",
 }
 _PICTURE_SIZES = (("imagewidth", "imageheight"), ("width", "height"))
-# What `list` and `recognize` print about a picture. It says nothing about a label.
-_OUR_HEADERS: dict[tuple[str, ...], set[str]] = {
-    ("id", "label", "path"): {"id"},
-    ("path", "label", "confidence"): {"confidence", "perhaps", "bestcandidate", "closestexample", "to", "error"},
-}
+# What `recognize` and `sort` print about a picture. It says nothing about a label.
+_RESULT_COLUMNS = {"confidence", "bestcandidate", "closestexample", "to", "time", "frame", "error"}
 _DETAIL_MARK = "details."
-_MEANINGFUL = {"path", "label", "box", "bbox", "examples"}.union(*_BOXES, *_PICTURE_SIZES, *_OUR_HEADERS.values())
+_MEANINGFUL = {"path", "label", "box", "bbox", "id", "examples"}.union(*_BOXES, *_PICTURE_SIZES, _RESULT_COLUMNS)
 _HEADER_NAMES = re.compile("|".join(_PATHS + _LABELS))
 _ROWS_SEARCHED = 50
 
@@ -188,7 +185,8 @@ def _numbers(cells: Iterable[str]) -> list[float]:
 
 def _detail_columns(table: Table, layout: _Layout, used: set[int]) -> dict[str, list[int]]:
     keys = tuple(column_key(name) for name in layout.header)
-    ours = _OUR_HEADERS.get(keys[:3], set())
+    is_listing, is_results = keys[:3] == ("id", "label", "path"), {"confidence", "error"} <= set(keys)
+    ours = {"id"} if is_listing else _RESULT_COLUMNS if is_results else set()
     if ignored := [name for name in layout.header if column_key(name) in ours]:
         logger.info("%s looks like lookalike's own output, so %s is not kept.", table.file, ", ".join(ignored))
     columns: dict[str, list[int]] = {}
