@@ -12,7 +12,7 @@ import pytest
 import requests
 import uvicorn
 
-from lookalike import Gallery
+from lookalike import Gallery, Inspector
 from lookalike.server.app import create_app
 from lookalike.server.settings import Settings
 
@@ -48,19 +48,26 @@ def _part(value):
 
 @pytest.fixture
 def serve():
-    """`serve(gallery, **settings)` starts a server, and returns its client."""
+    """`serve(gallery, **settings)` starts a server, and returns its client, whose `stop()` ends it."""
     with contextlib.ExitStack() as stack:
 
-        def start(gallery, **settings):
-            listener = socket.create_server(("127.0.0.1", 0))
+        def start(gallery, inspector=None, port=0, **settings):
+            listener = socket.create_server(("127.0.0.1", port))
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            app = create_app(gallery, Settings(**settings))
+            app = create_app(gallery, Settings(**settings), inspector)
             server = uvicorn.Server(uvicorn.Config(app, ws="none", log_config=None, timeout_keep_alive=PATIENCE))
             thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+            port = listener.getsockname()[1]
             thread.start()
-            stack.callback(thread.join, PATIENCE)
-            stack.callback(setattr, server, "should_exit", True)
-            return stack.enter_context(Client(f"http://127.0.0.1:{listener.getsockname()[1]}"))
+
+            def stop():
+                server.should_exit = True
+                thread.join(PATIENCE)
+
+            stack.callback(stop)
+            client = stack.enter_context(Client(f"http://127.0.0.1:{port}"))
+            client.port, client.stop = port, stop
+            return client
 
         yield start
 
@@ -101,6 +108,11 @@ def gallery(empty, objects):
     """Labels "a" to "d", with one example each."""
     empty.add_labelled((label, views[0]) for label, views in zip("abcd", objects, strict=False))
     return empty
+
+
+@pytest.fixture
+def inspector(model):
+    return Inspector(model=model)
 
 
 @pytest.fixture

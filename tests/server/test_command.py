@@ -1,26 +1,28 @@
 """`lookalike serve` as a process, beside the other commands."""
 
 import os
+import shutil
 import signal
 import socket
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import requests
 
 from lookalike import Gallery, LookalikeError
-from lookalike.server.running import serve
+from lookalike.server import running
 from lookalike.server.settings import Settings
 
 
-def test_the_server_and_the_command_line_agree(launch, cli, gallery, objects, tmp_path):
-    file, query, other = tmp_path / "parts.db", objects[4][1], objects[4][2]
+def test_the_server_and_the_command_line_agree(launch, run, gallery, objects, tmp_path):
+    file, query, other = tmp_path / "parts.db", Path(shutil.copy(objects[4][1], tmp_path)), objects[4][2]
     process, client = launch(file)
     assert client.upload("/v1/recognize", file=query).json()["label"] != "e"
 
-    (printed,) = cli("add", file, objects[4][0], "--label", "e", "--json").rows
+    (printed,) = run("add", file, objects[4][0], "--label", "e", "--json").rows
     answer = client.upload("/v1/recognize", file=query).json()
     assert answer["candidates"][0]["label"] == "e"
 
@@ -34,7 +36,7 @@ def test_the_server_and_the_command_line_agree(launch, cli, gallery, objects, tm
         ("list", file): client.get("/v1/labels").json(),
     }
     for arguments, answers in same_questions.items():
-        assert cli(*arguments, "--json", cwd=query.parent).rows == answers
+        assert run(*arguments, "--json").rows == answers
 
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate(timeout=120)[1]
@@ -67,19 +69,34 @@ def test_every_acknowledged_add_survives_kill_9(launch, objects, model, tmp_path
         assert all(gallery.picture(example.id) for example in gallery.examples())
 
 
-def test_a_busy_port_is_explained(cli, tmp_path):
+def test_an_inspector_is_served_beside_its_gallery_or_a_gallery_beside_it(run, inspector, monkeypatch, tmp_path):
+    served = []
+    monkeypatch.setattr(running, "serve", lambda gallery, *_, inspector, **__: served.append(f"{gallery} {inspector}"))
+    inspector.configure(any_angle=True)
+    inspector.backup(tmp_path / "line.db")
+    for arguments in (["parts.db"], ["parts.db", "--inspector", "line.db"], ["line.db"]):
+        run("serve", *arguments)
+    assert served == [
+        "<Gallery parts.db> <Inspector parts.inspector.db>",
+        "<Gallery parts.db> <Inspector line.db>",
+        "<Gallery line.gallery.db> <Inspector line.db>",
+    ]
+    assert [file.name for file in tmp_path.iterdir()] == ["line.db"]
+
+
+def test_a_busy_port_is_explained(run, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        done = cli("serve", tmp_path / "new.db", "--port", taken.getsockname()[1], status=2, timeout=120)
+        done = run("serve", tmp_path / "new.db", "--port", taken.getsockname()[1], status=2)
     assert "another --port" in done.stderr
     assert not (tmp_path / "new.db").exists()
 
 
-def test_a_proxy_name_without_a_token_is_refused(cli, tmp_path):
-    done = cli("serve", tmp_path / "new.db", "--port", 0, "--allow-host", "parts.example", status=2, timeout=120)
+def test_a_proxy_name_without_a_token_is_refused(run, tmp_path):
+    done = run("serve", tmp_path / "new.db", "--port", 0, "--allow-host", "parts.example", status=2)
     assert "LOOKALIKE_TOKEN" in done.stderr
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "fastapi", None)
     with pytest.raises(LookalikeError, match=r"pip install .*\[server\]"):
-        serve(Gallery(), Settings(), 0, print)
+        running.serve(Gallery(), Settings(), 0, print)

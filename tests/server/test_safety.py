@@ -126,7 +126,7 @@ def test_a_bad_upload_gets_a_422_that_names_the_cause(client, objects, path):
         answer = client.upload(path, label="e", file=("given.jpg", content))
         assert answer.status_code == 422
         assert re.match(f"given.jpg .*{cause}", answer.json()["error"])
-    assert client.upload(path, label="e").json() == {"error": '"file" is missing or empty.'}
+    assert client.upload(path, label="e").json() == {"error": '"file" is missing or empty.', "code": "input"}
     assert "e" not in client.labels()
 
 

@@ -1,16 +1,28 @@
 """Put a gallery on the web."""
 
+import contextlib
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import say
+from lookalike.errors import InputError
+from lookalike.inspection import Inspector
 from lookalike.server.settings import Settings
+from lookalike.stores import Kind, is_database_url, open_store
 
 
 def serve(
     gallery: options.GalleryArgument,
+    inspector: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE_OR_URL",
+            help="Where good parts and defects are kept. By default beside the gallery, as NAME.inspector.db.",
+        ),
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Any address but loopback needs a token.")
@@ -34,7 +46,9 @@ def serve(
     model: options.ModelOption = None,
     device: options.DeviceOption = "cpu",
 ) -> None:
-    """Teach and recognise in a browser, or over HTTP. The gallery is created if need be.
+    """Recognise, sort, find and inspect in a browser, or over HTTP. What is served is created if need be.
+
+    GALLERY may also be an inspector. Its gallery is then NAME.gallery.db.
 
     Example:
       lookalike serve parts.db
@@ -44,5 +58,25 @@ def serve(
     settings = Settings(
         host=host, token=token, allowed_hosts=allow_host or (), max_upload_mb=max_upload_mb, max_queue=max_queue
     )
-    with options.open_gallery(gallery, model, device, create=True) as opened:
-        running.serve(opened, settings, port, announce=say)
+    inspector_model = None
+    if inspector is None and _is_inspector(gallery):
+        if is_database_url(gallery):
+            raise InputError("That database holds an inspector. Name a gallery to serve, and give this as --inspector.")
+        gallery, inspector, model, inspector_model = _beside(gallery, "gallery"), gallery, None, model
+    elif inspector is None and not is_database_url(gallery):
+        inspector = _beside(gallery, "inspector")
+    with contextlib.ExitStack() as stack:
+        opened = stack.enter_context(options.open_gallery(gallery, model, device, create=True))
+        parts = None
+        if inspector:
+            parts = stack.enter_context(options.open_as(Inspector, inspector, inspector_model, device, create=True))
+        running.serve(opened, settings, port, announce=say, inspector=parts)
+
+
+def _is_inspector(location: str) -> bool:
+    with contextlib.closing(open_store(location, create=True)) as store:
+        return store.state().kind == "inspector"
+
+
+def _beside(file: str, kind: Kind) -> str:
+    return str(Path(file).with_suffix(f".{kind}.db"))

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from python_multipart.multipart import parse_options_header
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lookalike.server.failures import failure, refuse
+from lookalike.server.failures import Refusal, failure, refuse
 from lookalike.server.settings import Settings
 
-_MAX_JSON_MB = 1
+_MAX_JSON_MB = 16
+_SLOW_PATHS = ("/v1/find", "/v1/inspect", "/v1/sort", "/v1/annotations", "/v1/calibrate", "/v1/check-up", "/v1/demos")
 _TAIL_BYTES = 1024
 
 
@@ -21,6 +21,11 @@ class Queue:
 
     limit: int
     length: int = 0
+    slow: int = 0
+
+    def has_room(self, is_slow: bool) -> bool:
+        """Slow requests leave a quarter of the places to quick ones."""
+        return self.length < self.limit and (not is_slow or self.slow < self.limit - self.limit // 4)
 
 
 @dataclass
@@ -32,20 +37,24 @@ class Admission:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        is_upload = scope["method"] == "POST"
-        megabytes = self.settings.max_upload_mb if is_upload else _MAX_JSON_MB
         headers = Headers(scope=scope)
+        is_post, is_slow = scope["method"] == "POST", scope["path"] in _SLOW_PATHS
+        megabytes = self.settings.max_upload_mb
+        if not (is_post and headers.get("content-type", "").lower().startswith("multipart/")):
+            megabytes = min(megabytes, _MAX_JSON_MB)  # anything but a form is read into memory
         if int(headers.get("content-length", 0)) > megabytes << 20:
-            return await refuse(failure(413, _too_large(megabytes)), receive, send)
-        places = int(is_upload or scope["path"] == "/v1/check-up")
-        if self.queue.length + places > self.queue.limit:
+            return await refuse(failure(413, "too_large", _too_large(megabytes)), receive, send)
+        places = int(is_post or is_slow)
+        if places and not self.queue.has_room(is_slow):
             advice = f"The queue is full: its limit is {self.queue.limit} requests. Try again in a moment."
-            return await refuse(failure(429, advice, {"Retry-After": "1"}), receive, send)
+            return await refuse(failure(429, "busy", advice, {"Retry-After": "1"}), receive, send)
         self.queue.length += places
+        self.queue.slow += is_slow
         try:
             return await self.app(scope, _whole(self._limited(receive, megabytes), headers), send)
         finally:
             self.queue.length -= places
+            self.queue.slow -= is_slow
 
     def _limited(self, receive: Receive, megabytes: int) -> Receive:
         """A chunked upload declares no length, and a phone that leaves the network never says goodbye."""
@@ -57,10 +66,10 @@ class Admission:
                 async with asyncio.timeout(self.settings.stall_seconds):
                     message = await receive()
             except TimeoutError:
-                raise HTTPException(408, "The upload stalled. Check the connection, and send it again.") from None
+                raise Refusal(408, "stalled", "The upload stalled. Check the connection, and send it again.") from None
             received += len(message.get("body", b""))
             if received > megabytes << 20:
-                raise HTTPException(413, _too_large(megabytes))
+                raise Refusal(413, "too_large", _too_large(megabytes))
             return message
 
         return receive_within_limits
@@ -76,7 +85,7 @@ def _whole(receive: Receive, headers: Headers) -> Receive:
         message = await receive()
         tail = (tail + message.get("body", b"")[-_TAIL_BYTES:])[-_TAIL_BYTES:]
         if message["type"] == "http.request" and not message.get("more_body") and b"--%s--" % boundary not in tail:
-            raise HTTPException(400, "The upload is truncated: the form has no closing boundary. Send it again.")
+            raise Refusal(400, "bad_request", "The upload is truncated: the form has no end. Send it again.")
         return message
 
     return receive_to_the_end if boundary else receive

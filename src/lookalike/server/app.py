@@ -9,20 +9,33 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from lookalike.gallery import Gallery
+from lookalike.inspection import Inspector
 from lookalike.server import failures
 from lookalike.server.admission import Admission, Queue
 from lookalike.server.guard import Guard
 from lookalike.server.metrics import Measuring, Metrics
-from lookalike.server.routes import calibration, examples, monitoring, questions
-from lookalike.server.service import Service
+from lookalike.server.routes import (
+    calibration,
+    demos,
+    examples,
+    finding,
+    inspection,
+    monitoring,
+    pictures,
+    piles,
+    questions,
+    state,
+)
+from lookalike.server.service import INSPECTOR_PREFIX, Service
 from lookalike.server.settings import MAX_FILES, Settings
+from lookalike.server.workspace import Workspace
 
 _STATIC = Path(__file__).parent / "static"
 
 mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain, which browsers will not run
 
 
-def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
+def create_app(gallery: Gallery, settings: Settings, inspector: Inspector | None = None) -> FastAPI:
     app = FastAPI(
         title="lookalike",
         summary='Recognise a new kind of thing from one picture, and say "unknown" when it has not been seen.',
@@ -36,9 +49,17 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
         exception_handlers=failures.HANDLERS,
     )
     queue = Queue(settings.max_queue)
-    app.state.service, app.state.metrics = Service(gallery), Metrics(queue)
-    for router in (examples.router, questions.router, calibration.router):
-        app.include_router(router, prefix="/v1", responses=failures.DOCUMENTED)
+    app.state.service, app.state.metrics = Service(Workspace(gallery, inspector)), Metrics(queue)
+    app.include_router(examples.router, prefix="/v1", tags=["gallery"], responses=failures.DOCUMENTED)
+    for routes in (state, pictures, questions, piles, finding, inspection, calibration, demos):
+        app.include_router(routes.router, prefix="/v1", responses=failures.DOCUMENTED)
+    app.include_router(
+        examples.router,
+        prefix=INSPECTOR_PREFIX,
+        tags=["inspection"],
+        responses=failures.DOCUMENTED,
+        generate_unique_id_function=lambda route: f"inspector_{route.name}",
+    )
     app.include_router(monitoring.router)
     app.add_route("/", _page, name="page", include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC), name="static")

@@ -1,4 +1,4 @@
-"""Every failure is answered with `{"error": "what went wrong, and what to do"}`."""
+"""Every failure is answered with `{"error": "what went wrong, and what to do", "code": "its_cause"}`."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Send
 
-from lookalike.errors import EmptyGalleryError, InputError, LookalikeError, NotFoundError
+from lookalike.errors import InputError, LookalikeError
 from lookalike.server.schemas import Failure
 from lookalike.text import storable
 
@@ -26,7 +26,7 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
         400: "A malformed request, or an unexpected Host header",
         401: "The token is missing or wrong",
         403: "A write from another site's page",
-        404: "No such label or example",
+        404: "No such label, example, removal or demo",
         408: "The upload stalled",
         409: "Not possible as the gallery stands",
         413: "The request is too large",
@@ -35,10 +35,29 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
         503: "The database or the model is out of reach",
     }.items()
 }
+_SEE_THE_LOG = "The server's log has the details."
+# The library's own sentences for these name the server's files, and advise commands.
+_REWORDED = {
+    "not_found": (404, "There is no such label or example."),
+    "empty_gallery": (409, "The gallery is empty. Teach it an example first."),
+    "label_exists": (409, 'That label exists already. Choose another name, or set "merge".'),
+    "no_patches": (409, "This needs patch features, which DINOv2 models have and this gallery's model does not."),
+    "missing_extra": (422, "This server cannot read that kind of file. Send it as JPEG or PNG."),
+    "read_only": (503, "The gallery is read-only."),
+    "disk_full": (503, "The server's disk is full."),
+    "connection_lost": (503, "The database went away. Send the request again."),
+    "model": (503, f"The model cannot be run. {_SEE_THE_LOG}"),
+}
 
 
-def failure(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    return JSONResponse({"error": storable(message)}, status, headers)
+class Refusal(HTTPException):
+    def __init__(self, status: int, code: str, message: str) -> None:
+        super().__init__(status, message)
+        self.code = code
+
+
+def failure(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"error": storable(message), "code": code}, status, headers)
 
 
 async def refuse(response: JSONResponse, receive: Receive, send: Send) -> None:
@@ -57,11 +76,11 @@ async def refuse(response: JSONResponse, receive: Receive, send: Send) -> None:
 
 
 async def _http_failure(request: Request, error: HTTPException) -> JSONResponse:
-    return failure(error.status_code, error.detail, error.headers)
+    return failure(error.status_code, getattr(error, "code", "bad_request"), error.detail, error.headers)
 
 
 async def _invalid_fields(request: Request, error: RequestValidationError) -> JSONResponse:
-    return failure(422, " ".join(dict.fromkeys(_describe(problem) for problem in error.errors())))
+    return failure(422, "input", " ".join(dict.fromkeys(_describe(problem) for problem in error.errors())))
 
 
 def _describe(problem: dict[str, Any]) -> str:
@@ -74,15 +93,19 @@ def _describe(problem: dict[str, Any]) -> str:
 
 
 async def _own_failure(request: Request, error: LookalikeError) -> JSONResponse:
-    if isinstance(error, InputError):
-        return failure(404 if isinstance(error, NotFoundError) else 422, str(error))
-    if isinstance(error, EmptyGalleryError):
-        return failure(409, "The gallery is empty. Teach it an example first.")
-    logger.warning("%s", error)
-    return failure(503, str(error))
+    usual = (422, str(error)) if isinstance(error, InputError) else (503, f"The gallery cannot be used. {_SEE_THE_LOG}")
+    status, message = _REWORDED.get(error.code, usual)
+    if status == 503:
+        logger.warning("%s", error)
+    return failure(status, error.code, message)
+
+
+async def _bug(request: Request, error: Exception) -> JSONResponse:
+    return failure(500, "internal", f"Something went wrong. {_SEE_THE_LOG}")
 
 
 HANDLERS: dict[Any, Any] = {
+    Exception: _bug,  # which is still raised, and so logged
     HTTPException: _http_failure,
     RequestValidationError: _invalid_fields,
     LookalikeError: _own_failure,

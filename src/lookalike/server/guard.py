@@ -47,13 +47,16 @@ class Guard:
         headers, path = Headers(scope=scope), scope["path"]
         host = headers.get("host", "")
         if not self.settings.expects(host):
-            return failure(400, f'The Host header "{host}" is unexpected. If it is yours, serve with --allow-host.')
+            advice = f'The Host header "{host}" is unexpected. If it is yours, serve with --allow-host.'
+            return failure(400, "host", advice)
         if scope["method"] not in _READS and _is_from_another_origin(headers):
-            return failure(403, "This request comes from a page of another origin. Use the server's own page.")
+            return failure(
+                403, "origin", "This request comes from a page of another origin. Use the server's own page."
+            )
         is_open = path in _OPEN_PATHS or path.startswith(_OPEN_FOLDER)
         if self.settings.token and not is_open and not _presents(headers, self.settings.token):
             advice = 'The token is missing or wrong. Send the header "Authorization: Bearer TOKEN".'
-            return failure(401, advice, {"WWW-Authenticate": "Bearer"})
+            return failure(401, "token", advice, {"WWW-Authenticate": "Bearer"})
         return None
 
 

@@ -7,13 +7,16 @@ import numpy as np
 
 from lookalike.errors import InputError, require
 from lookalike.gallery import Gallery
+from lookalike.inspection import Inspector
 from lookalike.server.settings import Settings
 from lookalike.text import counted
 
 _SECONDS_TO_FINISH = 30
 
 
-def serve(gallery: Gallery, settings: Settings, port: int, announce: Callable[[str], None]) -> None:
+def serve(
+    gallery: Gallery, settings: Settings, port: int, announce: Callable[[str], None], inspector: Inspector | None = None
+) -> None:
     for module in ("fastapi", "uvicorn", "python_multipart", "prometheus_client"):
         require(module, "server", "Serving")
     import uvicorn
@@ -24,7 +27,7 @@ def serve(gallery: Gallery, settings: Settings, port: int, announce: Callable[[s
         labels = gallery.labels()
         _warm_up(gallery, has_examples=bool(labels))
         config = uvicorn.Config(
-            create_app(gallery, settings),
+            create_app(gallery, settings, inspector),
             ws="none",
             log_level="warning",
             access_log=False,

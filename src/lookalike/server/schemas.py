@@ -1,25 +1,50 @@
 """The JSON that only the server speaks. Its other answers are the records in `lookalike.results`."""
 
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
-from lookalike.results import Example
+from pydantic import Field
+
+from lookalike.finding import Thing
+from lookalike.images import MAX_PIXELS, Box
+from lookalike.inspection import Defect
+from lookalike.results import Example, Recognition
+
+_Pixels = Annotated[int, Field(ge=0, le=MAX_PIXELS)]
 
 
 @dataclass(frozen=True)
 class Failure:
     error: str
+    code: str
+    """Names the cause for programs, which should not read the sentence."""
 
 
 @dataclass(frozen=True)
 class Unreadable:
     path: str | None
     error: str
+    code: str
 
 
 @dataclass(frozen=True)
-class Label:
-    label: str
-    examples: int
+class Status:
+    """Tokens that say nothing but whether something has changed."""
+
+    identity: str
+    """Changes when another gallery is served."""
+    epoch: str
+    """Changes when an example's id may have come to mean another picture, or none."""
+    revision: str
+    """Changes with every write, whoever makes it."""
+    model: str
+    """Changes when vectors from /v1/embed cease to fit."""
+
+
+@dataclass(frozen=True)
+class State:
+    gallery: Status
+    inspector: Status | None
 
 
 @dataclass(frozen=True)
@@ -44,6 +69,93 @@ class Relabelling:
 class Renaming:
     label: str
     merge: bool = False
+
+
+@dataclass(frozen=True)
+class Removing:
+    label: str
+    examples: list[int]
+
+
+@dataclass(frozen=True)
+class Removed:
+    id: str
+    """Names the removal, to undo it."""
+    removed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sorted(Recognition):
+    group: int | None
+    """For an unknown picture: those of one group look alike. Groups are numbered from 1, the largest first."""
+
+
+@dataclass(frozen=True)
+class Inspected:
+    """What `lookalike inspect --json` prints, and the heat map if it was asked for."""
+
+    path: str | None
+    passed: bool
+    score: float
+    threshold: float
+    rough: bool
+    defects: tuple[Defect, ...]
+    nearest_good: Example
+    area: Box
+    overlay: str | None
+    """A data: URL of a PNG that is clear where the part is sound. Stretch it over `area`."""
+
+
+@dataclass(frozen=True)
+class InspectorSettings:
+    false_alarm_rate: Annotated[float | None, Field(gt=0, lt=1)] = None
+    any_angle: bool | None = None
+
+
+@dataclass(frozen=True)
+class Found:
+    """A `Scene`. Pydantic would leave out its `counts`, which is no argument of its constructor."""
+
+    path: str | None
+    width: int
+    height: int
+    things: tuple[Thing, ...]
+    counts: dict[str, int]
+
+
+@dataclass(frozen=True)
+class BoxedThing:
+    label: str
+    box: tuple[_Pixels, _Pixels, _Pixels, _Pixels]
+    confidence: Annotated[float, Field(ge=0, le=1)] = 1
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Annotated[str, Field(max_length=1024)]
+    width: Annotated[_Pixels, Field(ge=1)]
+    height: Annotated[_Pixels, Field(ge=1)]
+    things: list[BoxedThing]
+
+
+@dataclass(frozen=True)
+class Annotations:
+    format: Literal["coco", "yolo"]
+    scenes: list[Photo]
+
+
+@dataclass(frozen=True)
+class DemoPicture:
+    name: str
+    url: str
+    """A data: URL."""
+
+
+@dataclass(frozen=True)
+class Demo:
+    id: str
+    pictures: list[DemoPicture]
+    """To try the job on."""
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,52 @@
-"""The gallery as routes see it, and the threads that do its heavy work."""
+"""What routes are handed: a workspace, and the threads that do its heavy work."""
 
 import asyncio
+from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, TypeVar
 
-from fastapi import Depends, Request
+from fastapi import Depends, Header, Request
 
 from lookalike.gallery import Gallery
+from lookalike.gallery.collection import Collection
+from lookalike.inspection import Inspector
+from lookalike.server.failures import Refusal
+from lookalike.server.undo import Removals
+from lookalike.server.workspace import Workspace
 from lookalike.settings import usable_cores
 
 T = TypeVar("T")
 
+INSPECTOR_PREFIX = "/v1/inspector"
+MOST_QUICK_PICTURES = 8
+_MOST_DEMOS = 8
+
 
 class Service:
-    def __init__(self, gallery: Gallery) -> None:
-        self.gallery = gallery
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.removals = Removals()
+        self._demos: OrderedDict[str, Workspace] = OrderedDict()  # only the event loop changes it
         # One thread more than cores, so that none idles while another waits for the disk or the database.
-        self._workers = ThreadPoolExecutor(usable_cores() + 1, thread_name_prefix="lookalike-server")
+        self._quick = ThreadPoolExecutor(usable_cores() + 1, thread_name_prefix="lookalike-quick")
+        self._slow = ThreadPoolExecutor(max(2, usable_cores() // 2), thread_name_prefix="lookalike-slow")
 
-    async def work(self, job: Callable[[], T]) -> T:
-        """Jobs take turns, first come first served. Read uploads inside one, so that waiting ones stay on disk."""
-        return await asyncio.get_running_loop().run_in_executor(self._workers, job)
+    async def work(self, job: Callable[[], T], *, slow: bool = False) -> T:
+        """Slow jobs take turns apart from quick ones. Read uploads inside one, so that waiting ones stay on disk."""
+        return await asyncio.get_running_loop().run_in_executor(self._slow if slow else self._quick, job)
+
+    def keep_demo(self, demo: Workspace) -> None:
+        """The one that has been idle for longest makes room."""
+        self._demos[demo.name] = demo
+        if len(self._demos) > _MOST_DEMOS:
+            self._demos.popitem(last=False)
+
+    def demo(self, name: str) -> Workspace:
+        if name not in self._demos:
+            raise Refusal(404, "demo_ended", "That demo has ended. Start another.")
+        self._demos.move_to_end(name)
+        return self._demos[name]
 
 
 async def _service(request: Request) -> Service:
@@ -29,3 +54,31 @@ async def _service(request: Request) -> Service:
 
 
 Served = Annotated[Service, Depends(_service)]
+
+
+async def _workspace(
+    service: Served, lookalike_demo: Annotated[str | None, Header(include_in_schema=False)] = None
+) -> Workspace:
+    return service.workspace if lookalike_demo is None else service.demo(lookalike_demo)
+
+
+TheWorkspace = Annotated[Workspace, Depends(_workspace)]
+
+
+async def _gallery(workspace: TheWorkspace) -> Gallery:
+    return workspace.gallery
+
+
+async def _inspector(workspace: TheWorkspace) -> Inspector:
+    if workspace.inspector is None:
+        raise Refusal(409, "no_inspector", "This server has no inspector. Start it with --inspector.")
+    return workspace.inspector
+
+
+async def _collection(request: Request, workspace: TheWorkspace) -> Collection:
+    return await _inspector(workspace) if request.scope["path"].startswith(INSPECTOR_PREFIX) else workspace.gallery
+
+
+TheGallery = Annotated[Gallery, Depends(_gallery)]
+TheInspector = Annotated[Inspector, Depends(_inspector)]
+TheCollection = Annotated[Collection, Depends(_collection)]

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from lookalike.errors import InputError
 
 MAX_FILES = 1000  # in one request
+MAX_VECTORS = 10_000
 _TOKEN = re.compile(r"[!-~]{16,}")
 _MAKE_TOKEN = 'export LOOKALIKE_TOKEN=$(python -c "import secrets; print(secrets.token_urlsafe())")'
 

@@ -4,18 +4,29 @@ import math
 import re
 from typing import Annotated
 
+import numpy as np
 from fastapi import File, Form, UploadFile
 
+from lookalike.arrays import Vectors
 from lookalike.errors import InputError, PictureError
 from lookalike.images import ImageSource, NamedBytes, Region, picture_size
+from lookalike.server.settings import MAX_VECTORS
 from lookalike.text import storable
 
+VECTOR_TYPE = np.dtype("<f4")
+_LARGEST_NUMBER = 1e9  # in a vector, whose squares must fit a float
 _LONGEST_NAME = 1024
 _BOX = r"^([0-9]{1,9}(, ?[0-9]{1,9}){3}|[0-9]{1,3}(\.[0-9]+)?%(, ?[0-9]{1,3}(\.[0-9]+)?%){3})$"
 
 # Lists even where one is meant: FastAPI would keep the last of several, and drop the others unseen.
 OneFile = Annotated[list[UploadFile], File(description="One picture", json_schema_extra={"maxItems": 1})]
 Files = Annotated[list[UploadFile], File(description="Pictures: repeat the field for each")]
+FilesOrNone = Annotated[list[UploadFile] | None, File(description="Pictures: repeat the field for each")]
+VectorFile = Annotated[
+    list[UploadFile] | None,
+    File(description="In place of pictures: answers of /v1/embed, end to end", json_schema_extra={"maxItems": 1}),
+]
+Adapt = Annotated[bool, Form(description="Learn from these pictures for this request. Nothing is stored")]
 Box = Annotated[
     str | None,
     Form(
@@ -50,11 +61,22 @@ def read_one(uploads: list[UploadFile], box: str | None = None) -> ImageSource:
     return read(uploads[0], box)
 
 
+def read_vectors(uploads: list[UploadFile], dimension: int) -> Vectors:
+    size = sum(upload.size or 0 for upload in uploads)
+    count, rest = divmod(size, VECTOR_TYPE.itemsize * dimension)
+    if rest or not 0 < count <= MAX_VECTORS:
+        raise InputError(f'"vectors" has {size:,} bytes. Give 1 to {MAX_VECTORS:,} answers of /v1/embed, end to end.')
+    vectors = np.frombuffer(b"".join(upload.file.read() for upload in uploads), VECTOR_TYPE).reshape(count, dimension)
+    if not (np.abs(vectors) < _LARGEST_NUMBER).all() or not vectors.any(axis=1).all():
+        raise InputError('"vectors" holds numbers that no model gives. Send answers of /v1/embed as they came.')
+    return vectors.astype(np.float32)
+
+
 def _in_pixels(box: str, picture: bytes) -> tuple[int, int, int, int]:
     if not re.fullmatch(_BOX, box):
         raise InputError(f'The box is "{box}". Give left,top,right,bottom, such as 10,20,210,180 or 0%,0%,50%,50%.')
     edges = [float(edge) for edge in box.replace("%", "").split(",")]
     if "%" in box:
         edges = [edge * side / 100 for edge, side in zip(edges, picture_size(picture) * 2, strict=True)]
-    left, top, right, bottom = edges
+    left, top, right, bottom = (round(edge, 1) for edge in edges)  # so that a box that came as pixels keeps them
     return math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)

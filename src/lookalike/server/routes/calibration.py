@@ -1,7 +1,7 @@
 """How far a gallery can be trusted, and making its threshold firmer."""
 
 from collections import defaultdict
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, File, Form, Query, UploadFile
 
@@ -10,46 +10,54 @@ from lookalike.errors import InputError
 from lookalike.images import ImageSource, load_picture
 from lookalike.results import Threshold
 from lookalike.server import uploads
-from lookalike.server.service import Served
+from lookalike.server.service import Served, TheGallery
 from lookalike.text import counted
 
 router = APIRouter(tags=["calibration"])
 
 
 @router.get("/threshold")
-def threshold(service: Served, false_accept_rate: Annotated[float | None, Query(gt=0, lt=1)] = None) -> Threshold:
+def threshold(gallery: TheGallery, false_accept_rate: Annotated[float | None, Query(gt=0, lt=1)] = None) -> Threshold:
     """The threshold that a false-accept rate would give, and how firm it is. By default, the gallery's own rate."""
-    return service.gallery.threshold(false_accept_rate)
+    return gallery.threshold(false_accept_rate)
 
 
 @router.get("/check-up")
-async def check_up(service: Served) -> evaluation.CheckUp:
+async def check_up(service: Served, gallery: TheGallery) -> evaluation.CheckUp:
     """Labels that are confused, examples that may be wrong, and labels that another picture would help."""
-    return await service.work(lambda: evaluation.check_up(service.gallery))
+    return await service.work(lambda: evaluation.check_up(gallery), slow=True)
 
 
 @router.post("/calibrate")
 async def calibrate(
     service: Served,
+    gallery: TheGallery,
     known: Annotated[list[UploadFile] | None, File(description="Pictures of enrolled things")] = None,
     known_label: Annotated[list[str] | None, Form(description="The label of each known picture, in order")] = None,
     unknown: Annotated[list[UploadFile] | None, File(description="Pictures of things that are not enrolled")] = None,
     unlabelled: Annotated[list[UploadFile] | None, File(description="Any pictures from your camera")] = None,
+    add: Annotated[bool, Form(description="Keep the earlier pictures too")] = False,
+    labels_are: Annotated[
+        Literal["individuals", "kinds"] | None, Form(description="Whether a label is this one face, or any apple")
+    ] = None,
     false_accept_rate: uploads.Rate = None,
     reset: Annotated[bool, Form(description="Forget all earlier calibration first")] = False,
 ) -> Threshold:
-    """Learn from real pictures that are not examples. Each kind given replaces the earlier ones of that kind.
+    """Learn from real pictures that are not examples. Without `add`, each kind replaces the earlier ones of that kind.
 
     `false_accept_rate` becomes the gallery's default. If any picture is unreadable, nothing changes.
     """
     return await service.work(
-        lambda: service.gallery.calibrate(
+        lambda: gallery.calibrate(
             known=_by_label(_readable(known), known_label or []) or None,
             unknown=_readable(unknown) or None,
             unlabelled=_readable(unlabelled) or None,
+            add=add,
+            labels_are=labels_are,
             false_accept_rate=false_accept_rate,
             reset=reset,
-        )
+        ),
+        slow=bool(known or unknown or unlabelled),
     )
 
 

@@ -1,105 +1,123 @@
-"""Labels and their examples. A label travels in the query or the body, since it may hold "/" or be ".."."""
+"""Labels and their examples, of the gallery or of the inspector.
 
-from dataclasses import asdict
-from typing import Annotated, Any
+A label travels in the query or the body, since it may hold "/" or be "..".
+"""
 
-from fastapi import APIRouter, Form, HTTPException, Query, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import JSONResponse
 
-from lookalike.images import COPY_SIDE, encode_copy, load_picture, media_type
+from lookalike.errors import LookalikeError
+from lookalike.gallery.following import Label, labels_of
+from lookalike.images import COPY_SIDE, encode_copy, load_picture
 from lookalike.results import Example
 from lookalike.server import uploads
-from lookalike.server.schemas import Addition, Label, Relabelling, Renaming
-from lookalike.server.service import Served
-from lookalike.text import clean_label
+from lookalike.server.answers import A_PICTURE, added, picture_response
+from lookalike.server.failures import Refusal
+from lookalike.server.schemas import Addition, Relabelling, Removed, Removing, Renaming
+from lookalike.server.service import MOST_QUICK_PICTURES, Served, TheCollection
+from lookalike.server.undo import Removal
 
-router = APIRouter(tags=["gallery"])
-
-_PREVIEW_SIDE = 1024
-_A_PICTURE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}, "image/png": {}}}}
+router = APIRouter()
 
 
-@router.get("/labels")
-def list_labels(service: Served) -> list[Label]:
-    """The labels, with their numbers of examples."""
-    return [Label(*counted) for counted in service.gallery.labels().items()]
+@router.get("/labels", response_model_exclude_none=True)
+def list_labels(collection: TheCollection) -> list[Label]:
+    """The labels, with their numbers of examples and any details."""
+    return labels_of(collection)
 
 
 @router.patch("/labels", status_code=204)
-def rename_label(service: Served, label: str, renaming: Renaming) -> None:
+def rename_label(collection: TheCollection, label: str, renaming: Renaming) -> None:
     """Rename a label. Joining it to another cannot be undone, so that needs `merge`."""
-    labels, old, new = service.gallery.labels(), clean_label(label), clean_label(renaming.label)
-    if old in labels and new in labels and new != old and not renaming.merge:
-        raise HTTPException(409, f'There is already a label "{new}". Choose another name, or set "merge".')
-    service.gallery.rename(old, new, merge=renaming.merge)
+    collection.rename(label, renaming.label, merge=renaming.merge)
+
+
+@router.put("/labels/details", status_code=204)
+def set_details(collection: TheCollection, label: str, details: dict[str, str]) -> None:
+    """Replace a label's details, which come back with each of its candidates."""
+    collection.set_details(label, details)
 
 
 @router.delete("/labels", status_code=204)
-def remove_label(service: Served, label: str) -> None:
-    """Remove a label and all its examples."""
-    service.gallery.remove(label)
+def remove_label(collection: TheCollection, label: str) -> None:
+    """Remove a label and all its examples, for good."""
+    collection.remove(label)
 
 
 @router.get("/examples")
 def list_examples(
-    service: Served,
+    collection: TheCollection,
     label: str | None = None,
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int | None, Query(ge=1)] = None,
 ) -> list[Example]:
     """The examples, of one label or of all, oldest first."""
-    return service.gallery.examples(label)[offset:][:limit]
+    return collection.examples(label)[offset:][:limit]
 
 
 @router.post("/examples", response_model=Addition)
 async def add_examples(
-    service: Served, label: Annotated[str, Form()], file: uploads.Files, box: uploads.Box = None
+    service: Served,
+    collection: TheCollection,
+    label: Annotated[str, Form()],
+    file: uploads.Files,
+    box: uploads.Box = None,
 ) -> Addition | JSONResponse:
     """Add examples of a label. 200 means that every picture is safely stored, so a retry does no harm.
 
-    If any is left out, the others are still stored, and the failure also holds this answer's fields.
+    If any is left out, the others are still stored, and the failure also holds this answer's fields. Its `held` lists
+    the examples that stood in the way.
     """
-    changes = await service.work(
-        lambda: service.gallery.add(label, *(uploads.read(upload, box) for upload in file), skip_errors=True)
-    )
-    addition = Addition(**{**vars(changes), "added": len(changes.added), "examples": changes.added})
-    if faults := changes.errors + changes.conflicts:
-        return JSONResponse({"error": "\n".join(faults), **asdict(addition)}, 422 if changes.errors else 409)
-    return addition
+
+    def job() -> Addition | JSONResponse:
+        pictures = [uploads.read(upload, box) for upload in file]
+        return added(collection, pictures, collection.add(label, *pictures, skip_errors=True))
+
+    return await service.work(job, slow=len(file) > MOST_QUICK_PICTURES)
 
 
 @router.patch("/examples/{example_id}", status_code=204)
-def relabel_example(service: Served, example_id: int, relabelling: Relabelling) -> None:
+def relabel_example(collection: TheCollection, example_id: int, relabelling: Relabelling) -> None:
     """Move an example to another label, which may be new."""
-    service.gallery.relabel_example(example_id, relabelling.label)
+    collection.relabel_example(example_id, relabelling.label)
 
 
 @router.delete("/examples/{example_id}", status_code=204)
-def remove_example(service: Served, example_id: int) -> None:
-    """Remove one example."""
-    service.gallery.remove_example(example_id)
+def remove_example(collection: TheCollection, example_id: int) -> None:
+    """Remove one example, for good."""
+    collection.remove_example(example_id)
 
 
-@router.get("/examples/{example_id}/thumbnail", response_class=Response, responses=_A_PICTURE)
+@router.get("/examples/{example_id}/thumbnail", response_class=Response, responses=A_PICTURE)
 def thumbnail(
-    service: Served, example_id: int, side: Annotated[int, Query(ge=16, le=COPY_SIDE)] = COPY_SIDE
+    collection: TheCollection, example_id: int, side: Annotated[int, Query(ge=16, le=COPY_SIDE)] = COPY_SIDE
 ) -> Response:
-    """The gallery's copy of an example, at no more than `side` pixels a side."""
-    copy = service.gallery.picture(example_id)
+    """The stored copy of an example, at no more than `side` pixels a side."""
+    copy = collection.picture(example_id)
     if copy is None:
-        raise HTTPException(404, f"Example {example_id} was added as a vector, and has no picture.")
+        raise Refusal(404, "no_picture", f"Example {example_id} was added as a vector, and has no picture.")
     if side < COPY_SIDE:
         copy = encode_copy(load_picture(copy, at_least=side), side=side, quality=85)
-    return Response(copy, media_type=media_type(copy))
+    return picture_response(copy)
 
 
-@router.post("/preview", response_class=Response, responses=_A_PICTURE)
-async def preview(service: Served, file: uploads.OneFile, box: uploads.Box = None) -> Response:
-    """A picture as lookalike reads it, in a form that browsers show. Nothing is stored."""
+@router.post("/removals")
+async def remove_examples(service: Served, collection: TheCollection, removing: Removing) -> Removed:
+    """Remove these examples, as far as they are still under the label. For ten minutes, it can be undone."""
+    removal = await service.work(lambda: Removal(collection, removing.label, removing.examples))
+    return Removed(service.removals.keep(removal), removal.count)
 
-    def job() -> bytes:
-        picture = load_picture(uploads.read_one(file, box), at_least=_PREVIEW_SIDE)
-        return encode_copy(picture, side=_PREVIEW_SIDE, quality=85)
 
-    copy = await service.work(job)
-    return Response(copy, media_type=media_type(copy))
+@router.delete("/removals/{removal_id}")
+async def undo_removal(service: Served, removal_id: str) -> list[Example]:
+    """Put the examples of a removal back, under new ids. Only the process that removed them can."""
+    removal = service.removals.take(removal_id)
+    try:
+        examples = await service.work(removal.undo)
+    except LookalikeError:
+        service.removals.keep(removal, removal_id)  # for another try
+        raise
+    removal.close()
+    return examples

@@ -1,39 +1,65 @@
 // Shows the view that the address names, and hands it whatever is dropped or pasted.
 
-import * as checkUp from "./check-up.js";
-import * as compare from "./compare.js";
-import { byId } from "./dom.js";
-import "./gallery.js";
-import { labels, refreshLabels } from "./labels.js";
-import { complain } from "./messages.js";
-import { onDropOrPaste } from "./picker.js";
-import * as recognise from "./recognise.js";
-import * as teach from "./teach.js";
+import { byId, fill } from "./core/dom.js";
+import { gallery, inspector, refresh, startFollowing } from "./core/state.js";
+import { counted } from "./core/words.js";
+import { complain } from "./parts/messages.js";
+import { onDropOrPaste } from "./parts/picker.js";
+import * as checkUp from "./views/check-up.js";
+import * as compare from "./views/compare.js";
+import { demoJob, enterDemo } from "./views/demo.js";
+import * as find from "./views/find.js";
+import * as inspect from "./views/inspect.js";
+import * as recognise from "./views/recognise.js";
+import * as sort from "./views/sort.js";
+import * as teach from "./views/teach.js";
 
-const VIEWS = new Map(Object.entries({ teach, recognise, compare, "check-up": checkUp }));
+/** A view has `take(pictures, target)`, and may have `hasWork()` and `onShow()`. */
+const VIEWS = new Map(Object.entries({ start: {}, teach, recognise, sort, find, inspect, compare, "check-up": checkUp }));
 const viewName = () => location.hash.slice(1);
 
 function showView() {
-  if (!VIEWS.has(viewName())) history.replaceState(null, "", labels.length ? "#recognise" : "#teach");
-  for (const link of document.querySelectorAll("nav a")) {
-    const isShown = link.hash === location.hash;
-    byId(`${link.hash.slice(1)}-view`).hidden = !isShown;
-    link.ariaCurrent = isShown ? "page" : null;
-    if (isShown) document.title = `${link.textContent} · lookalike`;
-  }
+  const usual = gallery.labels.length ? "#recognise" : inspector.labels.length ? "#inspect" : "#start";
+  if (!VIEWS.has(viewName())) history.replaceState(null, "", usual);
+  for (const name of VIEWS.keys()) byId(`${name}-view`).hidden = name !== viewName();
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === location.hash ? "page" : null;
+  document.title = `${byId(`${viewName()}-title`).textContent} · lookalike`;
+  VIEWS.get(viewName()).onShow?.();
 }
 
+function take(pictures, target) {
+  const view = VIEWS.get(viewName());
+  if (!view?.take) throw new Error("Choose what to do first, then drop the pictures again.");
+  return view.take(pictures, target);
+}
+
+gallery.onChange(() => {
+  const { labels } = gallery;
+  const examples = labels.reduce((sum, row) => sum + row.examples, 0);
+  document.body.classList.toggle("empty", !labels.length);
+  byId("size").textContent = labels.length ? `${counted(labels.length, "label")}, ${counted(examples, "example")}` : "";
+});
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
+  if (event.reason?.constructor !== Error && !event.reason?.code) console.error(event.reason); // a bug, not a refusal
   complain(event.reason);
 });
-// Another person or the command line may have changed the gallery meanwhile.
 addEventListener("hashchange", () => {
-  byId("messages").replaceChildren();
+  fill(byId("messages"));
   showView();
-  refreshLabels();
+  byId(`${viewName()}-title`).focus({ preventScroll: true });
+  scrollTo(0, 0);
+  refresh();
 });
-document.addEventListener("visibilitychange", () => document.hidden || refreshLabels());
-onDropOrPaste((files, target) => VIEWS.get(viewName())?.take(files, target));
-if (VIEWS.has(viewName())) showView();
-refreshLabels().finally(showView); // with no view named, it depends on whether the gallery is empty
+addEventListener("beforeunload", (event) => !demoJob && [...VIEWS.values()].some((view) => view.hasWork?.()) && event.preventDefault());
+onDropOrPaste(async (...given) => take(...given));
+
+async function start() {
+  const pictures = demoJob && (await enterDemo());
+  await startFollowing();
+  showView();
+  document.body.classList.remove("starting");
+  if (pictures) await VIEWS.get(demoJob).take(pictures);
+}
+
+start();

@@ -1,0 +1,53 @@
+"""Answers that several routes give."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from fastapi import Response
+from fastapi.responses import JSONResponse
+from PIL import Image
+
+from lookalike.errors import PictureError
+from lookalike.gallery.collection import Collection
+from lookalike.gallery.following import example_of
+from lookalike.images import COPY_SIDE, ImageSource, encode_copy, load_picture, media_type
+from lookalike.results import Changes
+from lookalike.server.schemas import Addition
+from lookalike.text import storable
+
+A_PICTURE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}, "image/png": {}}}}
+
+
+def picture_response(copy: bytes) -> Response:
+    return Response(copy, media_type=media_type(copy))
+
+
+def data_url(copy: bytes) -> str:
+    return f"data:{media_type(copy)};base64,{base64.b64encode(copy).decode()}"
+
+
+def shown(picture: Image.Image, side: int = COPY_SIDE) -> str:
+    return data_url(encode_copy(picture, side=side, quality=85))
+
+
+def addition_of(changes: Changes) -> Addition:
+    return Addition(**{**vars(changes), "added": len(changes.added), "examples": changes.added})
+
+
+def added(collection: Collection, pictures: Sequence[ImageSource], changes: Changes) -> Addition | JSONResponse:
+    """A failure if any picture was left out."""
+    addition = addition_of(changes)
+    if not (faults := changes.errors + changes.conflicts):
+        return addition
+    held, code = [], "conflict"
+    for picture in pictures:
+        try:
+            load_picture(picture, at_least=1)
+            held.append(example_of(collection, picture))
+        except PictureError as error:  # met again for its code, which `changes` does not keep
+            code = error.code
+    others = [asdict(example) for example in held if example and example not in changes.added]
+    body = {"error": storable("\n".join(faults)), "code": code, **asdict(addition), "held": others}
+    return JSONResponse(body, 422 if changes.errors else 409)

@@ -1,0 +1,92 @@
+"""Finding and counting things in a photo, and handing the boxes on to other tools."""
+
+import io
+import json
+import re
+import zipfile
+from collections import Counter
+from pathlib import PurePosixPath
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+
+from lookalike.finding import Scene, Thing, exports
+from lookalike.results import Example
+from lookalike.server import uploads
+from lookalike.server.answers import addition_of
+from lookalike.server.schemas import Addition, Annotations, Found, Photo
+from lookalike.server.service import Served, TheGallery
+from lookalike.text import clean_label, printable, storable
+
+router = APIRouter(tags=["finding"])
+
+_ZIP = "application/zip"
+
+
+@router.post("/find")
+async def find(
+    service: Served,
+    gallery: TheGallery,
+    file: uploads.OneFile,
+    min_confidence: Annotated[float | None, Form(ge=0, le=1, description="Leave out boxes that are less sure")] = None,
+) -> Found:
+    """Box, name and count the things of every label. Examples that were added with a `box` work best."""
+    scene = await service.work(lambda: gallery.find(uploads.read_one(file), min_confidence=min_confidence), slow=True)
+    return Found(**vars(scene))
+
+
+@router.post("/counterexamples")
+async def add_counterexample(
+    service: Served, gallery: TheGallery, file: uploads.OneFile, box: uploads.Box = None
+) -> Addition:
+    """Teach "not this": /v1/find leaves out what looks more like it than like an example."""
+    return addition_of(await service.work(lambda: gallery.add_counterexample(uploads.read_one(file, box))))
+
+
+@router.get("/counterexamples")
+def list_counterexamples(gallery: TheGallery) -> list[Example]:
+    """The counterexamples, oldest first."""
+    return gallery.counterexamples()
+
+
+@router.delete("/counterexamples/{counterexample_id}", status_code=204)
+def remove_counterexample(gallery: TheGallery, counterexample_id: int) -> None:
+    """Remove one counterexample."""
+    gallery.remove_counterexample(counterexample_id)
+
+
+@router.post("/annotations", response_class=Response, responses={200: {"content": {"application/json": {}, _ZIP: {}}}})
+async def write_annotations(service: Served, annotations: Annotations) -> Response:
+    """Answers of /v1/find, corrected or not, as a COCO file or as a zip of YOLO labels. Nothing is stored."""
+
+    def job() -> Response:
+        scenes = [_scene(photo) for photo in annotations.scenes]
+        labels = sorted({label for scene in scenes for label in scene.counts})
+        if annotations.format == "coco":
+            return Response(json.dumps(exports.coco_document(scenes, labels)), media_type="application/json")
+        return Response(_yolo_archive(scenes, labels), media_type=_ZIP)
+
+    return await service.work(job, slow=True)
+
+
+def _scene(photo: Photo) -> Scene:
+    things = tuple(Thing(clean_label(thing.label), thing.box, thing.confidence) for thing in photo.things)
+    return Scene(storable(photo.path), photo.width, photo.height, things)
+
+
+def _yolo_archive(scenes: list[Scene], labels: list[str]) -> bytes:
+    content, seen = io.BytesIO(), Counter[str]()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("data.yaml", exports.yolo_description(labels))
+        for scene in scenes:
+            stem = _stem(scene.path or "")
+            seen[stem] += 1
+            number = f" ({seen[stem]})" if seen[stem] > 1 else ""
+            archive.writestr(f"labels/{stem}{number}.txt", exports.yolo_lines(scene, labels))
+    return content.getvalue()
+
+
+def _stem(path: str) -> str:
+    """The path without its ending, and without any step that would lead out of the archive's folder."""
+    *folders, name = [step for step in re.split(r"[/\\:]", printable(path)) if step.strip(". ")] or ["photo"]
+    return "/".join([*folders, PurePosixPath(name).stem])

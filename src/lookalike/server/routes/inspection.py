@@ -1,0 +1,57 @@
+"""Passing or failing parts. Good parts and defects are taught through the routes in `examples`."""
+
+import io
+from typing import Annotated
+
+from fastapi import APIRouter, Form
+
+from lookalike.inspection import Inspection, heat_layer
+from lookalike.server import uploads
+from lookalike.server.answers import data_url
+from lookalike.server.schemas import Inspected, InspectorSettings
+from lookalike.server.service import Served, TheInspector
+
+router = APIRouter(tags=["inspection"])
+
+_OVERLAY_SIDE = 384
+
+
+@router.post("/inspect")
+async def inspect(
+    service: Served,
+    inspector: TheInspector,
+    file: uploads.OneFile,
+    box: uploads.Box = None,
+    false_alarm_rate: Annotated[
+        float | None, Form(gt=0, lt=1, description="The share of good parts that may fail")
+    ] = None,
+    overlay: Annotated[bool, Form(description="Also give the heat map as a picture")] = False,
+) -> Inspected:
+    """Pass or fail a part, and box its defects."""
+
+    def job() -> Inspected:
+        result = inspector.inspect(uploads.read_one(file, box), false_alarm_rate=false_alarm_rate)
+        fields = {name: value for name, value in vars(result).items() if name != "heat"}
+        return Inspected(**fields, overlay=_overlay(result) if overlay else None)
+
+    return await service.work(job, slow=True)
+
+
+@router.get("/inspector/settings")
+def inspector_settings(inspector: TheInspector) -> InspectorSettings:
+    """What is used where a request does not say."""
+    settings = inspector.settings
+    return InspectorSettings(settings.false_alarm_rate, settings.any_angle)
+
+
+@router.patch("/inspector/settings", status_code=204)
+def configure_inspector(inspector: TheInspector, settings: InspectorSettings) -> None:
+    """Store the settings that are given, and keep the others."""
+    inspector.configure(**{name: value for name, value in vars(settings).items() if value is not None})
+
+
+def _overlay(result: Inspection) -> str:
+    """A square: whoever shows it stretches it over the picture."""
+    content = io.BytesIO()
+    heat_layer(result, (_OVERLAY_SIDE, _OVERLAY_SIDE)).save(content, "PNG")
+    return data_url(content.getvalue())

@@ -1,0 +1,115 @@
+"""Routes that ask a gallery about many pictures together, and never change it."""
+
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+from fastapi import APIRouter, Request, UploadFile
+
+from lookalike.arrays import Vectors
+from lookalike.batch.sorting import group_unknown
+from lookalike.errors import EmptyGalleryError, InputError, PictureError
+from lookalike.gallery import Gallery
+from lookalike.results import Recognition
+from lookalike.server import uploads
+from lookalike.server.schemas import Sorted, Unreadable
+from lookalike.server.service import MOST_QUICK_PICTURES, Served, TheGallery
+
+router = APIRouter(tags=["questions"])
+
+Answer = TypeVar("Answer", bound=Recognition)
+
+_MOST_QUICK_BYTES = 2**20  # of vectors
+
+
+@router.post("/recognize-many")
+async def recognize_many(
+    request: Request,
+    service: Served,
+    gallery: TheGallery,
+    file: uploads.FilesOrNone = None,
+    vectors: uploads.VectorFile = None,
+    box: uploads.Box = None,
+    top: uploads.Top = 3,
+    false_accept_rate: uploads.Rate = None,
+    closed_set: uploads.ClosedSet = False,
+    adapt: uploads.Adapt = False,
+) -> list[Recognition | Unreadable]:
+    """An answer for each picture, in order. An unreadable one gets an `error`, and the others their results."""
+
+    def job() -> list[Recognition | Unreadable]:
+        gallery.threshold(false_accept_rate)  # an empty gallery fails before the pictures are read
+        pile = _Pile.read(gallery, file, vectors, box)
+        results = gallery.recognize_many(
+            pile.vectors, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set, adapt=adapt
+        )
+        return pile.answers(results)
+
+    answers = await service.work(job, slow=_is_slow(file, vectors))
+    for answer in answers:
+        if isinstance(answer, Recognition):
+            request.app.state.metrics.count(answer)
+    return answers
+
+
+@router.post("/sort")
+async def sort(
+    service: Served,
+    gallery: TheGallery,
+    file: uploads.FilesOrNone = None,
+    vectors: uploads.VectorFile = None,
+    false_accept_rate: uploads.Rate = None,
+    adapt: uploads.Adapt = True,
+) -> list[Sorted | Unreadable]:
+    """As /v1/recognize-many, with the unknown pictures grouped by likeness. An empty gallery groups them all."""
+
+    def job() -> list[Sorted | Unreadable]:
+        pile = _Pile.read(gallery, file, vectors)
+        try:
+            results = gallery.recognize_many(pile.vectors, top=1, false_accept_rate=false_accept_rate, adapt=adapt)
+        except EmptyGalleryError:
+            results = [Recognition(None, None, 0.0, (), rough=True)] * len(pile.vectors)
+        groups = group_unknown(pile.vectors, [result.label for result in results])
+        return pile.answers(
+            [Sorted(**vars(result), group=group) for result, group in zip(results, groups, strict=True)]
+        )
+
+    return await service.work(job, slow=True)
+
+
+def _is_slow(files: list[UploadFile] | None, vectors: list[UploadFile] | None) -> bool:
+    return (
+        len(files or []) > MOST_QUICK_PICTURES or sum(upload.size or 0 for upload in vectors or []) > _MOST_QUICK_BYTES
+    )
+
+
+@dataclass(frozen=True)
+class _Pile:
+    vectors: Vectors
+    """Of the readable pictures."""
+    places: list[str | Unreadable | None]
+    """For every picture: its name, if it came with one, or why it has no vector."""
+
+    @classmethod
+    def read(
+        cls, gallery: Gallery, files: list[UploadFile] | None, vectors: list[UploadFile] | None, box: str | None = None
+    ) -> "_Pile":
+        model = gallery.model
+        if vectors and not files:
+            rows = uploads.read_vectors(vectors, model.dimension)
+            return cls(rows, [None] * len(rows))
+        if vectors or not files:
+            raise InputError('"file" is missing or empty.' if not files else 'Give "file" or "vectors", not both.')
+        outcomes = list(model.embed_each(uploads.read(upload, box) for upload in files))
+        readable = [outcome.vector for outcome in outcomes if not isinstance(outcome, PictureError)]
+        places: list[str | Unreadable | None] = [
+            Unreadable(name, str(outcome), outcome.code) if isinstance(outcome, PictureError) else name
+            for name, outcome in zip(map(uploads.name_of, files), outcomes, strict=True)
+        ]
+        return cls(np.array(readable, np.float32).reshape(-1, model.dimension), places)
+
+    def answers(self, results: list[Answer]) -> list[Answer | Unreadable]:
+        remaining = iter(results)
+        return [
+            place if isinstance(place, Unreadable) else replace(next(remaining), path=place) for place in self.places
+        ]

@@ -1,0 +1,17 @@
+// Trying a job on drawn pictures. The address names the job, and the server keeps the demo apart from the gallery.
+
+import * as api from "../core/api.js";
+import { byId } from "../core/dom.js";
+import { given } from "../parts/picker.js";
+
+export const demoJob = new URLSearchParams(location.search).get("demo");
+
+/** From here on, every request goes to the demo. Resolves to the pictures to try it on. */
+export async function enterDemo() {
+  byId("demo-notice").hidden = false;
+  api.connection.headers["Lookalike-Demo"] = "starting"; // so that nothing reaches the gallery if this fails
+  const { id, pictures } = await api.post("demos", { job: demoJob });
+  api.connection.headers["Lookalike-Demo"] = id;
+  const bytesOf = (url) => Uint8Array.from(atob(url.split(",")[1]), (letter) => letter.charCodeAt());
+  return pictures.map(({ name, url }) => given(new File([bytesOf(url)], name)));
+}

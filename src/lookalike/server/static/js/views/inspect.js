@@ -1,0 +1,161 @@
+// The Inspect view: each part passes or fails, with its defects boxed. One press calls it fine, or names a defect.
+
+import * as api from "../core/api.js";
+import { downloadCsv } from "../core/downloads.js";
+import { button, byId, draw, el, focusForTyping, named, newestOnly, onSubmit } from "../core/dom.js";
+import { inspector, refresh } from "../core/state.js";
+import { counted, percent, tallyOf } from "../core/words.js";
+import { labelList } from "../parts/label-list.js";
+import { tell } from "../parts/messages.js";
+import { askLabel, labelField } from "../parts/naming.js";
+import { Photos } from "../parts/photos.js";
+import { picker } from "../parts/picker.js";
+import { asShares } from "../parts/pictures.js";
+import { teachingBatch, teachOne } from "../parts/teaching.js";
+
+const GOOD = "good"; // the label that an inspector lists its good parts under
+const USUAL_RATES = [0.01, 0.02, 0.05, 0.1, 0.2];
+const MOST_OFFERED = 4; // names of defects
+const RED = 4;
+
+const chooser = picker("Drop or paste parts to inspect", inspect);
+const goodChooser = picker("Drop or paste good parts", teachGood);
+const teaching = teachingBatch(inspector);
+const verdict = el("div.verdict.stack", { tabindex: -1 });
+const field = labelField(inspector, "What is this defect?");
+const editor = onSubmit(el("form.stack", {}, field.element, el("div.buttons", {}, el("button.primary", {}, "Teach it"))), () =>
+  teachDefect(photos.viewer.draft, field.input.value.trim()),
+);
+const rate = el("select", { onchange: () => configure({ false_alarm_rate: Number(rate.value) }) });
+const anyAngle = el("input", { type: "checkbox", onchange: () => configure({ any_angle: anyAngle.checked }) });
+const askSettings = newestOnly(() => api.get("inspector/settings"));
+const settings = el(
+  "div.card.stack",
+  {},
+  el("label", {}, "How many good parts may fail?", rate),
+  el("p.soft", {}, "Allow more, and it misses fewer defects. This holds for everyone who inspects here."),
+  el("label.check", {}, anyAngle, "Parts may lie at any angle"),
+);
+const heat = el("input", { type: "checkbox", onchange: render });
+const outcomeOf = ({ answer }) => (answer.passed ? "passed" : "failed");
+const photos = new Photos({
+  collection: inspector,
+  doing: "Inspecting",
+  canAsk: () => goodParts() > 0,
+  question: () => ({ overlay: true }),
+  route: "inspect",
+  tally: (answered) => tallyOf(answered.map(outcomeOf), ["passed", "failed"]),
+  caption: ({ answer }) => (answer.passed ? { text: "Pass", tone: "good" } : { text: "Fail", tone: "bad" }),
+  controls: button(".when-idle", "Download CSV", downloadResults),
+  viewer: { purpose: "It missed a defect? Put a box round it.", removal: "Cancel", onDraft },
+  panel: el("div.stack", {}, editor, verdict, el("label.check", {}, heat, "Show the heat map")),
+  onChange: render,
+  onClear: () => chooser.querySelector("button").focus(),
+});
+
+const goodParts = () => inspector.find(GOOD)?.examples ?? 0;
+
+export const hasWork = () => photos.items.length > 0 || teaching.isRunning;
+export const onShow = () => photos.askAgain();
+
+/** Until it has a good part, there is nothing else that a picture could be for. */
+export function take(pictures, target) {
+  return !goodParts() || byId("good-work").contains(target ?? null) ? teachGood(pictures) : inspect(pictures);
+}
+
+function inspect(pictures) {
+  return photos.add(pictures);
+}
+
+function teachGood(pictures) {
+  teaching.forget(teaching.withState("done"));
+  return teaching.add(pictures.map((picture) => ({ ...picture, label: GOOD })));
+}
+
+function render() {
+  const { chosen, viewer } = photos;
+  byId("inspect-work").hidden = !goodParts() && !photos.items.length;
+  settings.hidden = !goodParts();
+  byId("inspect-labels").hidden = !inspector.labels.length;
+  chooser.classList.toggle("slim", photos.items.length > 0);
+  goodChooser.classList.toggle("slim", goodParts() > 0);
+  editor.hidden = !viewer.draft;
+  if (!chosen) return;
+  const { answer } = chosen;
+  const defects = (answer?.defects ?? []).map(({ box, label }) => ({ box: asShares(box, answer.area.slice(2)), label }));
+  const known = inspector.labels.map(({ label }) => label).filter((label) => label !== GOOD);
+  viewer.overlay = heat.checked && answer?.overlay;
+  viewer.setMarks(defects.map(({ box, label }, index) => ({ box, name: label ?? `Defect ${index + 1}`, hue: RED })), (index) => nameDefect(defects[index]));
+  const waiting = goodParts() ? (photos.batch.faultOf(chosen) ?? "Inspecting…") : "It has no good part to compare with.";
+  draw(verdict, [chosen.path, answer ? [answer.passed, answer.rough, defects, known, goodParts()] : waiting], () => [
+    el("p.soft", {}, named(chosen.path)),
+    answer ? judgement(answer, defects, known) : el("p", { role: "status" }, waiting),
+  ]);
+}
+
+function judgement({ passed, rough }, defects, known) {
+  const row = (defect, index) => {
+    const offered = defect.label === null ? known.slice(0, MOST_OFFERED) : [];
+    const offer = (label) => button("", named(label), () => teachDefect(defect.box, label), { "aria-label": `Defect ${index + 1} is ${label}` });
+    const title = el("b", {}, defect.label === null ? `Defect ${index + 1}` : named(defect.label));
+    const other = button(".quiet", defect.label === null ? "Name it…" : "Other…", () => nameDefect(defect), { "aria-label": `Name defect ${index + 1}` });
+    return el("li", {}, title, offered.map(offer), other);
+  };
+  return [
+    el(`h2.${passed ? "good" : "bad"}`, { "aria-live": "polite" }, passed ? "Pass" : "Fail"),
+    passed ? el("p", {}, "Nothing differs from the good parts by more than is usual.") : el("ul.defects", {}, defects.map(row)),
+    !passed && el("div.buttons", {}, button("", "This is fine", callFine)),
+    rough && el("p.soft", {}, `This is a rough judgement, from ${counted(goodParts(), "good part")}. More make it firmer.`),
+  ];
+}
+
+function onDraft(box, isDrawn) {
+  render();
+  if (box && isDrawn) focusForTyping(field.input);
+}
+
+async function nameDefect({ box, label }) {
+  const name = await askLabel(inspector, "What is this defect?", "Teach it", { value: label ?? "" });
+  if (name !== null) await teachDefect(box, name);
+}
+
+/** As a good part, the inside of a box would stand for the whole part. */
+const teachDefect = (box, label) => (label.toLowerCase() === GOOD ? callFine() : teach({ box, label }, ["It will call such defects ", named(label), "."]));
+
+const callFine = () => teach({ label: GOOD }, "It is now one of the good parts.");
+
+async function teach(lesson, message) {
+  const stored = await teachOne(inspector, { file: photos.chosen.file, ...lesson });
+  if (!stored) return;
+  photos.viewer.draft = null;
+  render();
+  verdict.focus({ preventScroll: true });
+  tell(message, { undo: stored.undo && (() => stored.undo().then(refresh)) });
+}
+
+async function showSettings() {
+  const { false_alarm_rate: current, any_angle: isAnyAngle } = await askSettings();
+  const rates = [...new Set([...USUAL_RATES, current])].sort((a, b) => a - b);
+  draw(rate, rates, () => rates.map((value) => el("option", { value }, percent(value))));
+  rate.value = current;
+  anyAngle.checked = isAnyAngle;
+}
+
+async function configure(settings) {
+  await api.sendJson("PATCH", "inspector/settings", settings).finally(showSettings);
+  await refresh();
+}
+
+function downloadResults() {
+  const row = (photo) => {
+    const { passed, score, defects } = photo.answer ?? {};
+    return [photo.path, passed, score, defects?.map(({ label }) => label ?? "unnamed").join("; "), photos.batch.faultOf(photo)];
+  };
+  downloadCsv("inspected.csv", [["path", "passed", "score", "defects", "error"], ...photos.items.map(row)]);
+}
+
+byId("inspect-work").append(chooser, photos.element);
+byId("good-work").append(teaching.element, goodChooser, settings);
+inspector.onChange(showSettings);
+byId("inspect-labels").append(labelList(inspector, { isFixed: (label) => label === GOOD }));
+render();

@@ -1,0 +1,32 @@
+"""What a request works on: the served gallery and inspector, or a demo's."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass, field
+
+from lookalike.gallery import Gallery
+from lookalike.gallery.collection import Collection
+from lookalike.gallery.following import place_of, state_of
+from lookalike.inspection import Inspector
+from lookalike.server.schemas import Status
+from lookalike.stores import is_database_url
+
+
+@dataclass(frozen=True)
+class Workspace:
+    gallery: Gallery
+    inspector: Inspector | None = None
+    name: str = field(default_factory=secrets.token_urlsafe)
+    """Unguessable. It names a demo, and stands in for the place of a gallery in memory."""
+
+    def status_of(self, collection: Collection) -> Status:
+        place, state = place_of(collection) or self.name, state_of(collection)
+        # A file may be swapped between two runs. A database's several servers must give the same tokens.
+        run = "" if is_database_url(place) else self.name
+        model = state.model.fingerprint if state.model else ""
+        return Status(_token(place), _token(place + run + state.removals), state.revision, model)
+
+
+def _token(text: str) -> str:
+    """Tells places apart without naming them."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
