@@ -67,7 +67,7 @@ def import_model(
         licence: For the manifest.
         progress: Called with the calibration pictures embedded and their total.
     """
-    folder, given = Path(out).resolve(), InputFormat(size, mean, deviation, channel_order, pixel_range)
+    folder, stated = Path(out).resolve(), InputFormat(size, mean, deviation, channel_order, pixel_range)
     check_destination(folder)
     samples = drawn_samples() if pictures is None else _samples(pictures)
     # In other proportions than the network's, so that a wrong crop shows.
@@ -75,7 +75,7 @@ def import_model(
         load_picture(picture, at_least=400).convert("RGB").resize((400, 300))
         for _, picture in (samples[0], samples[-1])
     ]
-    network = _network(source, given, output, trials)
+    network = _network(source, stated, output, trials)
     preprocessing, expected = network.input.preprocessing, network.expected
     wrapped = wrap(network, np.stack([preprocessing.apply(picture) for picture in trials]))
     notes: dict[str, Any] = {
@@ -113,10 +113,10 @@ def _samples(pictures: Any) -> Samples:
     return read_samples([(str(number), picture) for number, picture in enumerate(as_many(pictures))])
 
 
-def _network(source: Any, given: InputFormat, output: str | None, trials: list[Image.Image]) -> Network:
+def _network(source: Any, stated: InputFormat, output: str | None, trials: list[Image.Image]) -> Network:
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if path and path.is_file():
-        return read_onnx(path, given, output)
+        return read_onnx(path, stated, output)
     if path and not path.exists() and (path.suffix.lower() == ".onnx" or path.is_absolute() or path is source):
         raise InputError(f"{path} does not exist. Check the path.")
     if path and (path / MANIFEST).is_file() and (path / ENCODER).is_file():
@@ -132,11 +132,11 @@ def _network(source: Any, given: InputFormat, output: str | None, trials: list[I
     if path is None:
         from lookalike.train.tracing.modules import trace_module
 
-        return trace_module(source, given, trials)
+        return trace_module(source, stated, trials)
     require("transformers", "import", "Importing a transformers model")
     from lookalike.train.tracing.hugging_face import trace_transformers
 
-    return trace_transformers(os.fspath(source), given, trials)
+    return trace_transformers(os.fspath(source), stated, trials)
 
 
 def _described(source: Any) -> str:

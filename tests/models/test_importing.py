@@ -216,14 +216,17 @@ def test_the_default_calibration_comes_from_the_given_pictures(pictures, few, tm
     linear_graph(graph := tmp_path / "theirs.onnx", ["N", 3, 12, 8])
     steel = {label: files[:3] for label, files in pictures("steel").items()}
     lone = [*(files[0] for files in few.values()), tmp_path / "absent.jpg"]
-    models = [import_model(graph, tmp_path / str(n), pictures=given, **HALVES) for n, given in enumerate([few, steel])]
-    assert models[0].manifest.calibration != models[1].manifest.calibration
+    model = import_model(graph, tmp_path / "steel", pictures=steel, **HALVES)
+    vectors, labels = model.embed(file for files in steel.values() for file in files), np.arange(18) // 3
+    different = model.head.unbounded((vectors @ vectors.T)[labels[:, None] < labels])
+    calibration = model.manifest.calibration
+    assert (calibration.pair_mean, calibration.pair_spread) == pytest.approx((different.mean(), different.std()), 1e-3)
     assert not caplog.text
     import_model(graph, tmp_path / "lone", pictures=lone, **HALVES)
-    assert "absent.jpg" in caplog.text and "altered copies" in caplog.text
+    assert "absent.jpg" in caplog.text and "only 2 labels" in caplog.text
     with pytest.raises(InputError, match="at least 2 labels"):
         import_model(graph, tmp_path / "one", pictures=lone[-2:], **HALVES)
-    gallery = Gallery(model=models[0])
+    gallery = Gallery(model=model)
     for label, files in few.items():
         gallery.add(label, files[0])
     assert gallery.recognize(files[0], closed_set=True).label == label

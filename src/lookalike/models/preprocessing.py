@@ -56,7 +56,7 @@ class Preprocessing:
         return 1 if tuple(self.stored()) == _FORMAT_1 else 2
 
     def stored(self) -> dict[str, Any]:
-        """The fields that a manifest holds. Later ones are left out unless set, so older releases still read it."""
+        """The fields that a manifest holds. Later ones are left out unless set, which keeps old fingerprints."""
         return {name: value for name, value in asdict(self).items() if value}
 
     def apply(self, picture: Image.Image) -> NDArray[np.uint8]:
