@@ -44,8 +44,8 @@ class Check:
             return f"Fine-tuning may have helped: {counts}, which could be chance.\n{advice}"
         if self.verdict == "unchecked":
             return f"Fine-tuning was not checked: that takes validation, and labels with 3 examples or more.\n{advice}"
-        doubt = "So few can hide a gain. " * (self.pictures < _ENOUGH_TO_SEE_A_GAIN)
-        return f"Fine-tuning has not helped in its check: {counts}.\n{doubt}{advice}"
+        caveat = "So few can hide a gain. " * (self.pictures < _ENOUGH_TO_SEE_A_GAIN)
+        return f"Fine-tuning has not helped in its check: {counts}.\n{caveat}{advice}"
 
 
 @dataclass(frozen=True)
