@@ -22,7 +22,7 @@ from lookalike import Model
 from lookalike.recognition import CalibrationSet, Defaults, Recognizer, measure_defaults
 from lookalike.recognition.heads import Examples, Head, make_head
 from lookalike.recognition.judge.features import FEATURES, PILE_FEATURES
-from lookalike.recognition.judge.model import RATES, SIZES, WEIGHTS, Judge, judge_name
+from lookalike.recognition.judge.model import RATES, WEIGHTS, Judge, judge_name
 
 GALLERIES = {"grocery": 300, "assorted": 300, "objects": 70}  # the others have 150
 TESTS, DECAY, STEPS = 5, 3e-4, 120
@@ -119,18 +119,25 @@ def fit_tests(rows: list[Judged], signs: np.ndarray) -> np.ndarray:
     return tests
 
 
-def thresholds(judge: Judge, rows: list[Judged]) -> np.ndarray:
-    """For each size and rate, the lowest threshold at which galleries let in no more than the rate, on average."""
-    grid, table = np.arange(-8, 8, 0.01), []
-    nearest = [np.abs(np.log(np.array(SIZES) / row.labels)).argmin() for row in rows]
-    for size in range(len(SIZES)):
-        chosen = [row for row, own in zip(rows, nearest, strict=True) if own == size] or rows
-        odds = [np.sort(judge.log_odds(row.features[~row.is_known])) for row in chosen]
-        let_in = np.array([1 - np.searchsorted(each, grid) / len(each) for each in odds])
-        # One query in a small draw is already a few percent.
-        caps = np.maximum(HOPELESS * np.array(RATES), 0.12)
-        table.append([grid[np.argmax(let_in.clip(max=cap).mean(0) <= r)] for r, cap in zip(RATES, caps, strict=True)])
-    return np.maximum.accumulate(table)  # or a new label could lower the bar for the others
+def thresholds(judge: Judge, rows: list[Judged], hopeless: float) -> list[float]:
+    """For each rate, the lowest threshold at which these galleries let in no more than that, on average."""
+    grid = np.arange(-8, 8, 0.01)
+    odds = [np.sort(judge.log_odds(row.features[~row.is_known])) for row in rows]
+    let_in = np.array([1 - np.searchsorted(each, grid) / len(each) for each in odds])
+    caps = np.maximum(hopeless * np.array(RATES), 0.12)  # one query of a small draw is already a few percent
+    return [grid[np.argmax(let_in.clip(max=cap).mean(0) <= rate)] for rate, cap in zip(RATES, caps, strict=True)]
+
+
+def tables(judge: Judge, rows: list[Judged]) -> dict[str, np.ndarray]:
+    """Up to a dozen labels share a threshold: for a given share of false accepts, that finds the most."""
+    few, many = ([row for row in rows if (row.labels > 16) == side] for side in (False, True))
+    usual = np.maximum.accumulate([thresholds(judge, each, HOPELESS) for each in (few, few, many)])
+    found = {"any": usual}
+    for name, sources, bound in (("individuals", INDIVIDUALS, np.maximum), ("kinds", KINDS, np.minimum)):
+        # The word matters most where there are too few labels to show it.
+        own = thresholds(judge, [row for row in few if row.source in sources and row.labels < 4], np.inf)
+        found[name] = usual + np.outer([1, 0.3, 0], bound(own - usual[0], 0))
+    return found
 
 
 def fit(rows: list[Judged], has_pile: bool) -> dict:
@@ -138,11 +145,7 @@ def fit(rows: list[Judged], has_pile: bool) -> dict:
     rows = [row for row in rows if (~row.is_known).sum() > 4]
     judge = Judge(fit_tests(rows, np.array(list(signs.values()))), {}, 0)
     spans = [np.diff(np.quantile(judge.log_odds(row.features[~row.is_known]), [0.5, 0.95])) for row in rows]
-    usual = thresholds(judge, rows)
-    tables = {"any": usual}
-    for name, sources, bound in (("individuals", INDIVIDUALS, np.maximum), ("kinds", KINDS, np.minimum)):
-        tables[name] = bound(usual, thresholds(judge, [row for row in rows if row.source in sources]))
-    judge = replace(judge, thresholds=tables, tail=float(np.mean(spans) / np.log(10)))
+    judge = replace(judge, thresholds=tables(judge, rows), tail=float(np.mean(spans) / np.log(10)))
     return {
         "tests": dict(zip(signs, judge.tests.T.round(4).tolist(), strict=True)),
         "thresholds": {name: table.round(2).tolist() for name, table in judge.thresholds.items()},

@@ -30,6 +30,7 @@ _PILE_JUDGED = 400
 _AT_ONCE = 256
 _PLAUSIBLE_RATE = 0.25
 _MOST_ADAPTED = 1000
+_PRESENT = (0.22, 0.35)  # the chance of being in a pile, which three labels in four reach, for no trust in it and full
 _TIE_SHARPNESS = 20.0
 # The judge was fitted on galleries of up to the first number of labels. At the second, probes alone set the threshold.
 _PROBES_FROM, _PROBES_ALONE = 40, 300
@@ -175,13 +176,14 @@ class Recognizer:
     @cached_property
     def scorer(self) -> Scorer:
         scorer = self.head.fit(self.examples, pile=self.pile, augmented=self._augmented)
-        if self.pile is None or not self.head.is_fitted:
+        if self.pile is None or not self.head.is_fitted or len(self.examples.counts) < 4:
             return scorer
-        # A label learns from the pile only as far as it seems to be in it. Otherwise it would adopt a stranger.
+        # Labels learn from the pile only if most seem to be in it. An absent one would adopt a stranger.
         names, log_odds = self.best_matches(self.pile, scorer=scorer)
         presence = np.zeros(len(self.examples.counts))
         np.maximum.at(presence, np.searchsorted(self.examples.names, names), sigmoid(log_odds))
-        return scorer.refined(self.pile, presence)
+        weight = float(np.interp(np.quantile(presence, 0.25), _PRESENT, (0, 1)))
+        return scorer.refined(self.pile, weight) if weight else scorer
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -18,7 +18,6 @@ _CENTRE_UNCERTAINTY = 3.0
 _CAMERA_SHIFT = 0.75  # of the offset between cameras; the rest may be a difference in what they show
 _TINY = 1e-6
 _REFINEMENTS = 2
-_PRESENCE = (0.2, 0.5)  # a label's chance of being in the pile, at which it starts to learn from it, and learns fully
 _EXAMPLE_WEIGHT = 2.0  # against a pile picture that surely belongs to the label
 
 
@@ -107,15 +106,15 @@ class AdaptiveScorer:
         lengths = np.sqrt(np.maximum(np.einsum("ij,ij->i", damped, centred), 0) + self.anchor)[:, None]
         return (damped @ self._prototypes.T + self.anchor) * self._label_scales / lengths
 
-    def refined(self, pile: Vectors, presence: Scores) -> "AdaptiveScorer":
+    def refined(self, pile: Vectors, weight: float) -> "AdaptiveScorer":
         scorer, beside = self, Pile.beside(self.examples, pile)
         for _ in range(_REFINEMENTS):
-            scorer = scorer._moved_towards(beside, np.interp(presence, _PRESENCE, (0, 1)).astype(np.float32))
+            scorer = scorer._moved_towards(beside, weight)
         return scorer
 
-    def _moved_towards(self, pile: Pile, weights: Vectors) -> "AdaptiveScorer":
+    def _moved_towards(self, pile: Pile, weight: float) -> "AdaptiveScorer":
         """Move each prototype towards the pile's pictures of its label, as far as they can be guessed."""
-        memberships = weights * pile.memberships(self.scores((2 * pile.vectors + pile.neighbour_means) / 3))
+        memberships = weight * pile.memberships(self.scores((2 * pile.vectors + pile.neighbour_means) / 3))
         own = (_EXAMPLE_WEIGHT * self.examples.counts).astype(np.float32)[:, None]
         totals = own * (self.examples.means + self.shift) + memberships.T @ pile.vectors
         return replace(self, moved=totals / (own + memberships.sum(0)[:, None]))

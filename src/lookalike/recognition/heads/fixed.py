@@ -120,7 +120,7 @@ class FixedScorer:
     def for_examples(self, examples: Examples) -> "FixedScorer":
         return replace(self, examples=examples)
 
-    def refined(self, pile: Vectors, presence: Scores) -> "FixedScorer":
+    def refined(self, pile: Vectors, weight: float) -> "FixedScorer":
         return self
 
     def arrays(self) -> dict[str, Any]:

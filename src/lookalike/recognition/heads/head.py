@@ -22,8 +22,8 @@ class Scorer(Protocol):
     def for_examples(self, examples: Examples) -> "Scorer":
         """Score other labels, with nothing fitted again."""
 
-    def refined(self, pile: Vectors, presence: Scores) -> "Scorer":
-        """Learn more of each label from unlabelled pictures. `presence` is each label's chance of being among them."""
+    def refined(self, pile: Vectors, weight: float) -> "Scorer":
+        """Learn more of each label from unlabelled pictures. `weight`, up to 1, is how far to trust them."""
 
     def arrays(self) -> dict[str, Any]:
         """Return what was slow to fit, for `Head.restore`."""

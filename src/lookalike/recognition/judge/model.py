@@ -13,7 +13,7 @@ from lookalike.arrays import Scores
 LabelsAre: TypeAlias = Literal["individuals", "kinds"]
 
 WEIGHTS = Path(__file__).with_name("weights.json")
-SIZES = (3, 8, 24)  # numbers of labels, and
+SIZES = (2, 12, 40)  # numbers of labels, and
 RATES = (0.5, 0.2, 0.1, 0.05, 0.02, 0.01)  # false-accept rates, at which thresholds are tabled
 
 
