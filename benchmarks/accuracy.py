@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from common import Pictures, by_label, held_out, spaced
+from common import Pictures, by_label, enrolled, held_out, spaced
 
-from lookalike import Gallery, Model
+from lookalike import Model
 from lookalike.arrays import unit
 from lookalike.evaluation.metrics import Roc
 
@@ -29,9 +29,7 @@ def ours(name: str) -> System:
     model = Model.load(name)
 
     def answer(examples: Pictures, queries: list[Path]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        gallery, pairs = Gallery(model=model), [(label, file) for label, files in examples.items() for file in files]
-        gallery.add_vectors([label for label, _ in pairs], model.embed(file for _, file in pairs))
-        results = gallery.recognize_many(queries, top=1, false_accept_rate=RATE)
+        results = enrolled(model, examples).recognize_many(model.embed(queries), top=1, false_accept_rate=RATE)
         best, accepted, confidence = zip(
             *((r.candidates[0].label, bool(r.label), r.confidence) for r in results), strict=True
         )

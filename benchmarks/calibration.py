@@ -1,4 +1,4 @@
-"""What `calibrate` buys: a pool of unlabelled pictures, and a confidence that means what it says.
+"""What `calibrate` buys: a pile of unlabelled pictures, and a confidence that means what it says.
 
 python benchmarks/calibration.py
 """
@@ -6,20 +6,13 @@ python benchmarks/calibration.py
 import logging
 
 import numpy as np
-from common import Pictures, by_label, for_tuning, held_out, target
+from common import Pictures, by_label, enrolled, for_tuning, held_out, target
 
 from lookalike import Gallery, Model
 from lookalike.evaluation.metrics import Reliability
 
 DRAWS = 8
 RATE = 0.10
-
-
-def enrolled(model: Model, examples: Pictures) -> Gallery:
-    gallery = Gallery(model=model)
-    labels = [label for label, files in examples.items() for _ in files]
-    gallery.add_vectors(labels, model.embed(file for files in examples.values() for file in files))
-    return gallery
 
 
 def ask(gallery: Gallery, queries: Pictures) -> dict[str, np.ndarray]:
@@ -39,18 +32,18 @@ def half(labels: list[str], rng: np.random.Generator) -> list[str]:
     return [labels[index] for index in rng.permutation(len(labels))[: len(labels) // 2]]
 
 
-def with_pool(model: Model) -> None:
-    """Catalogue examples, all of grocery/train without its labels as the pool, and all of grocery/test as queries."""
+def with_pile(model: Model) -> None:
+    """Catalogue examples, all of grocery/train without its labels as the pile, and all of grocery/test as queries."""
     catalogue, queries, rng = by_label("grocery/iconic"), by_label("grocery/test"), np.random.default_rng(0)
-    pool = [file for files in by_label("grocery/train").values() for file in files]
+    pile = [file for files in by_label("grocery/train").values() for file in files]
 
     def answers(labels: list[str]) -> dict[str, np.ndarray]:
         gallery = enrolled(model, {label: catalogue[label] for label in labels})
-        gallery.calibrate(unlabelled=pool)
+        gallery.calibrate(unlabelled=pile)
         return ask(gallery, queries)
 
-    print(f"Catalogue without a pool: accuracy {100 * ask(enrolled(model, catalogue), queries)['is_right'].mean():.1f}")
-    target("Catalogue with a pool: accuracy", 100 * answers(list(catalogue))["is_right"].mean(), at_least=58)
+    print(f"Catalogue without a pile: accuracy {100 * ask(enrolled(model, catalogue), queries)['is_right'].mean():.1f}")
+    target("Catalogue with a pile: accuracy", 100 * answers(list(catalogue))["is_right"].mean(), at_least=58)
     draws = [answers(half(list(catalogue), rng)) for _ in range(DRAWS)]
     found = np.mean([(a["is_right"] & a["is_accepted"])[a["is_known"]].mean() for a in draws])
     target("  half the labels enrolled: found", 100 * found, at_least=20)
@@ -92,7 +85,7 @@ def confidence(model: Model, name: str, shots: int, samples_each: int | None) ->
 def main() -> None:
     logging.disable(logging.WARNING)
     model = Model.load()
-    with_pool(model)
+    with_pile(model)
     for name, samples_each in (
         ("steel", 24),
         ("steel", 70),

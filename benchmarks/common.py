@@ -10,8 +10,12 @@ import time
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from lookalike import Gallery, Model
 
 DATA = Path(os.environ.get("LOOKALIKE_DATA", Path(__file__).parent.parent.parent / "shared" / "data"))
 LOOKALIKE = [sys.executable, "-m", "lookalike"]
@@ -56,6 +60,14 @@ def for_tuning(name: str, count: int = 30) -> Pictures:
         return by_label("grocery/train" if name == "grocery" else name)
     held = held_out(name)
     return {label: spaced([f for f in files if f not in held[label]], count) for label, files in by_label(name).items()}
+
+
+def enrolled(model: "Model", examples: Pictures) -> "Gallery":
+    from lookalike import Gallery
+
+    gallery = Gallery(model=model)
+    gallery.add_labelled((label, file) for label, files in examples.items() for file in files)
+    return gallery
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:

@@ -27,7 +27,9 @@ from lookalike.recognition.judge.model import RATES, WEIGHTS, Judge, judge_name
 GALLERIES = {"grocery": 300, "assorted": 300, "objects": 70}  # the others have 150
 TESTS, DECAY, STEPS = 5, 3e-4, 120
 ORDERING = 2.0  # the weight of putting known before unknown within one gallery, against that of honest odds
-HOPELESS = 2.5  # times the rate: false accepts past this, in a gallery that no threshold could save, are not counted
+# Times the rate, alone and with a pile. Some galleries no threshold could save, such as one blood cell among others.
+# Their false accepts past this are not counted, or they would set the bar for everyone.
+HOPELESS = {False: 2.7, True: 4.0}
 WRITING = ("characters", "digits", "signatures")
 
 
@@ -128,10 +130,10 @@ def thresholds(judge: Judge, rows: list[Judged], hopeless: float) -> list[float]
     return [grid[np.argmax(let_in.clip(max=cap).mean(0) <= rate)] for rate, cap in zip(RATES, caps, strict=True)]
 
 
-def tables(judge: Judge, rows: list[Judged]) -> dict[str, np.ndarray]:
+def tables(judge: Judge, rows: list[Judged], hopeless: float) -> dict[str, np.ndarray]:
     """Up to a dozen labels share a threshold: for a given share of false accepts, that finds the most."""
     few, many = ([row for row in rows if (row.labels > 16) == side] for side in (False, True))
-    usual = np.maximum.accumulate([thresholds(judge, each, HOPELESS) for each in (few, few, many)])
+    usual = np.maximum.accumulate([thresholds(judge, each, hopeless) for each in (few, few, many)])
     found = {"any": usual}
     for name, sources, bound in (("individuals", INDIVIDUALS, np.maximum), ("kinds", KINDS, np.minimum)):
         # The word matters most where there are too few labels to show it.
@@ -145,7 +147,7 @@ def fit(rows: list[Judged], has_pile: bool) -> dict:
     rows = [row for row in rows if (~row.is_known).sum() > 4]
     judge = Judge(fit_tests(rows, np.array(list(signs.values()))), {}, 0)
     spans = [np.diff(np.quantile(judge.log_odds(row.features[~row.is_known]), [0.5, 0.95])) for row in rows]
-    judge = replace(judge, thresholds=tables(judge, rows), tail=float(np.mean(spans) / np.log(10)))
+    judge = replace(judge, thresholds=tables(judge, rows, HOPELESS[has_pile]), tail=float(np.mean(spans) / np.log(10)))
     return {
         "tests": dict(zip(signs, judge.tests.T.round(4).tolist(), strict=True)),
         "thresholds": {name: table.round(2).tolist() for name, table in judge.thresholds.items()},

@@ -1,6 +1,7 @@
 """Large galleries beside small ones, and the index beside faiss's exact search.
 
     python benchmarks/large_gallery.py recognise    # 100,000 examples in 50,000 labels
+    python benchmarks/large_gallery.py command      # a repeated command, from 100 to 100,000 examples
     python benchmarks/large_gallery.py search       # 1,000,000 vectors; needs 12 GB of disk and memory
 
 No picture set here is that large, so vectors are simulated: each label is a blend of three real pictures' vectors plus
@@ -15,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from common import LOOKALIKE, for_tuning, machine, run_measured, seconds, target
+from common import LOOKALIKE, for_tuning, held_out, machine, run_measured, seconds, target
 
 from lookalike import Gallery, Model
 from lookalike.arrays import unit
@@ -25,7 +26,7 @@ LABELS_PER_BATCH = 5000
 
 class Simulation:
     def __init__(self) -> None:
-        sets = [for_tuning(name, 14) for name in ("grocery", "objects", "steel", "blood")]
+        sets = [for_tuning("grocery"), for_tuning("objects"), held_out("steel")]
         self.files = [file for pictures in sets for files in pictures.values() for file in files]
         self.real = Model.load().embed(self.files)
         _, strengths, directions = np.linalg.svd(self.real - self.real.mean(0), full_matrices=False)
@@ -50,11 +51,7 @@ def recognise(folder: Path, simulation: Simulation, labels: int) -> None:
         galleries.append(Gallery(folder / f"{count}.db", model=model))
         adding = sum(seconds(lambda b=batch: galleries[-1].add_vectors(*b)) for batch in simulation.batches(count, 2))
         first = seconds(lambda: galleries[-1].recognize(simulation.files[0]))
-        command, peak = run_measured(
-            [*LOOKALIKE, "recognize", folder / f"{count}.db", simulation.files[1]], LOOKALIKE_CACHE_MB="0"
-        )
         print(f"{2 * count:,} examples: added in {adding:.1f} s, first answer in {first:.1f} s")
-        print(f"  then a whole command takes {command:.2f} s and {peak:.0f} MB")
     small, large = galleries
     times = [[seconds(lambda g=g, f=file: g.recognize(f)) for g in galleries] for file in simulation.files[:400:8]]
     against_small, against_large = np.median(times, 0)
@@ -69,6 +66,23 @@ def recognise(folder: Path, simulation: Simulation, labels: int) -> None:
     target("Adding a label, then recognising / one recognition", teaching / against_large, at_most=10)
     target("Peak memory of this whole run, MB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, at_most=2000)
     small.close()
+
+
+def command(folder: Path, simulation: Simulation, labels: int) -> None:
+    """The first command fits and indexes. The sizes take turns, so that a busy moment does not favour one."""
+    sizes, times = [count for count in (50, 500, 2000, 10_000) if count < labels] + [labels], {}
+    for count in sizes:
+        with Gallery(folder / f"{count}.db") as gallery:
+            for batch in simulation.batches(count, 2):
+                gallery.add_vectors(*batch)
+    for _ in range(6):
+        for count in sizes:
+            asked = [*LOOKALIKE, "recognize", folder / f"{count}.db", simulation.files[1]]
+            times.setdefault(count, []).append(run_measured(asked, LOOKALIKE_CACHE_MB="0")[0])
+    later = {count: statistics.median(each[1:]) for count, each in times.items()}
+    for count in sizes:
+        name = f"{2 * count:,} examples: {times[count][0]:.1f} s, then {later[count]:.2f} s; / 100 examples"
+        target(name, later[count] / later[sizes[0]], at_most=1.5)
 
 
 def search(folder: Path, simulation: Simulation, labels: int) -> None:
@@ -98,11 +112,13 @@ def search(folder: Path, simulation: Simulation, labels: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("job", choices=["recognise", "search"])
+    parser.add_argument("job", choices=["recognise", "command", "search"])
     parser.add_argument("--labels", type=int, help="a smaller trial")
     options = parser.parse_args()
     print(machine())
-    job, labels = (recognise, 50_000) if options.job == "recognise" else (search, 500_000)
+    job, labels = {"recognise": (recognise, 50_000), "command": (command, 50_000), "search": (search, 500_000)}[
+        options.job
+    ]
     with tempfile.TemporaryDirectory() as folder:
         job(Path(folder), Simulation(), options.labels or labels)
 

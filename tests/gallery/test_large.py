@@ -75,6 +75,26 @@ def test_a_few_huge_labels_still_give_every_candidate(short):
     assert not gallery.threshold().rough
 
 
+def test_a_few_new_labels_beside_a_huge_one_get_a_fresh_fit(short, tmp_path):
+    centres, strangers = kinds(11, 0), list(views(kinds(100, 9), 4))
+    batches = [
+        (["huge"] * 4200, views(centres[[0] * 4200], 1)),
+        (list("abcdefghij") * 5, views(np.tile(centres[1:], (5, 1)), 2)),
+    ]
+    grown, at_once = Gallery(tmp_path / "a.db", model=short), Gallery(model=short)
+    for one, other in zip(batches, batches[::-1], strict=True):
+        grown.add_vectors(*one)
+        grown.recognize(strangers[0])
+        at_once.add_vectors(*other)
+    for gallery in (grown, Gallery(tmp_path / "a.db", model=short)):
+        results = gallery.recognize_many(strangers)
+        assert [r.confidence for r in results] == pytest.approx(
+            [r.confidence for r in at_once.recognize_many(strangers)], abs=1e-4
+        )
+        assert np.mean([result.label is not None for result in results]) <= 0.05
+    assert grown.verify_label("c", views(centres, 5)[3]).same and not grown.verify_label("d", views(centres, 5)[3]).same
+
+
 def test_the_cached_index_is_reused_but_never_for_another_gallery(short, tmp_path, caplog):
     caplog.set_level(logging.INFO, "lookalike")
     gallery, centres = filled(tmp_path / "a.db", short, LARGEST_EXACT + 1)

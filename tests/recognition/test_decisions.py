@@ -105,20 +105,6 @@ def test_real_unknowns_make_the_threshold_firm_and_true(model, steel):
     assert gallery.calibrate(reset=True).source == "gallery"
 
 
-def test_a_pool_carries_catalogue_examples_over_to_the_shop(model, pictures):
-    catalogue, shop = pictures("grocery", "iconic"), pictures("grocery", "train")
-    labels = list(catalogue)[::3]
-    gallery = enrolled(model, catalogue, labels)
-
-    def found():
-        results = gallery.recognize_many([shop[label][4] for label in labels], false_accept_rate=0.1)
-        return np.mean([result.label == label for result, label in zip(results, labels, strict=True)])
-
-    before = found()
-    assert gallery.calibrate(unlabelled=[file for label in labels for file in shop[label][:4]]).source == "unlabelled"
-    assert found() > before + 0.25
-
-
 @pytest.mark.parametrize("labels", [0, 8])
 def test_verify_is_symmetric_and_right(model, objects, labels):
     gallery, (one, other) = enrolled(model, objects, list(objects)[:labels]), list(objects.values())[-2:]

@@ -81,7 +81,7 @@ def calibration_from(unknown, is_fitted=True, has_pile=False, labels=1, labels_a
 
 
 @given(st.integers(0, 300), st.floats(1e-4, 0.98), st.booleans(), st.booleans(), st.integers(1, 99), seeds)
-def test_no_lower_rate_new_label_or_narrower_label_lowers_the_threshold(count, rate, is_fitted, has_pile, labels, seed):
+def test_no_lower_rate_or_new_label_lowers_the_threshold(count, rate, is_fitted, has_pile, labels, seed):
     def threshold(rate=rate, labels=labels, labels_are=None):
         unknown = np.random.default_rng(seed).normal(size=count)
         return calibration_from(unknown, is_fitted, has_pile, labels, labels_are).threshold(rate)

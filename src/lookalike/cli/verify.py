@@ -33,6 +33,10 @@ def verify(
         str | None,
         typer.Option(metavar="GALLERY_OR_FOLDER", help="It shows how alike different things can be."),
     ] = None,
+    box: Annotated[
+        str | None,
+        typer.Option(metavar="L,T,R,B", help="Use only this part of PICTURE, in pixels or with %."),
+    ] = None,
     false_accept_rate: options.RateOption = None,
     check: Annotated[bool, typer.Option("--check", help="Exit with 3 unless every answer is yes.")] = False,
     as_json: options.JsonOption = False,
@@ -51,6 +55,9 @@ def verify(
         raise InputError("Give two pictures, or one picture with --label, or --pairs alone.")
     if label is not None and not gallery:
         raise InputError("--label needs the gallery that holds that label. Name it with --gallery.")
+    if box and first is None:
+        raise InputError("--box goes with a picture, not with --pairs.")
+    asked = options.regions(first, [box] if box else None)[0] if first else None
     columns = ["same", "confidence", "score", "rough"]
     rows = Rows(["first", "second", *columns, "error"] if pairs else columns, as_json=as_json, as_csv=as_csv)
     listed = read_pairs(pairs) if pairs else []
@@ -58,12 +65,12 @@ def verify(
         options.open_examples(gallery, model, device) if gallery else (options.open_gallery(None, model, device), False)
     )
     outcomes: Iterator[Outcome]
-    if first is None:
+    if asked is None:
         outcomes = _verify_pairs(opened, listed, false_accept_rate)
     elif second is None:
-        outcomes = iter([({}, opened.verify_label(str(label), first, false_accept_rate=false_accept_rate))])
+        outcomes = iter([({}, opened.verify_label(str(label), asked, false_accept_rate=false_accept_rate))])
     else:
-        outcomes = iter([({}, opened.verify(first, second, false_accept_rate=false_accept_rate))])
+        outcomes = iter([({}, opened.verify(asked, second, false_accept_rate=false_accept_rate))])
     notes, verdicts = dict[str | None, None](), list[bool | None]()
     with rows:
         for paths, outcome in outcomes:
