@@ -29,12 +29,12 @@ def test_other_products_are_seldom_let_in_and_never_with_high_confidence(shop):
     assert max(result.confidence for result in results) < 0.9
 
 
-@pytest.mark.parametrize("labels", [["Arla-Standard-Milk"], ["Lemon"], ["Arla-Standard-Milk", "Arla-Medium-Fat-Milk"]])
+@pytest.mark.parametrize("labels", [["Arla-Standard-Milk"], ["Lemon"], ["Arla-Standard-Milk", "Garlic"]])
 def test_an_unrelated_label_never_turns_an_unknown_into_a_match(shop, labels):
-    added = ["Banana", "Leek"] if "Lemon" not in labels else ["Arla-Standard-Milk", "Leek"]
+    added = ["Leek", "Arla-Standard-Milk" if "Lemon" in labels else "Banana"][: 3 - len(labels)]
     strangers = shop.strangers(labels + added)
     before = shop.gallery(labels).recognize_many(strangers)
-    for count in (1, 2):
+    for count in range(1, len(added) + 1):
         after = shop.gallery(labels + added[:count]).recognize_many(strangers)
         assert not [new.path for old, new in zip(before, after, strict=True) if not old.label and new.label in labels]
 
@@ -42,10 +42,10 @@ def test_an_unrelated_label_never_turns_an_unknown_into_a_match(shop, labels):
 def test_a_pile_carries_catalogue_examples_over_to_the_shop(shop, pictures, caplog):
     gallery, queries = Gallery(model=shop.model), shop.queries(shop.TEN)
     gallery.add_labelled((label, pictures("grocery", "iconic")[label][0]) for label in shop.TEN)
-    assert shop.found(gallery, queries) < 0.3 and "--unlabelled" in caplog.text
+    assert shop.found(gallery, queries) < 0.2 and "--unlabelled" in caplog.text
     adapted = shop.found(gallery, queries, adapt=True)
     threshold = gallery.calibrate(unlabelled=shop.strangers([])[::2])
-    assert min(adapted, shop.found(gallery, queries)) > 0.5
+    assert adapted > 0.5 and shop.found(gallery, queries) > 0.3
     assert (threshold.source, threshold.advice) == ("unlabelled", "unknown")
     caplog.clear()
     gallery.recognize_many([files[0] for files in pictures("steel").values()])

@@ -28,7 +28,7 @@ from lookalike.recognition.probes import evidence_in, label_folds
 
 _PILE_JUDGED = 400
 _AT_ONCE = 256
-_PLAUSIBLE_RATE = 0.25
+PLAUSIBLE_RATE = 0.25
 _MOST_ADAPTED = 1000
 _PRESENT = (0.22, 0.35)  # the chance of being in a pile, which three labels in four reach, for no trust in it and full
 _TIE_SHARPNESS = 20.0
@@ -103,7 +103,7 @@ class Recognizer:
         if order.shape[1] > 1:  # however high they score, two labels that tie are each right half the time at most
             confidence = np.minimum(confidence, sigmoid(_TIE_SHARPNESS * behind[:, 1]))
         threshold = -np.inf if false_accept_rate is None else self.calibration.threshold(false_accept_rate)
-        shown, plausible = score_of(log_odds[:, None] - behind[:, :top]), self.calibration.threshold(_PLAUSIBLE_RATE)
+        shown, plausible = score_of(log_odds[:, None] - behind[:, :top]), self.calibration.threshold(PLAUSIBLE_RATE)
         return Decisions(
             order[:, :top], shown, log_odds, confidence, shown[:, 0] > score_of(threshold), log_odds > plausible
         )

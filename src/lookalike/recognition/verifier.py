@@ -14,13 +14,14 @@ from lookalike.recognition.calibration import Impostors, sigmoid
 from lookalike.recognition.defaults import Defaults
 from lookalike.recognition.heads import Examples, Head
 from lookalike.recognition.judge.features import NEIGHBOURS
-from lookalike.recognition.recognizer import Recognizer
+from lookalike.recognition.recognizer import PLAUSIBLE_RATE, Recognizer
 from lookalike.results import Verification
 from lookalike.text import counted
 
 FEWEST_FORGERIES = 5
 _LAXEST = 0.25
 _AT_ONCE = 128
+_A_HAIR = 0.2  # in the model's standard units
 _NO_GALLERY = "With no gallery the threshold is rough. A gallery of several labels of this sort makes it firmer."
 _CANNOT_TELL = (
     "It cannot tell without knowing the kind of picture: two different faces can look more alike than two pictures "
@@ -82,20 +83,22 @@ class Verifier:
 
     def _pairs(self, firsts: Vectors, seconds: Vectors, rate: float) -> Scores:
         recognizer, both = self.recognizer, np.vstack([firsts, seconds])
-        scorer = recognizer.scorer_near(both)
+        scorer, calibration = recognizer.scorer_near(both), recognizer.calibration
         scores = scorer.scores(both)
-        best = scorer.examples.names[scores.argmax(1)].reshape(2, -1)
+        best = scores.argmax(1).reshape(2, -1)
         near = scorer.examples.where(np.isin(scorer.examples.labels, best_first(scores, NEIGHBOURS)))
         # A label that is the closest to both is what they share, and no rival.
-        is_shared = (best[0] == best[1])[:, None] & (best[0][:, None] == near.names)
-        margins = (
-            self._as_example(firsts, seconds, near, is_shared) + self._as_example(seconds, firsts, near, is_shared)
-        ) / 2
-        margins -= self._threshold(rate)
-        recognised = recognizer.log_odds(both, scorer.examples, scores.argmax(1), scores).reshape(2, -1).min(0)
-        recognised -= recognizer.calibration.threshold(rate)
-        by_labels = np.where(best[0] == best[1], np.maximum(margins, recognised), np.minimum(margins, -recognised))
-        return np.where(recognised > 0, by_labels, margins)
+        is_shared = (best[0] == best[1])[:, None] & (scorer.examples.names[best[0], None] == near.names)
+        ways = [self._as_example(*way, near, is_shared) for way in ((firsts, seconds), (seconds, firsts))]
+        margins = np.mean(ways, 0) - self._threshold(rate)
+        # Both recognised as one label, they are the same. Each plausibly of its own, and not by a hair, they are not.
+        weaker = recognizer.log_odds(both, scorer.examples, best.ravel(), scores).reshape(2, -1).min(0)
+        own, partners = (recognizer.head.unbounded(scores[np.arange(len(both)), b.ravel()]) for b in (best, best[::-1]))
+        split = ((own - partners) / recognizer.defaults.pair_spread).reshape(2, -1).min(0)
+        together = np.where(best[0] == best[1], weaker - calibration.threshold(rate), 0)
+        apart = np.minimum(weaker - calibration.threshold(PLAUSIBLE_RATE), split - _A_HAIR)
+        margins = np.where(together > 0, np.maximum(margins, together), margins)
+        return np.where(apart > 0, np.minimum(margins, -apart), margins)
 
     def _as_example(self, taught: Vectors, asked: Vectors, near: Examples, is_shared: np.ndarray) -> Scores:
         """Judge each asked picture against its partner, as if that were the one example of a new label."""

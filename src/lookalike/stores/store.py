@@ -14,6 +14,7 @@ from lookalike.stores.records import LABELLED_ROLES, EncodedPhoto, ModelStamp, N
 # Hides the column from SQLite's planner, which would scan the label index rather than look up a few ids or digests.
 _ROLE = "role || ''"
 _PAGE = 4096
+_LABELS_AT_ONCE = 64
 
 
 class Store(Database):
@@ -49,9 +50,18 @@ class Store(Database):
         return {found.digest: found for found in self._select(f"digest IN ? AND {_ROLE} = ?", list(digests), role)}
 
     def newest(self, labels: Sequence[str], per_label: int) -> list[StoredPicture]:
-        query = "role = 'example' AND label = ?"
+        """Each label's newest examples, in the order of `labels`. Many labels share one trip to the database."""
+        one = (
+            "SELECT * FROM (SELECT id FROM pictures WHERE role = 'example' AND label = ? ORDER BY id DESC LIMIT ?) AS t"
+        )
+        ids, places = [], {label: place for place, label in enumerate(labels)}
         with self.transaction():
-            return [p for label in labels for p in self._select(query, label, per_label, order="id DESC LIMIT ?")]
+            for start in range(0, len(labels), _LABELS_AT_ONCE):
+                some = labels[start : start + _LABELS_AT_ONCE]
+                parameters = [value for label in some for value in (label, per_label)]
+                ids += [row[0] for row in self._read(" UNION ALL ".join([one] * len(some)), *parameters)]
+            found = self._select("id IN ?", ids) if ids else []
+        return sorted(found, key=lambda picture: (places[picture.label], -picture.id))
 
     def vectors(self, pictures: Sequence[StoredPicture]) -> Vectors:
         """Call it in the transaction that found the pictures, or one of them may be gone."""
@@ -238,8 +248,8 @@ class Store(Database):
         elif current.fingerprint != model.fingerprint:
             raise GalleryError(f'{self.name} has been switched to the model "{current.reference}". Open it again.')
 
-    def _select(self, condition: str, *parameters: Any, order: str = "id") -> list[StoredPicture]:
+    def _select(self, condition: str, *parameters: Any) -> list[StoredPicture]:
         with self.transaction():
             columns = "id, role, label, digest, path, is_file, " + ("box, photo" if self._format > 1 else "NULL, NULL")
-            rows = self._execute(f"SELECT {columns} FROM pictures WHERE {condition} ORDER BY {order}", parameters)
+            rows = self._execute(f"SELECT {columns} FROM pictures WHERE {condition} ORDER BY id", parameters)
         return [StoredPicture._make((*row[:6], row[6] and tuple(json.loads(row[6])), row[7])) for row in rows]
