@@ -15,7 +15,7 @@ from lookalike.errors import InputError, PictureError
 from lookalike.images import kind_of
 from lookalike.inspection import Defect, Inspection, Inspector, Settings, mask_of, overlay_of
 from lookalike.inspection.sheet import InspectionSheet, warning_about
-from lookalike.stores import is_database_url, model_reference_of
+from lookalike.stores import is_database_url
 
 _COLUMNS = ["path", "passed", "score", "threshold", "defects", "nearest_good", "error"]
 _LINE, _OUTPUT = "The line", "Pictures to write"
@@ -153,8 +153,7 @@ def _is_pictures(location: str) -> bool:
 def _open(location: str, model: str | None, device: str) -> tuple[Inspector, bool]:
     """Open a stored inspector, or fill one in memory. Also returns whether any picture had to be left out."""
     if not _is_pictures(location):
-        name = model or (None if device == "cpu" else model_reference_of(location))
-        return Inspector(location, model=options.load_model(name, device) if name else None, create=False), False
+        return options.open_as(Inspector, location, model, device), False
     inspector = Inspector(model=options.load_model(model, device))
     if not options.is_labelled_source(location):
         inspector.add_good(location)

@@ -1,0 +1,189 @@
+"""What a quality engineer expects, on drawn boards and on real parts."""
+
+import io
+import pickle
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from lookalike import Gallery, Inspector, Region
+from lookalike.errors import EmptyGalleryError, GalleryError, InputError, ModelError, PictureError
+from lookalike.inspection import Settings, mask_of, overlay_of
+
+SCRATCH, STAIN, CHIP = (265, 182), (238, 197), (130, 255)  # their middles on boards 20, 21 and 22
+
+
+def holds(box, point):
+    return box[0] <= point[0] < box[2] and box[1] <= point[1] < box[3]
+
+
+def marked(picture, centre, radius, colour="#101010"):
+    picture = picture.copy()
+    ImageDraw.Draw(picture).circle(centre, radius, colour)
+    return picture
+
+
+def metal(size, seed):
+    grain = np.random.default_rng(seed).normal(150, 9, (size[1], size[0] // 8)).astype(np.uint8)
+    return Image.fromarray(grain).resize(size, Image.Resampling.BICUBIC).convert("RGB")
+
+
+def test_sound_parts_pass_and_each_fault_is_boxed(line, board):
+    faulty = [board(20, "scratch"), board(21, "stain"), board(22, "missing chip")]
+    sound, *results = line.inspect_many([board(19), *faulty])
+    assert sound.passed and sound.defects == () and sound.rough and sound.area == (0, 0, 384, 384)
+    for result, picture, point in zip(results, faulty, (SCRATCH, STAIN, CHIP), strict=True):
+        (defect,) = result.defects
+        assert not result.passed and holds(defect.box, point) and defect.label is None
+        assert result.score == defect.score == result.heat.max() > result.threshold
+        mask = mask_of(result)
+        assert mask.getbbox() == defect.box and mask.getpixel(point) == 255 and np.mean(mask) < 255 * 0.15
+        assert overlay_of(result, picture).getpixel(point) != picture.getpixel(point)
+    assert pickle.loads(pickle.dumps(results[0])) == results[0] == line.inspect(faulty[0])
+
+
+def test_a_part_may_shift_but_another_thing_fails(line, board):
+    shifted = board(19).transform((384, 384), Image.Transform.AFFINE, (1, 0, -25, 0, 1, 22), fillcolor="#d0d3d8")
+    assert line.inspect(shifted).passed
+    assert not line.inspect(metal((384, 384), 0)).passed
+
+
+def test_one_good_picture_is_enough_and_says_that_it_is_rough(model, data):
+    root = data("inspection") / "bottle"
+    inspector = Inspector(model=model)
+    inspector.add_good(root / "train/good/017.jpg")
+    pictures = [root / "train/good/026.jpg", root / "test/broken_small/000.jpg", metal((384, 384), 0)]
+    assert [result.passed for result in inspector.inspect_many(pictures)] == [True, False, False]
+    assert inspector.threshold().rough and "one good picture" in inspector.threshold().note
+
+
+def test_every_variant_passes_and_a_missing_label_fails(model, data):
+    root = data("inspection") / "juice"
+    good = sorted(root.glob("train/good/*"))
+    inspector = Inspector(model=model)
+    inspector.add_good(*(good[n] for n in (0, 3, 1, 8, 2, 7)))  # two each of orange, cherry and banana
+    orange, banana, unlabelled = inspector.inspect_many([good[4], good[9], root / "test/logical/003.jpg"])
+    assert orange.passed and banana.passed and not unlabelled.passed
+    assert banana.nearest_good.path in (str(good[2]), str(good[7]))
+
+
+def test_taught_kinds_are_named_apart_and_a_new_kind_is_not(line, board):
+    line.add_defect("scratch", Region(board(20, "scratch"), (235, 165, 298, 198)))
+    line.add_defect("missing chip", board(22, "missing chip"))
+    assert [d.label for d in line.inspect(board(21, "stain")).defects] == [None]
+    both = board(30, "scratch").copy()
+    both.paste(board(30, "missing chip").crop((0, 205, 200, 384)), (0, 205))
+    defects = line.inspect(both).defects
+    assert {d.label for d in defects} == {"scratch", "missing chip"} and defects[0].score >= defects[1].score
+    line.rename("scratch", "cut")
+    assert line.inspect(board(20, "scratch")).defects[0].label == "cut"
+
+
+def test_a_false_alarm_stops_recurring_and_a_defective_good_picture_is_pointed_out(line, board):
+    assert line.suspects() == [] and not line.inspect(board(31, "stain")).passed
+    (added,) = line.add_good(board(21, "stain")).added
+    assert line.inspect(board(21, "stain")).passed and line.inspect(board(31, "stain")).passed
+    assert not line.inspect(board(22, "missing chip")).passed
+    (suspect,) = line.suspects()
+    assert suspect.example == added and holds(suspect.box, STAIN)
+
+
+def test_an_ignored_area_counts_for_nothing(line, board):
+    settings = Settings(ignore=[(205, 165, 275, 230)])
+    result = line.inspect(board(21, "stain"), settings=settings)
+    assert result.passed and result.score == line.inspect(board(21), settings=settings).score
+    assert result.heat[13, 16] == 0
+    assert not line.inspect(board(22, "missing chip"), settings=settings).passed
+    with pytest.raises(PictureError, match="wholly in the areas to ignore"):
+        line.inspect(board(19), settings=Settings(ignore=[(0, 0, 1, 1)]))
+
+
+def test_defects_below_the_smallest_size_pass(line, board):
+    line.configure(smallest_defect=90)
+    assert line.inspect(board(21, "stain")).passed and not line.inspect(board(22, "missing chip")).passed
+
+
+def test_parts_may_lie_at_any_angle(model, board):
+    inspector = Inspector(model=model)
+    inspector.add_good(board(1))
+    inspector.configure(any_angle=True)
+    turned, missing = (b.rotate(90) for b in (board(19), board(22, "missing chip")))
+    upright = inspector.inspect(turned, settings=Settings()).score
+    sound, faulty = inspector.inspect_many([turned, missing])
+    assert sound.passed and sound.score < 0.9 * upright and faulty.score > 1.1 * sound.score
+    row, column = np.array(np.unravel_index(faulty.heat.argmax(), faulty.heat.shape)) * 384 / 26
+    assert holds((205, 180, 300, 325), (column, row))
+
+
+@pytest.mark.parametrize(("size", "smallest"), [((700, 560), 10), ((200, 1500), None)], ids=["tiles", "tall"])
+def test_a_large_picture_is_searched_in_tiles(model, size, smallest):
+    inspector, point = Inspector(model=model), (size[0] - 60, size[1] - 130)
+    inspector.add_good(metal(size, 1))
+    result = inspector.inspect(marked(metal(size, 2), point, 5, "#555555"), settings=Settings(smallest_defect=smallest))
+    (defect,) = result.defects
+    assert result.heat.size > 1400 and holds(defect.box, point) and defect.box[2] - defect.box[0] < 60
+
+
+def test_a_picture_answers_alike_however_it_is_saved(line, board):
+    picture, saved, exif = board(21, "stain"), io.BytesIO(), Image.Exif()
+    exif[0x0112] = 6
+    picture.rotate(90).save(saved, "PNG", exif=exif)
+    framed = Image.new("RGB", (500, 450))
+    framed.paste(picture, (100, 50))
+    deep = np.asarray(picture).astype(np.uint16) * 257
+    plain, *twins, boxed = line.inspect_many([picture, saved.getvalue(), deep, Region(framed, (100, 50, 484, 434))])
+    assert twins == [plain, plain]
+    assert boxed.defects[0].box == tuple(np.add(plain.defects[0].box, (100, 50, 100, 50)))
+
+
+def test_it_is_stored_edited_and_backed_up_like_a_gallery(location, model, board, line, tmp_path):
+    with Inspector(location, model=model) as writer, Inspector(location, model=model) as reader:
+        with pytest.raises(EmptyGalleryError, match="no good picture"):
+            reader.inspect(board(19))
+        writer.add_good(*(board(seed) for seed in range(1, 5)))
+        assert reader.inspect(board(21, "stain")) == line.inspect(board(21, "stain"))
+        writer.add_defect("<b>stain", board(21, "stain"))
+        writer.configure(false_alarm_rate=0.1)
+        expected = reader.inspect(board(21, "stain"))
+        assert expected.defects[0].label == "<b>stain" and reader.threshold().false_alarm_rate == 0.1
+        writer.backup(tmp_path / "copy.db")
+        writer.remove("<b>stain")
+        assert reader.labels() == {"good": 4} and reader.inspect(board(21, "stain")).defects[0].label is None
+    with Inspector(tmp_path / "copy.db", model=model) as copy:
+        assert copy.inspect(board(21, "stain")) == expected
+    with pytest.raises(GalleryError, match="is an inspector, not a gallery"):
+        Gallery(location)
+
+
+def test_a_picture_removed_during_a_fit_is_left_out(line, board, monkeypatch):
+    photo, last = line._store.photo, line.examples()[-1]
+
+    def removing_first(digest):
+        if last in line.examples():
+            line.remove_example(last.id)
+        return photo(digest)
+
+    monkeypatch.setattr(line._store, "photo", removing_first)
+    assert line.threshold().evidence == 3
+
+
+def test_mistakes_are_explained(line, board, model, tmp_path):
+    with Gallery(tmp_path / "g.db", model=model) as gallery:
+        gallery.add("board", board(1))
+    with pytest.raises(GalleryError, match="is a gallery, not an inspector"):
+        Inspector(tmp_path / "g.db")
+    with pytest.raises(ModelError, match="no patch features"):
+        Inspector(model="handwriting")
+    for mistake, message in (
+        (lambda: line.inspect(board(1), false_alarm_rate=5), "For 5%, give 0.05"),
+        (lambda: line.add_defect("Good", board(1)), "Use add_good"),
+        (lambda: line.configure(ignore=(0, 0, 9, 9)), "Give a list of"),
+        (lambda: line.configure(smallest=3), "no setting"),
+        (lambda: line.add_vectors(["a"], np.ones((1, 1152))), "needs pictures"),
+        (lambda: line.inspect(Image.new("1", (6000, 4000)), settings=Settings(smallest_defect=5)), "too large"),
+    ):
+        with pytest.raises(InputError, match=message):
+            mistake()
+    broken, dot = line.inspect_each([b"no picture", Image.new("RGB", (1, 1))])
+    assert isinstance(broken, PictureError) and not dot.passed and dot.defects[0].box == (0, 0, 1, 1)
