@@ -44,7 +44,7 @@ def test_sound_parts_pass_and_each_fault_is_boxed(line, board):
 
 
 def test_a_part_may_shift_but_another_thing_fails(line, board):
-    shifted = board(19).transform((384, 384), Image.Transform.AFFINE, (1, 0, -25, 0, 1, 22), fillcolor="#d0d3d8")
+    shifted = np.roll(board(19), (-18, 18), axis=(0, 1))
     assert line.inspect(shifted).passed
     assert not line.inspect(metal((384, 384), 0)).passed
 
@@ -82,7 +82,7 @@ def test_taught_kinds_are_named_apart_and_a_new_kind_is_not(line, board):
 
 def test_a_false_alarm_stops_recurring_and_a_defective_good_picture_is_pointed_out(line, board):
     assert line.suspects() == [] and not line.inspect(board(31, "stain")).passed
-    (added,) = line.add_good(board(21, "stain")).added
+    (added,) = line.add("Good", board(21, "stain")).added
     assert line.inspect(board(21, "stain")).passed and line.inspect(board(31, "stain")).passed
     assert not line.inspect(board(22, "missing chip")).passed
     (suspect,) = line.suspects()
@@ -92,7 +92,7 @@ def test_a_false_alarm_stops_recurring_and_a_defective_good_picture_is_pointed_o
 def test_an_ignored_area_counts_for_nothing(line, board):
     settings = Settings(ignore=[(205, 165, 275, 230)])
     result = line.inspect(board(21, "stain"), settings=settings)
-    assert result.passed and result.score == line.inspect(board(21), settings=settings).score
+    assert result.passed and result == line.inspect(marked(board(21, "stain"), STAIN, 25, "red"), settings=settings)
     assert result.heat[13, 16] == 0
     assert not line.inspect(board(22, "missing chip"), settings=settings).passed
     with pytest.raises(PictureError, match="wholly in the areas to ignore"):
@@ -116,13 +116,13 @@ def test_parts_may_lie_at_any_angle(model, board):
     assert holds((205, 180, 300, 325), (column, row))
 
 
-@pytest.mark.parametrize(("size", "smallest"), [((700, 560), 10), ((200, 1500), None)], ids=["tiles", "tall"])
+@pytest.mark.parametrize(("size", "smallest"), [((560, 448), 10), ((230, 1200), None)], ids=["tiles", "tall"])
 def test_a_large_picture_is_searched_in_tiles(model, size, smallest):
     inspector, point = Inspector(model=model), (size[0] - 60, size[1] - 130)
     inspector.add_good(metal(size, 1))
     result = inspector.inspect(marked(metal(size, 2), point, 5, "#555555"), settings=Settings(smallest_defect=smallest))
     (defect,) = result.defects
-    assert result.heat.size > 1400 and holds(defect.box, point) and defect.box[2] - defect.box[0] < 60
+    assert result.heat.size > 1200 and holds(defect.box, point) and defect.box[2] - defect.box[0] < 60
 
 
 def test_a_picture_answers_alike_however_it_is_saved(line, board):
@@ -157,14 +157,14 @@ def test_it_is_stored_edited_and_backed_up_like_a_gallery(location, model, board
 
 
 def test_a_picture_removed_during_a_fit_is_left_out(line, board, monkeypatch):
-    photo, last = line._store.photo, line.examples()[-1]
+    spread, last = line.model.map, line.examples()[-1]
 
-    def removing_first(digest):
+    def removing_first(*arguments):
         if last in line.examples():
             line.remove_example(last.id)
-        return photo(digest)
+        return spread(*arguments)
 
-    monkeypatch.setattr(line._store, "photo", removing_first)
+    monkeypatch.setattr(line.model, "map", removing_first)
     assert line.threshold().evidence == 3
 
 

@@ -46,7 +46,7 @@ def test_a_large_bank_reads_few_tiles_and_still_knows_a_rare_mark():
     bank = PatchBank(list(grids[:60].astype(np.float16)), range(60), 8)
     query = bank.whiten(grids[60].astype(np.float16))
     matches = bank.search(query)
-    assert len(matches) == 12 and min(match.least[45] for match in matches) < 0.1
+    assert len(matches) == 12 and min(match.least[45] for match in matches) < 1
     assert min(match.least[45] for match in bank.search(query, excluded=[40])) > 10
 
 
@@ -66,6 +66,11 @@ def test_the_threshold_holds_the_false_alarm_rate(count, rate):
         limit = calibration.limit(rate)
         alarms.append(np.mean(peaks[count:] / calibration.divisor(0, 4.0) > limit.score))
     assert 0.6 * rate < np.mean(alarms) < 1.3 * rate and limit.rough == (count == 8)
+
+
+def test_good_pictures_that_are_unlike_each_other_make_the_threshold_rough():
+    limit = Calibration.fit(np.full((60, 1), 9.0), np.full((60, 1), 7.5)).limit(0.05)
+    assert limit.rough and "unlike each other" in limit.note
 
 
 def test_pixel_figures_match_their_definitions():

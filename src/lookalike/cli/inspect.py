@@ -104,7 +104,7 @@ def inspect(
     warnings = [warning_about(suspect) for suspect in inspector.suspects(settings=settings)]
     for warning in warnings:
         say(warning, kind="warning")
-    ask = functools.partial(Inspector.inspect_each, settings=settings)
+    ask = functools.partial(Inspector.inspect_each, settings=settings if changes else None)
     sheet, tally = InspectionSheet(inspector.picture), Counter[str]()
     for item, result in run.answers(inspector, ask, "Inspecting"):
         tally["passed" if result.passed else "failed"] += 1

@@ -23,6 +23,10 @@ _LEAST_TYPICAL, _MOST_TYPICAL = 2.8, 6.0  # distances: below the first all is no
 _TYPICAL_MARGIN = 1.15
 _OUTLYING = 3.0  # spreads above the median
 _FIRM_AT = 2  # expected false alarms among the good pictures
+_MIXED = (
+    "The threshold is rough: the good pictures are so unlike each other that even another thing may pass. "
+    "Take them with one camera and light, and add a second picture of each variant."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +76,9 @@ class Calibration:
             trust = np.clip((count * rate - 1) / (2 * _FIRM_AT), 0, 1)
             log_score += trust * (np.quantile(self._logs, 1 - rate, method="weibull") - log_score)
         wanted = int(np.ceil(_FIRM_AT / rate - 1e-9))
-        return Limit(rate, float(np.exp(log_score)), count < wanted, count, _note(rate, count, wanted))
+        is_mixed = bool(self.ceilings[0] > _TYPICAL_MARGIN * _MOST_TYPICAL)
+        note = _MIXED if is_mixed else _note(rate, count, wanted)
+        return Limit(rate, float(np.exp(log_score)), count < wanted or is_mixed, count, note)
 
     def outliers(self) -> Indices:
         """The held-out pictures that stand far above the others, worst first. Of two, neither can be blamed."""

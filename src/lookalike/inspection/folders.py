@@ -40,5 +40,5 @@ def read_parts(source: str | os.PathLike[str]) -> list[LabelledPicture]:
 
 
 def spelled(label: str) -> str:
-    """ "Good" and "GOOD" are not kinds of defect."""
+    """The label as it is stored: "Good" and "GOOD" are not kinds of defect."""
     return GOOD if label.casefold() == GOOD else label

@@ -14,13 +14,13 @@ from lookalike.gallery.collection import Collection
 from lookalike.gallery.enrolment import Progress
 from lookalike.images import ImageSource, as_many
 from lookalike.inspection.features import BLOCKS
-from lookalike.inspection.folders import GOOD, read_parts
+from lookalike.inspection.folders import GOOD, read_parts, spelled
 from lookalike.inspection.records import Inspection, Limit, Suspect
 from lookalike.inspection.settings import Settings
 from lookalike.inspection.view import StaleError, View
 from lookalike.models import Model
 from lookalike.results import Changes
-from lookalike.stores import Keeping, State
+from lookalike.stores import Keeping, Role, State
 
 _SETTINGS = "inspection"
 
@@ -77,7 +77,7 @@ class Inspector(Collection):
             skip_errors: As for `add_good`.
             progress: As for `add_good`.
         """
-        if isinstance(label, str) and label.strip().casefold() == GOOD:
+        if isinstance(label, str) and spelled(label.strip()) == GOOD:
             raise InputError(f'"{label}" is the label of sound parts. Use add_good, or give the defect another name.')
         return self.add(label, *images, skip_errors=skip_errors, progress=progress)
 
@@ -162,6 +162,11 @@ class Inspector(Collection):
             settings: As for `inspect`.
         """
         return self._ready(None, settings)[0].suspects()
+
+    def _add(
+        self, role: Role, pictures: Sequence[tuple[str, ImageSource]], skip_errors: bool, progress: Progress | None
+    ) -> Changes:
+        return super()._add(role, [(spelled(label), image) for label, image in pictures], skip_errors, progress)
 
     def _ready(self, rate: float | None, settings: Settings | None) -> tuple[View, Limit]:
         settings = settings or self.settings

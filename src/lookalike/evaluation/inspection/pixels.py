@@ -38,6 +38,6 @@ class PixelTally:
         if not counts.any():
             return None
         false, true = (np.hstack([0, np.cumsum(each[::-1]) / each.sum()]) for each in (self._sound, counts))
-        kept = false < limit
+        kept = false <= limit
         x, y = np.hstack([false[kept], limit]), np.hstack([true[kept], np.interp(limit, false, true)])
         return float(np.trapezoid(y, x) / limit)
