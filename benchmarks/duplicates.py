@@ -154,6 +154,8 @@ def main() -> None:
         print(f"{len(files):,} pictures; {cost:.0f} ms of one core for each, beside embedding; {machine()}")
         print_table({"lookalike": ours, **peers}, true)
     print("Sources taken for one:", *sorted({f"{source_of(a)} = {source_of(b)}" for a, b in ours - true}), sep="\n  ")
+    listed = sum("_original" in Path(copy).name for group in groups for copy in group.copies)
+    print(f"Originals listed as copies: {listed} in {len(groups)} groups")
     recall, precision = recall_and_precision(ours, true)
     results = [target("Pair recall", recall, at_least=0.95), target("Pair precision", precision, at_least=0.98)]
     sys.exit(not all(results))

@@ -69,19 +69,18 @@ def choose(versions: Versions) -> tuple[list[Group], list[str]]:
             files.append(_File(listed, contents[listed.row], Path(listed.absolute).stat(), extras))
         except (PictureError, OSError) as error:
             errors.append(str(error))
-    judge = _Judge(versions, contents)
     files.sort(key=lambda file: (-file.pixels, file.rank))
-    return judge.across(files) if versions.is_across else judge.within(files), errors
+    return _Judge(versions, contents).groups(files), errors
 
 
 class _Judge:
     def __init__(self, versions: Versions, contents: dict[int, Contents]) -> None:
-        self._candidates, self._contents = versions.candidates, contents
+        self._candidates, self._contents, self._is_across = versions.candidates, contents, versions.is_across
         self._links = {(first, second) for first, second, _ in versions.links}
         self._poses = _poses(versions.links)
         self._known: dict[tuple[int, int], tuple[Surplus, Surplus] | None] = {}
 
-    def within(self, files: list[_File]) -> list[Group]:
+    def groups(self, files: list[_File]) -> list[Group]:
         groups: list[Group | None] = []
         while len(files) > 1 and len(groups) < _MOST_KEPT:
             group, files = self._take_best(files)
@@ -92,22 +91,18 @@ class _Judge:
         groups += [self._take_best(twins)[0] for twins in by_row.values()]
         return [group for group in groups if group]
 
-    def across(self, files: list[_File]) -> list[Group]:
-        """A picture that both sides hold is a leak whichever is the better, so the better one is listed with a note."""
-        references = [file for file in files if file.listed.is_reference]
-        if not references:
-            return []
-        keep, others = functools.reduce(self._better, references), [f for f in files if not f.listed.is_reference]
-        copies = [file for file in others if self._surpluses(keep, file)]
-        groups = [self._group(keep, copies, [file for file in references if file is not keep])] if copies else []
-        rest = [file for file in files if file is not keep and file not in copies]
-        return groups + (self.across(rest) if len(copies) < len(others) and len(references) <= _MOST_KEPT else [])
-
     def _take_best(self, files: list[_File]) -> tuple[Group | None, list[_File]]:
-        keep = functools.reduce(self._better, files)
-        is_copy = {file: self._holds(keep, file) for file in files if file is not keep}
-        copies = [file for file in is_copy if is_copy[file]]
-        return self._group(keep, copies, []) if copies else None, [file for file in is_copy if not is_copy[file]]
+        """The best file's group, if it has copies, and the files that are left."""
+        choices = [file for file in files if file.listed.is_reference or not self._is_across]
+        if not choices or all(file.listed.is_reference for file in files):
+            return None, []
+        keep = functools.reduce(self._better, choices)
+        # A picture that both sides hold is a leak whichever is the better, so that one is listed too, with a note.
+        is_copy = self._surpluses if self._is_across else self._holds
+        copies = dict.fromkeys(f for f in files if f is not keep and not f.listed.is_reference and is_copy(keep, f))
+        references = [file for file in files if file is not keep and file.listed.is_reference]
+        rest = [file for file in files if file is not keep and file not in copies]
+        return self._group(keep, list(copies), references) if copies else None, rest
 
     def _better(self, ours: _File, theirs: _File) -> _File:
         """The one that holds the other. If neither does, the one that is likelier to hold further versions."""
@@ -116,8 +111,7 @@ class _Judge:
 
         def rank(file: _File, surplus: Surplus, other: _File) -> tuple[object, ...]:
             merits = (self._holds(file, other), not surplus.watermark, surplus.view, surplus.detail, surplus.colour)
-            is_enlarged = file.pixels > other.pixels and not surplus.ground
-            return [not merit for merit in merits], surplus.padding, not surplus.ground, is_enlarged, file.rank
+            return [not merit for merit in merits], surplus.padding, -file.pixels, file.rank
 
         return ours if rank(ours, found[0], theirs) <= rank(theirs, found[1], ours) else theirs  # type: ignore[operator]
 

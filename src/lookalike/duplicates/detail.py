@@ -22,6 +22,7 @@ FINER = 1.12  # a smaller ratio of resolutions counts as none
 _WINDOW, _SMALLEST_WINDOW = 192, 24
 _KERNELS = (cv2.INTER_CUBIC, cv2.INTER_NEAREST, cv2.INTER_LINEAR, cv2.INTER_LANCZOS4)
 _ROUNDING, _FAINTEST_DETAIL = 0.15, 0.25  # energies, in squared grey levels
+_MORE, _FAR_MORE = 1.2, 1.5  # times the information. Sharpening gives up to 1.3
 _AS_LARGE = (0.72, 1.45)  # the ratios of error to noise that count as 1
 
 
@@ -34,6 +35,7 @@ class Encoded(NamedTuple):
 
 class _Forecast(NamedTuple):
     steps: tuple[int, ...] | None
+    window: Grey
     error: Grey
     noise: Grey
     """What the file's compression adds to the forecast. Zero unless it is a JPEG."""
@@ -59,7 +61,7 @@ class _Forecast(NamedTuple):
 
 
 def compare_detail(
-    finer: Encoded, coarser: Encoded, affine: Affine, centre: NDArray[np.float64], *, is_part: bool = False
+    finer: Encoded, coarser: Encoded, affine: Affine, centre: NDArray[np.float64], *, by_far: bool = False
 ) -> int | None:
     """0 if the finer picture holds more, 1 if the coarser does, and None if they hold much the same.
 
@@ -68,7 +70,7 @@ def compare_detail(
         coarser: The other.
         affine: From the finer to the coarser.
         centre: The (x, y, 1) of a detailed place in the coarser.
-        is_part: The finer lacks something else, so it counts only if it is no enlargement.
+        by_far: Count only a plain difference, since they differ in other ways that matter more.
     """
     zoom, in_finer = abs(np.linalg.det(affine)) ** -0.5, np.linalg.solve(affine, centre)
     (fine, from_fine), (coarse, from_coarse) = _cut(finer, in_finer, zoom * _WINDOW), _cut(coarser, centre, _WINDOW)
@@ -77,8 +79,10 @@ def compare_detail(
     theirs = _forecast(coarse, coarser.steps, fine, affine, np.linalg.solve(from_coarse, centre))
     if ours is None or theirs is None:
         return 0 if zoom > FINER else None
-    if is_part:
-        return 0 if _has_finer_detail(ours, zoom) else None
+    if by_far:
+        is_better = ours.gain > _FAR_MORE or (zoom > FINER and _has_finer_detail(ours, zoom))
+        is_worse = theirs.gain > (_MORE if zoom > FINER and not is_better else _FAR_MORE)
+        return 1 if is_worse else 0 if is_better else None
     if zoom > FINER:
         return _large_or_small(ours, theirs, zoom)
     for is_better in _SIGNS_AT_ONE_SIZE:
@@ -87,10 +91,10 @@ def compare_detail(
     return None
 
 
-def _large_or_small(large: _Forecast, small: _Forecast, zoom: float) -> int | None:
+def _large_or_small(large: _Forecast, small: _Forecast, zoom: float) -> int:
     """The large one wins unless it is shown to be an enlargement."""
     is_small_derived = small.is_derived(large)
-    if small.steps and small.ratio < 0.2 and small.is_source(large) and small.likeness > 0.75:
+    if small.gain > _FAR_MORE or (small.ratio < 0.2 and small.is_source(large) and small.likeness > 0.75):
         return 1
     if _has_finer_detail(large, zoom):
         return 0
@@ -98,13 +102,15 @@ def _large_or_small(large: _Forecast, small: _Forecast, zoom: float) -> int | No
         return int(small.steps is not None and small.gain > 0.9 and not is_small_derived)
     if large.is_derived(small):
         return int(not is_small_derived or large.likeness > small.likeness + 0.15)
-    return None if not large.steps and large.ratio < 3 and not is_small_derived else 0
+    is_exact_enlargement = not large.steps and large.ratio < 3
+    return int((is_exact_enlargement or small.gain > 1.1) and not is_small_derived)
 
 
 def _has_finer_detail(large: _Forecast, zoom: float) -> bool:
+    fine = min(_too_fine(large.error, zoom), _too_fine(large.window, zoom))  # the error may be the forecast's own
     if large.steps is None:  # its noise cannot be measured, but lies mostly in the waves that both can hold
-        return _too_fine(large.error, zoom) > 0.45 * float(np.mean(large.error**2))
-    return _too_fine(large.error, zoom) > 1.3 * _too_fine(large.noise, zoom) + _FAINTEST_DETAIL
+        return fine > 0.45 * float(np.mean(large.error**2))
+    return fine > 1.3 * _too_fine(large.noise, zoom) + _FAINTEST_DETAIL
 
 
 _SIGNS_AT_ONE_SIZE: tuple[Callable[[_Forecast, _Forecast], bool], ...] = (  # the surest first
@@ -151,7 +157,7 @@ def _forecast(
     ratio = (np.mean(error[is_shared] ** 2) + _ROUNDING) / (np.mean(usual**2) + _ROUNDING)
     contrast = window[is_shared].std() / (base[is_shared].std() + 1e-6)
     unfitted = np.where(is_shared, (base - base[is_shared].mean()) * contrast + window[is_shared].mean(), window)
-    return _Forecast(steps, error, noise, float(ratio), _information(window) / _information(unfitted))
+    return _Forecast(steps, window, error, noise, float(ratio), _information(window) / _information(unfitted))
 
 
 def _information(grey: Grey) -> float:

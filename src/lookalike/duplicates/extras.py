@@ -17,7 +17,6 @@ from PIL.ExifTags import GPS, IFD, Base
 from lookalike.images.mending import jpeg_end
 from lookalike.images.opening import with_picture
 from lookalike.images.orientation import orientation_of, upright_size, xmp_of
-from lookalike.images.tones import has_deep_colour
 
 _PHOTOSHOP_LAYERS, _GEOTIFF = 37724, (33922, 34264)
 _EXIF_WORDS = (Base.ImageDescription, Base.UserComment, Base.Artist, Base.Copyright, *range(Base.XPTitle, 0x9CA0))
@@ -54,24 +53,31 @@ def contents_of(path: str, digest: str) -> Contents:
 
 
 def _read(picture: Image.Image, path: str, digest: str) -> Contents:
-    is_deep, is_master = has_deep_colour(picture), picture.format == "RAW" or "dicom" in picture.info
     size = upright_size(picture.size, orientation_of(picture))
-    if is_master:
+    if picture.format == "RAW" or "dicom" in picture.info:
         return Contents(size, frozenset([digest]), 0, True, ())
     content = Path(path).read_bytes()
-    if picture.format == "PNG":
-        picture.load()  # its text may follow its pixels
-    extras, tags = set(_beyond_pixels(picture, content)), int("icc_profile" in picture.info)
+    steps, extras, tags = _steps(picture, content), set(_beyond_pixels(picture, content)), 0
+    if _has_more_than_pillow_gives(picture, content):
+        extras.add(digest)
     try:
+        if picture.format == "PNG":
+            picture.load()  # its text may follow its pixels
         exif = picture.getexif()
-        tags += len({*exif, *exif.get_ifd(IFD.Exif)} - {*range(Base.NewSubfileType, Base.Make), *range(273, 306)})
-        extras.update(_metadata(picture, exif))
+        tags = len(exif.get_ifd(IFD.Exif)) + (Base.Model in exif) + bool(picture.info.get("icc_profile"))
+        extras.update(_metadata(picture, exif), _unseen_pixels(picture))
     except Exception:  # what cannot be read here may still matter
         extras.add(digest)
-    if is_deep or _PHOTOSHOP_LAYERS in getattr(picture, "tag_v2", ()) or picture.info.get("bit_depth", 8) > 8:
-        extras.add(digest)
-    steps = _steps(picture, content)
-    return Contents(size, frozenset(extras | set(_unseen_pixels(picture))), tags, False, steps)
+    return Contents(size, frozenset(extras), tags, False, steps)
+
+
+def _has_more_than_pillow_gives(picture: Any, content: bytes) -> bool:
+    """Colour of more than 8 bits, or a TIFF's layers and further levels."""
+    tags = getattr(picture, "tag_v2", {})
+    depths = [picture.info.get("bit_depth", 8), *tags.get(Base.BitsPerSample, ())]
+    depths += [content[24]] if content.startswith(b"\x89PNG") else []
+    is_deep = max(depths) > 8 and not picture.mode.startswith(("I", "F"))
+    return is_deep or _PHOTOSHOP_LAYERS in tags or Base.SubIFDs in tags
 
 
 def _steps(picture: Any, content: bytes) -> tuple[int, ...] | None:
@@ -98,8 +104,10 @@ def _beyond_pixels(picture: Image.Image, content: bytes) -> Iterator[str]:
 
 
 def _unseen_pixels(picture: Image.Image) -> Iterator[str]:
-    """Later frames, the lower bits of deep samples, and a picture that is hidden where it is transparent."""
+    """Later frames, deep grey samples, a printer's inks, and a picture that is hidden where it is transparent."""
     is_hiding = False
+    if picture.mode == "CMYK":
+        yield "inks"
     if picture.has_transparency_data and not picture.mode.startswith("I"):
         samples = np.asarray(picture.convert("RGBA"))
         if samples[..., 3].min() < 255:

@@ -28,8 +28,6 @@ class Surplus:
     watermark: bool = False
     padding: bool = False
     """Borders, bars or empty corners."""
-    ground: bool = False
-    """More of a plain ground that both stand on."""
 
     @property
     def matters(self) -> bool:
@@ -90,7 +88,6 @@ def _add_margin(surplus: Surplus, grey: Grey, other: Grey, to_other: Affine) -> 
     elif is_clear.any():
         is_inner_rim = grown(is_beyond, 2 * _REACH) & ~grown(is_beyond, _REACH)
         surplus.padding = is_tilted(to_other) or 2 * np.sum(np.abs(grey[is_inner_rim] - level) > 6) > is_inner_rim.sum()
-        surplus.ground = not surplus.padding
 
 
 def _more_detailed(
@@ -106,13 +103,13 @@ def _more_detailed(
     is_finer = abs(np.linalg.det(to_coarser)) < FINER**-2
     if contents[0].is_master != contents[1].is_master:
         return finer if is_finer else int(contents[1].is_master)
-    is_only_question = not any(surplus.matters or surplus.padding for surplus in found)
-    if not (is_only_question or (is_finer and found[coarser].matters)):
+    if any(surplus.watermark for surplus in found):  # its letters would pass for detail
         return finer if is_finer else None
     files = [Encoded(pair[n].path, contents[n].size, contents[n].steps) for n in (finer, coarser)]
     place = (ours, theirs)[overlay.frame] @ _busiest_place(overlay.greys[overlay.frame], overlay.is_shared)
     centre = place if overlay.frame == coarser else to_coarser @ place
-    better = compare_detail(files[0], files[1], to_coarser, centre, is_part=not is_only_question)
+    is_decided = any(surplus.matters or surplus.padding for surplus in found)
+    better = compare_detail(files[0], files[1], to_coarser, centre, by_far=is_decided)
     return None if better is None else (finer, coarser)[better]
 
 

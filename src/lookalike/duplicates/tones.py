@@ -8,6 +8,7 @@ from lookalike.duplicates.sketches import Grey, Planes, blurred, scaled
 _SAMPLES = 2500
 # Chroma is in levels of Cr and Cb, as one complex number. Pure red is about 100 from grey, and sepia about 25.
 _STRONGEST_CAST, _FAINTEST_COLOUR, _VIVID = 30, 2.0, 14
+_VISIBLE = 12  # levels of change
 _MOST_HUE_SHIFT = np.radians(25)
 
 
@@ -73,12 +74,17 @@ def compare_colours(
 
 
 def _is_repainted(first: NDArray[np.float32], second: NDArray[np.float32]) -> bool:
-    """A thing of one colour on an unchanged neutral ground: any other colour would pass for a tint of it."""
+    """A thing of one colour on an unchanged ground: any other colour would pass for a tint or a shade of it."""
     vivid, pale = sorted((first, second), key=lambda pixels: -np.abs(_chroma(pixels)).mean())
-    ours, theirs = _chroma(vivid), _chroma(pale)
-    is_ground = (np.abs(ours) < 6) & (np.abs(first - second).max(axis=1) < 4)
-    is_thing = np.abs(ours) > _VIVID
-    if is_ground.mean() < 0.25 or is_thing.mean() < 0.01:
+    ours, theirs, change = _chroma(vivid), _chroma(pale), np.abs(first - second).max(axis=1)
+    is_changed = change > _VISIBLE
+    if np.mean(change < _VISIBLE / 3) < 0.25 or is_changed.mean() < 0.01:
+        return False
+    spread = np.abs(vivid[is_changed] - np.median(vivid[is_changed], axis=0)).max(axis=1)
+    is_solid = is_changed.mean() > 0.12 and np.mean(spread < _VISIBLE) > 0.6
+    if is_solid and np.median(change[is_changed]) > 1.5 * _VISIBLE:
+        return True
+    if (is_thing := is_changed & (np.abs(ours) > _VIVID)).mean() < 0.01:
         return False
     ours, theirs = ours[is_thing], theirs[is_thing]
     if abs(ours.sum()) < 0.97 * np.abs(ours).sum():
