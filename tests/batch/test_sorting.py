@@ -146,6 +146,11 @@ def test_the_number_of_groups_follows_the_pile_in_any_order(vectors, kinds):
     assert adjusted_rand_score(order // 4, groups) > 0.9
 
 
+def test_copies_do_not_hide_what_else_is_alike(vectors):
+    once = np.vstack(vectors)
+    assert np.array_equal(group_vectors(np.repeat(once, 15, 0)), np.repeat(group_vectors(once), 15))
+
+
 def test_a_few_photos_of_one_thing_mostly_stay_one_group(vectors):
     assert sum(len(set(group_vectors(photos[:3]))) == 1 for photos in vectors) >= 6
 
@@ -154,7 +159,8 @@ def test_unrelated_pictures_stay_apart_and_copies_together(vectors, pictures, mo
     unrelated = np.vstack([vectors[0, 0], model.embed([pictures("steel")["scratches"][0], pictures("faces")["s1"][0]])])
     assert group_unknown(unrelated, [None, "steel", None]) == [1, None, 2]
     assert group_unknown(np.repeat(unrelated, [1, 60, 5], 0), [None] * 66) == [3] + [1] * 60 + [2] * 5
-    assert group_unknown(np.repeat(unrelated[:1], 30, 0), [None] * 30) == [1] * 30
+    resaved = unrelated[:1] + np.random.default_rng(0).normal(0, 1e-4, (30, unrelated.shape[1])).astype(np.float32)
+    assert group_unknown(resaved, [None] * 30) == [1] * 30
 
 
 def test_a_pile_too_large_for_an_exact_search_is_grouped_as_well(monkeypatch):

@@ -3,6 +3,8 @@
 The constants were chosen on the sets of `benchmarks/domains.py`; `benchmarks/sorting.py` measures the result.
 """
 
+import hashlib
+
 import numpy as np
 
 from lookalike.arrays import Indices, Vectors
@@ -19,7 +21,10 @@ def group_vectors(vectors: Vectors) -> Indices:
     Args:
         vectors: `[N, D]`, as `Model.embed` gives them.
     """
-    if len(vectors) < 2:
+    # Exact copies count once. They would be each other's neighbours, and hide what else is alike.
+    digests = np.array([hashlib.sha256(vector.tobytes()).hexdigest() for vector in vectors], "S32")
+    _, distinct, places = np.unique(digests, return_index=True, return_inverse=True)
+    if len(distinct) < 2:
         return np.zeros(len(vectors), int)
-    space = Space.fit(vectors)
-    return best_cut(grow_tree(space), space.points)
+    space = Space.fit(vectors, distinct)
+    return best_cut(grow_tree(space), space.points)[places]

@@ -23,12 +23,13 @@ class Space:
     """`[N]`: each unit vector's squared distance from the centre, including what `plain` leaves out."""
 
     @classmethod
-    def fit(cls, vectors: Vectors) -> "Space":
-        rows = sample_of(len(vectors), _SAMPLE)
-        sample = unit(vectors[rows].astype(np.float32))
+    def fit(cls, vectors: Vectors, chosen: Indices) -> "Space":
+        """Of the `chosen` rows, which are read in blocks, since a second copy would double the memory."""
+        rows = sample_of(len(chosen), _SAMPLE)
+        sample = unit(vectors[chosen[rows]].astype(np.float32))
         centre = sample.mean(0)
         axes = _principal_axes(sample - centre)
-        blocks = (unit(vectors[start : start + _BLOCK]) - centre for start in range(0, len(vectors), _BLOCK))
+        blocks = (unit(vectors[chosen[start : start + _BLOCK]]) - centre for start in range(0, len(chosen), _BLOCK))
         parts = [(block @ axes, (block**2).sum(1)) for block in blocks]
         plain, energy = (np.concatenate(part).astype(np.float32) for part in zip(*parts, strict=True))
         # Nearest neighbours are mostly of one kind, so they differ in what does not matter: light, pose, background.
