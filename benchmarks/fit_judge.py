@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from common import by_label
 from domains import INDIVIDUALS, KINDS, SCORED, SETS
 from galleries import DOMAINS, Draw, Embedded, draw
 from scipy.optimize import minimize
@@ -30,7 +31,7 @@ ORDERING = 2.0  # the weight of putting known before unknown within one gallery,
 # Times the rate, alone and with a pile. Some galleries no threshold could save, such as one blood cell among others.
 # Their false accepts past this are not counted, or they would set the bar for everyone.
 HOPELESS = {False: 2.7, True: 4.0}
-WRITING = ("characters", "digits", "signatures")
+VALIDATION = "omniglot/images_background/Gujarati"
 
 
 class Judged(NamedTuple):
@@ -78,8 +79,10 @@ def galleries(is_fitted: bool, sets: dict[str, Embedded]) -> Iterator[tuple[Head
                 yield cosine, Defaults(mean, spread), domain, drawn
     if not is_fitted:
         trained = Model.load("handwriting")
-        writing = embedded(trained, WRITING)
-        for _ in range(300):
+        # Its validation alphabet, since the characters that it was trained on part more cleanly than new ones do.
+        unseen = {label: trained.embed(files[:10]) for label, files in by_label(VALIDATION).items()}
+        writing = embedded(trained, ("digits", "signatures")) | {"characters": unseen}
+        for _ in range(600):
             yield trained.head, trained.manifest.calibration, "writing", draw(writing, "writing", rng, mixes=False)
 
 
@@ -130,24 +133,28 @@ def thresholds(judge: Judge, rows: list[Judged], hopeless: float) -> list[float]
     return [grid[np.argmax(let_in.clip(max=cap).mean(0) <= rate)] for rate, cap in zip(RATES, caps, strict=True)]
 
 
-def tables(judge: Judge, rows: list[Judged], hopeless: float) -> dict[str, np.ndarray]:
-    """Up to a dozen labels share a threshold: for a given share of false accepts, that finds the most."""
-    few, many = ([row for row in rows if (row.labels > 16) == side] for side in (False, True))
-    usual = np.maximum.accumulate([thresholds(judge, each, hopeless) for each in (few, few, many)])
+def tables(judge: Judge, rows: list[Judged], is_fitted: bool, has_pile: bool) -> dict[str, np.ndarray]:
+    """In an unknown domain, up to a dozen labels share a threshold: for the same false accepts, that finds the most.
+
+    A fixed head works in its own domain, so each size of gallery holds the rate by itself, hopeless ones included.
+    """
+    sizes = ((1, 16), (1, 16), (17, 999)) if is_fitted else ((1, 3), (8, 16), (17, 999))
+    groups = [[row for row in rows if low <= row.labels <= high] for low, high in sizes]
+    usual = np.maximum.accumulate([thresholds(judge, g, HOPELESS[has_pile] if is_fitted else np.inf) for g in groups])
     found = {"any": usual}
     for name, sources, bound in (("individuals", INDIVIDUALS, np.maximum), ("kinds", KINDS, np.minimum)):
         # The word matters most where there are too few labels to show it.
-        own = thresholds(judge, [row for row in few if row.source in sources and row.labels < 4], np.inf)
+        own = thresholds(judge, [row for row in rows if row.source in sources and row.labels < 4], np.inf)
         found[name] = usual + np.outer([1, 0.3, 0], bound(own - usual[0], 0))
     return found
 
 
-def fit(rows: list[Judged], has_pile: bool) -> dict:
+def fit(rows: list[Judged], is_fitted: bool, has_pile: bool) -> dict:
     signs = FEATURES | PILE_FEATURES if has_pile else FEATURES
     rows = [row for row in rows if (~row.is_known).sum() > 4]
     judge = Judge(fit_tests(rows, np.array(list(signs.values()))), {}, 0)
     spans = [np.diff(np.quantile(judge.log_odds(row.features[~row.is_known]), [0.5, 0.95])) for row in rows]
-    judge = replace(judge, thresholds=tables(judge, rows, HOPELESS[has_pile]), tail=float(np.mean(spans) / np.log(10)))
+    judge = replace(judge, thresholds=tables(judge, rows, is_fitted, has_pile), tail=float(np.mean(spans) / np.log(10)))
     return {
         "tests": dict(zip(signs, judge.tests.T.round(4).tolist(), strict=True)),
         "thresholds": {name: table.round(2).tolist() for name, table in judge.thresholds.items()},
@@ -175,12 +182,12 @@ def main() -> None:
 
 
 def save(rows: dict[tuple[bool, bool], list[Judged]], folder: Path | None) -> None:
-    write({judge_name(*key): fit(each, key[1]) for key, each in rows.items()}, WEIGHTS)
+    write({judge_name(*key): fit(each, *key) for key, each in rows.items()}, WEIGHTS)
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
         for domain in SCORED:
             others = {key: [row for row in each if row.domain != domain] for key, each in rows.items() if key[0]}
-            write({judge_name(*key): fit(each, key[1]) for key, each in others.items()}, folder / f"{domain}.json")
+            write({judge_name(*key): fit(each, *key) for key, each in others.items()}, folder / f"{domain}.json")
 
 
 if __name__ == "__main__":
