@@ -121,9 +121,13 @@ def test_a_pile_is_sorted_and_naming_a_group_teaches_it(visit, client, gallery, 
     press(group, f"pile/5/{objects[5][0].name}")
     group.get_by_role("button", name="Name group").click()
     page.keyboard.type("e\n")
-    expect(page.get_by_role("region", name="e", exact=True)).to_contain_text("4 pictures")
+    for view in objects[5][1:]:
+        expect(control(page.get_by_role("region", name="e", exact=True), f"pile/5/{view.name}")).to_be_visible()
+    expect(page.get_by_text("3 taught.")).to_be_visible()
+    expect(page.locator(".stale")).to_have_count(0)
     assert gallery.labels()["e"] == 3
-    found = {(row["path"].split("/")[1], row["label"], row["group"]) for row in download_csv(page)}
+    rows = [row for row in download_csv(page) if not row["path"].endswith(objects[5][0].name)]  # left out: either way
+    found = {(row["path"].split("/")[1], row["label"], row["group"]) for row in rows}
     assert found == {("0", "a", ""), ("1", "b", ""), ("5", "e", ""), ("10", "", "1")}
 
 

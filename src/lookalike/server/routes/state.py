@@ -11,5 +11,5 @@ router = APIRouter(tags=["gallery"])
 @router.get("/state")
 def state(workspace: TheWorkspace) -> State:
     """Tokens that change when the gallery or the inspector does. It costs the same at any size."""
-    inspector = workspace.inspector and workspace.status_of(workspace.inspector)
+    inspector = workspace.status_of(workspace.inspector) if workspace.inspector else None
     return State(workspace.status_of(workspace.gallery), inspector)
