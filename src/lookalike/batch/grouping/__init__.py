@@ -1,6 +1,7 @@
 """Group vectors by likeness, choosing the number of groups, in time and memory that grow in step with their number.
 
-The constants were chosen on the sets of `benchmarks/domains.py`; `benchmarks/sorting.py` measures the result.
+The constants were chosen on piles from the sets of `benchmarks/domains.py`.
+`benchmarks/sorting.py` measures the result.
 """
 
 import hashlib
