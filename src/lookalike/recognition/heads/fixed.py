@@ -45,9 +45,6 @@ class CosineHead:
     def unbounded(self, scores: Scores) -> Scores:
         return np.arctanh(np.asarray(scores, float).clip(-_NEARLY_ONE, _NEARLY_ONE))
 
-    def bounded(self, level: float) -> float:
-        return float(np.tanh(level))
-
     def against_labels(self, queries: Vectors, others: Vectors) -> Scores:
         """Like `compare`, where `others` are a whole gallery's examples or means."""
         return self.compare(queries, others)
@@ -69,9 +66,6 @@ class EuclideanHead(CosineHead):
     def unbounded(self, scores: Scores) -> Scores:
         return -np.log(np.maximum(-np.asarray(scores, float), _TINY))
 
-    def bounded(self, level: float) -> float:
-        return -float(np.exp(-level))
-
     def with_noise(self, scores: Scores, means: Vectors, variance: Scores) -> Scores:
         return scores - variance
 
@@ -91,9 +85,6 @@ class NetworkHead(CosineHead):
 
     def unbounded(self, scores: Scores) -> Scores:
         return np.asarray(scores, float)
-
-    def bounded(self, level: float) -> float:
-        return level
 
     def with_noise(self, scores: Scores, means: Vectors, variance: Scores) -> Scores:
         return scores

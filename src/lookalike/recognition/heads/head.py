@@ -72,6 +72,3 @@ class Head(Protocol):
 
     def unbounded(self, scores: Scores) -> Scores:
         """Stretch scores over the whole number line, where their tails can be modelled. Order is kept."""
-
-    def bounded(self, level: float) -> float:
-        """The inverse of `unbounded`."""
