@@ -233,7 +233,7 @@ class _Shipped:
 
 
 def _ask_on_worker(
-    load: tuple[Any, ...], kind: type[C], ask: Ask[C, T], images: list[ImageSource], shipped: _Shipped
+    load: tuple[Any, ...], kind: Any, ask: Ask[C, T], images: list[ImageSource], shipped: _Shipped
 ) -> list[T | PictureError]:
     with _loading:
         examples, _ = _worker_examples(kind, shipped, _worker_model(*load))

@@ -223,7 +223,8 @@ def _folder_state(folder: Path) -> int:
 @contextlib.contextmanager
 def _stopping_on_signal() -> Iterator[threading.Event]:
     """Ctrl-C is how watching ends, so the first lets the command finish its rows and its report. A second does not."""
-    stop, before = threading.Event(), {}
+    stop = threading.Event()
+    before: dict[int, Any] = {}
 
     def restore() -> None:
         for number, handler in before.items():
