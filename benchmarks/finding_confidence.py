@@ -73,7 +73,7 @@ def collections() -> dict[str, Collection]:
     rng, kinds = np.random.default_rng(0), [*ENROLLED, *STRANGERS]
     counts = [{kind: rng.integers(1, 5) for kind in rng.permutation(kinds)[:5].tolist()} for _ in TRAY_SEEDS]
     trays = [draw_tray(own, seed, scales=(0.6, 1.6)) for own, seed in zip(counts, TRAY_SEEDS, strict=True)]
-    return found | {"trays": collect(trays, 400, 3)}
+    return found | {"trays": collect(trays, 800, 3)}
 
 
 def trials(own: Collection, others: Sequence[Searched], rng: np.random.Generator) -> Iterator[Trial]:

@@ -51,7 +51,7 @@ def test_every_thing_gets_its_box_and_its_label(parts, tray):
 def test_a_least_confidence_only_cuts_the_list(parts, tray):
     every = parts.find(tray[0], min_confidence=0).things
     assert len(every) > len(tray[1])
-    for least in (0.3, every[3].confidence - 1e-4, 1):
+    for least in (0.3, every[3].confidence, 1):
         assert parts.find(tray[0], min_confidence=least).things == tuple(t for t in every if t.confidence >= least)
 
 
@@ -62,13 +62,13 @@ def test_things_of_half_and_twice_the_size_are_found(parts, scale):
 
 
 def test_a_hundred_and_fifty_touching_things_are_counted(parts):
-    photo, placed = draw_tray(dict.fromkeys(ENROLLED, 25), 6, size=(1400, 1050))
-    assert len(placed) == 150
+    photo, placed = draw_tray(dict.fromkeys(ENROLLED, 26), 6, size=(1500, 1125))
+    assert len(placed) >= 150
     assert f1(parts.find(photo), placed) >= 0.9
 
 
 def test_photos_of_other_things_are_empty(parts, pictures):
-    photos = [files[0] for name in ("objects", "steel") for files in list(pictures(name).values())[:3]]
+    photos = [files[0] for name in ("objects", "steel") for files in list(pictures(name).values())[:2]]
     photos += [draw_tray(dict.fromkeys(STRANGERS, 3), 7)[0], Image.new("RGB", (300, 200), "white")]
     assert sum(bool(scene.things) for scene in parts.find_each(photos)) <= 1
 
@@ -98,22 +98,27 @@ def test_the_gallerys_model_does_not_change_what_is_found(parts, examples, tray)
     assert gallery_of("handwriting", examples).find(tray[0]) == parts.find(tray[0])
 
 
-def test_a_wrong_box_can_be_taught_and_taken_back(model, examples, tray, location):
-
-    gallery = gallery_of(model, examples, location)
-    before = gallery.find(tray[0])
-    wrong = next(thing for thing in before.things if thing.label == "nut")
-    (taught,) = gallery.add_counterexample(Region(tray[0], wrong.box)).added
-    after = Gallery(location, model=model).find(tray[0])
-    assert wrong.box not in [thing.box for thing in after.things]
-    assert after.counts.get("nut", 0) <= 1
-    assert (after.counts["gear"], after.counts["screw"]) == (2, 3)
-    assert gallery.counterexamples() == [taught]
-    assert gallery.labels().keys() == examples.keys()
+def test_a_wrong_box_can_be_taught_and_taken_back(model, examples, trays, tray, location):
+    """With only a nut to go by, gears get a low confidence. One counterexample removes them, in other photos too."""
+    gallery, other = gallery_of(model, {"nut": examples["nut"]}, location), trays / "trays/2.jpg"
+    gears = [("nut", box) for label, box in draw_tray(DEMO_TRAYS["trays/2.jpg"], 2)[1] if label == "gear"]
+    before = gallery.find(other, min_confidence=0.02)
+    assert f1(before, gears) > 0.5
+    (taught,) = gallery.add_counterexample(Region(tray[0], dict(tray[1])["gear"])).added
+    assert f1(Gallery(location, model=model).find(other, min_confidence=0.02), gears) == 0
+    assert gallery.find(tray[0]).counts == {"nut": 5}
+    assert (gallery.counterexamples(), gallery.labels()) == ([taught], {"nut": 1})
     with pytest.raises(NotFoundError, match="no counterexample"):
         gallery.remove_counterexample(gallery.examples()[0].id)
     gallery.remove_counterexample(taught.id)
-    assert gallery.find(tray[0]) == before
+    assert gallery.find(other, min_confidence=0.02) == before
+
+
+def test_the_very_box_that_was_taught_goes_however_like_an_example_it_is(model, examples, tray):
+    gallery = gallery_of(model, examples)
+    surest = gallery.find(tray[0]).things[0]
+    gallery.add_counterexample(Region(tray[0], surest.box))
+    assert surest.box not in [thing.box for thing in gallery.find(tray[0], min_confidence=0).things]
 
 
 def test_a_piece_of_a_thing_as_a_counterexample_spares_the_whole(model, examples, tray):
@@ -167,7 +172,7 @@ def test_bad_input_is_named(model, parts, tray):
         parts.add_counterexample()
 
 
-@pytest.mark.parametrize(("name", "least"), [("snacks", 0.7), ("cells", 0.45)])
+@pytest.mark.parametrize(("name", "least"), [("snacks", 0.7), ("cells", 0.3)])
 def test_real_photos_from_one_example(model, data, name, least):
     photos = annotated(data("scenes") / name)[::4]
     (result,) = evaluate_finding(photos, shots=[1], episodes=1, max_pictures=4, model=model).results

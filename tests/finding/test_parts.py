@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from lookalike.evaluation.scenes.scoring import Tally
 from lookalike.finding import Scene, Thing, descriptors, features, proposals
-from lookalike.finding.boxes import whole_pixels
+from lookalike.finding.boxes import overlaps, whole_pixels
+from lookalike.images import load_picture
 
 
 def scene(*things):
@@ -44,11 +45,19 @@ def test_a_rounded_box_keeps_a_pixel_and_stays_inside(left, top, width, height):
     assert 0 <= box[0] < box[2] <= 100 and 0 <= box[1] < box[3] <= 100
 
 
+def test_bands_give_the_boxes_of_one_pass(model, tray, monkeypatch):
+    seen = features.Features.of(load_picture(tray[0]), model.patch_encoder(features.BLOCKS), (20, 20))
+    whole = proposals.propose(seen)
+    monkeypatch.setattr(proposals, "_BAND_PATCHES", 1)
+    monkeypatch.setattr(proposals, "_BAND_MARGIN", 5)
+    assert overlaps(whole.boxes[:6], proposals.propose(seen).boxes).max(1).min() > 0.8
+
+
 def test_the_script_makes_files_like_the_shipped_ones(data, tmp_path):
     from lookalike.models.runtime import open_session
     from lookalike.train.finder.__main__ import main
 
-    main([str(data("grocery")), "--out", str(tmp_path), "--scenes", "4", "--steps", "2"])
+    main([str(data("grocery")), "--out", str(tmp_path), "--scenes", "5", "--steps", "5"])
     made, shipped = np.load(tmp_path / "whitening.npy"), np.load(descriptors.WHITENING)
     assert made.shape == shipped.shape and np.isfinite(made).all()
     inputs = {"patches": np.ones((1, 3, 5, 1152), np.float32), "pixels": np.zeros((1, 24, 40, 3), np.uint8)}

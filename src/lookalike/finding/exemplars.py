@@ -11,7 +11,7 @@ from lookalike.finding.boxes import Boxes, areas, sides, sizes
 from lookalike.finding.descriptors import describe
 from lookalike.finding.features import Features
 from lookalike.finding.proposals import propose
-from lookalike.finding.search import COARSEST, SMALLEST_THING
+from lookalike.finding.search import SMALLEST_THING, resolution
 from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.stores.photos import Photo
 
@@ -45,7 +45,7 @@ def exemplar_of(photo: Photo, encoder: PatchEncoder) -> Exemplar:
     size, (width, height) = float(sizes(box)), sides(box)
     share = size / math.sqrt(photo.image.width * photo.image.height)
     # At about the scale at which a search would meet it.
-    patches = np.clip(share * math.sqrt(COARSEST), SMALLEST_THING, _LARGEST_THING)
+    patches = np.clip(share * math.sqrt(resolution(share)), SMALLEST_THING, _LARGEST_THING)
     descriptor = _describe_among(photo.image, box, patches, encoder)
     return Exemplar(descriptor, size * photo.scale, share, math.log(width / height))
 

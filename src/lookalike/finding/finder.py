@@ -38,13 +38,12 @@ class MatchingFinder:
     def things(self, target: Target, min_confidence: float) -> list[Thing]:
         candidates = self.candidates(target)
         matches = self.matcher.match(candidates, target.side)
-        return [
-            Thing(
-                self.matcher.labels[matches.labels[row]], whole_pixels(candidates.boxes[row]), round(float(chance), 4)
-            )
+        things = [
+            Thing(self.matcher.labels[matches.labels[row]], whole_pixels(candidates.boxes[row]), confidence)
             for row, chance in zip(*confidences(candidates, matches), strict=True)
-            if chance >= min_confidence
+            if (confidence := round(float(chance), 4)) >= min_confidence
         ]
+        return [thing for thing in things if not self.matcher.counterexamples.include(target.photo, thing.box)]
 
     def candidates(self, target: Target) -> Candidates:
         """Search at the resolution that the examples' sizes call for, and again if the photo calls for another."""
@@ -81,7 +80,7 @@ class CroppingFinder:
         for row, box, crop in zip(rows, boxes, load_boxes(whole, boxes, at_least=_CROP_SIDE), strict=True):
             answer = self.recognize(crop)
             confidence = round(float(min(1, quality[row] / _GOOD_QUALITY) * answer.confidence), 4)
-            if confidence >= min_confidence:
+            if confidence >= min_confidence and not self.counterexamples.include(target.photo, box):
                 things.append(Thing(answer.candidates[0].label, box, confidence))
         return sorted(things, key=lambda thing: -thing.confidence)
 

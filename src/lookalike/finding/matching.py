@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.arrays import Indices, unit
-from lookalike.finding.boxes import Measures, sides, sizes
+from lookalike.finding.boxes import Measures, overlaps, sides, sizes
 from lookalike.finding.exemplars import Exemplar
 from lookalike.finding.search import Candidates
+from lookalike.images import Box
 from lookalike.recognition.heads import Examples
 
 _TEMPERATURE = 0.03
@@ -16,6 +17,7 @@ _USUAL_LIKENESS, _LEAST_LIKENESS = 0.6, 0.1  # between two examples of a label
 _CROWD_GAIN = 1.4  # a crowd shares one photo, so its members are more alike than they are like those of another
 # A wrong box is often a piece of a right one and looks much like it, so a counterexample must match in shape too.
 _SHAPE_COST = 0.25
+_SAME_BOX = 0.6
 _LEAST_VETO = 0.6  # the cosine below which a counterexample says nothing
 
 
@@ -35,9 +37,22 @@ class Matches(NamedTuple):
 
 
 class Counterexamples:
-    def __init__(self, exemplars: Sequence[Exemplar]) -> None:
+    """What must not be found.
+
+    Args:
+        exemplars: How they look.
+        places: For those with a box, their photo's digest and that box.
+    """
+
+    def __init__(self, exemplars: Sequence[Exemplar], places: Sequence[tuple[str, Box]] = ()) -> None:
+        self._places = places
         self._descriptors = np.array([one.descriptor for one in exemplars], np.float32)
         self._shapes = np.array([one[1:] for one in exemplars])
+
+    def include(self, photo: str, box: Box) -> bool:
+        """Whether this very box was taught, which settles it however like an example it is."""
+        taught = np.array([own for digest, own in self._places if digest == photo], float).reshape(-1, 4)
+        return bool((overlaps(np.array([box], float), taught) > _SAME_BOX).any())
 
     def allowed(
         self, candidates: Candidates, photo_side: float, likeness: Measures | float = 0, shape_gap: Measures | float = 0
@@ -71,7 +86,7 @@ class Matcher:
         self._shapes = np.array([one[1:] for one in found])[examples.origins]
         self._prototypes, self._gains = unit(examples.means), _gains(examples)
         self._gains *= [_CROWD_GAIN if label in crowds else 1 for label in examples.names]
-        self._counterexamples = counterexamples or Counterexamples([])
+        self.counterexamples = counterexamples or Counterexamples([])
         self.labels: list[str] = examples.names.tolist()
         own_shares = np.split(self._shapes[:, 1], examples.starts[1:])
         typical = [float(np.nanmedian(own)) if np.isfinite(own).any() else np.inf for own in own_shares]
@@ -89,7 +104,7 @@ class Matcher:
             is_own, shapes = labels == label, self._shapes[self._examples.rows_of(label)]
             gaps = _gaps(candidates.boxes[is_own], shapes, photo_side)
             size_gap[is_own], aspect_gap[is_own] = np.nan_to_num(np.fmin.reduce(gaps, 2))
-        allowed = self._counterexamples.allowed(candidates, photo_side, likeness, size_gap + aspect_gap)
+        allowed = self.counterexamples.allowed(candidates, photo_side, likeness, size_gap + aspect_gap)
         return Matches(labels, likeness, chance, size_gap, aspect_gap, allowed)
 
 

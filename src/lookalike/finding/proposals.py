@@ -1,6 +1,7 @@
 """Boxes that may hold a thing of any kind, from a small network that `lookalike.train.finder` trains."""
 
 import functools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ _COARSE_PATCH = 8
 _LEAST_QUALITY = 0.05
 _SAME_BOX = 0.6
 _LEAST_SIDE = 0.3  # in patches
-_STRIP = 6  # in patches
+_STRIP, _BAND_MARGIN, _BAND_PATCHES = 6, 8, 3400  # in patches
 
 
 class Proposals(NamedTuple):
@@ -29,8 +30,7 @@ class Proposals(NamedTuple):
 
 def propose(features: Features) -> Proposals:
     rows, columns = features.grid.shape[:2]
-    inputs = {"patches": features.grid[None], "pixels": coarse_pixels(features.pixels, rows, columns)[None]}
-    cells = _session().run(None, inputs)[0].reshape(-1, 5)
+    cells = np.vstack(list(_cells(features)))
     quality, boxes = 1 / (1 + np.exp(-cells[:, 0].clip(-30, 30))), cells[:, 1:].clip(0, [columns, rows] * 2)
     likely = np.flatnonzero((quality > _LEAST_QUALITY) & (sides(boxes).min(1) > _LEAST_SIDE))
     likely = likely[np.argsort(-quality[likely], kind="stable")[: 2 * rows * columns]]
@@ -43,6 +43,18 @@ def propose(features: Features) -> Proposals:
 def coarse_pixels(pixels: NDArray[np.uint8], rows: int, columns: int) -> NDArray[Any]:
     """What the network sees beside the patches, to place edges inside a patch."""
     return cv2.resize(pixels, (_COARSE_PATCH * columns, _COARSE_PATCH * rows), interpolation=cv2.INTER_AREA)
+
+
+def _cells(features: Features) -> Iterator[Measures]:
+    """A logit and a box for each of the network's cells. It runs on bands of rows, which bounds its memory."""
+    rows, columns = features.grid.shape[:2]
+    pixels, height = coarse_pixels(features.pixels, rows, columns), max(2 * _BAND_MARGIN, _BAND_PATCHES // columns)
+    for start in range(0, rows, height):
+        top, bottom = max(0, start - _BAND_MARGIN), start + height + _BAND_MARGIN
+        band = features.grid[None, top:bottom], pixels[None, _COARSE_PATCH * top : _COARSE_PATCH * bottom]
+        cells = _session().run(None, dict(zip(("patches", "pixels"), band, strict=True)))[0][0]
+        own = cells[:, 2 * (start - top) : 2 * (start - top + height)]
+        yield own.reshape(-1, 5) + np.array([0, 0, top, 0, top], np.float32)
 
 
 def _voted(kept: Boxes, boxes: Boxes, quality: Measures) -> Boxes:

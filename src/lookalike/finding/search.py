@@ -19,6 +19,7 @@ COARSEST, FINEST = 400, 12_800
 """How many patches a photo may be divided into."""
 SMALLEST_THING = 2.4
 """In patches. The resolution is raised until things measure this much."""
+_CLEAR_THING, _CHEAP = 3.4, 800  # up to so many patches, it is raised further, which helps thin things
 _TOO_SMALL, _LARGE = 1.7, 8.0  # in patches
 _LEAST_PATCH = 4  # in the photo's own pixels: enlarging further shows nothing new
 
@@ -54,7 +55,8 @@ class Target(NamedTuple):
     """A photo, and the part of it to look through."""
 
     source: ImageSource
-    digest: str
+    photo: str
+    """The whole photo's digest."""
     width: int
     height: int
     box: Box
@@ -63,10 +65,9 @@ class Target(NamedTuple):
     def of(cls, image: ImageSource) -> "Target":
         whole = read_once(image.image if isinstance(image, Region) else image)
         width, height = picture_size(whole)  # type: ignore[arg-type]
-        if not isinstance(image, Region):
-            return cls(whole, digest_of(whole), width, height, (0, 0, width, height))
-        region = Region(whole, image.box)  # type: ignore[arg-type]
-        return cls(region, digest_of(region), width, height, image.box)
+        if isinstance(image, Region):
+            return cls(Region(whole, image.box), digest_of(whole), width, height, image.box)  # type: ignore[arg-type]
+        return cls(whole, digest_of(whole), width, height, (0, 0, width, height))
 
     @property
     def side(self) -> float:
@@ -78,24 +79,30 @@ class Target(NamedTuple):
         return self.box[2] - self.box[0], self.box[3] - self.box[1]
 
     def patches_for(self, thing_size: float) -> int:
-        """The resolution for things of this many pixels, from a ladder that keeps similar galleries on one rung."""
-        wanted = math.prod(self.extent) / max(thing_size / SMALLEST_THING, _LEAST_PATCH) ** 2
-        return round(COARSEST * 2 ** (round(2 * math.log2(np.clip(wanted, COARSEST, FINEST) / COARSEST)) / 2))
+        """The resolution for things of this many pixels."""
+        return resolution(max(thing_size, _LEAST_PATCH * SMALLEST_THING) / math.sqrt(math.prod(self.extent)))
+
+
+def resolution(share: float) -> int:
+    """How many patches suit things of this share of a photo's side. Steps of √2 let similar galleries share one."""
+    wanted = max((SMALLEST_THING / share) ** 2, min((_CLEAR_THING / share) ** 2, _CHEAP))
+    return round(COARSEST * 2 ** (round(2 * math.log2(np.clip(wanted, COARSEST, FINEST) / COARSEST)) / 2))
 
 
 # A page asks about one photo again after each correction, and an evaluation asks several galleries about it.
-_recent: dict[tuple[str, int], Candidates] = {}
+_recent: dict[tuple[str, Box, int], Candidates] = {}
 _recent_lock = threading.Lock()
 
 
 def search(target: Target, patches: int, encoder: PatchEncoder) -> Candidates:
     """Return the candidates at a resolution of about `patches`."""
+    key = target.photo, target.box, patches
     with _recent_lock:
-        candidates = _recent.get((target.digest, patches))
+        candidates = _recent.get(key)
     if candidates is None:
         candidates = _search(target, patches, encoder)
         with _recent_lock:
-            _recent[target.digest, patches] = candidates
+            _recent[key] = candidates
             if len(_recent) > 2 + 2 * usable_cores():
                 del _recent[next(iter(_recent))]
     return candidates

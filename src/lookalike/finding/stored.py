@@ -29,7 +29,7 @@ _MOST_PER_LABEL, _MOST_COUNTEREXAMPLES = 50, 1000
 _MOST_LABELS_OF_CROWDS, _MOST_CROWDS = 3, 2
 _ROOM_FOR_A_CROWD = 0.15  # the largest share of its photo's side that one of dozens of things can have
 _WORTH_SAYING = 50
-_RECIPE = "exemplar 2"  # in the cache's keys: change it with anything that changes an exemplar or a crowd
+_RECIPE = "exemplar 4"  # in the cache's keys: change it with anything that changes an exemplar or a crowd
 
 
 def read_finder(store: Store, model: Model, recognize: Callable[[ImageSource], Recognition]) -> Finder:
@@ -47,9 +47,10 @@ def read_finder(store: Store, model: Model, recognize: Callable[[ImageSource], R
         examples = sorted(store.newest(labels, per_label) if per_label else [], key=lambda picture: picture.digest)
         unwanted = store.pictures("counterexample")[-_MOST_COUNTEREXAMPLES:]
     described, encoder = _exemplars(store, model, examples + unwanted), model.patch_encoder(BLOCKS)
-    counterexamples = Counterexamples([described[picture] for picture in unwanted if picture in described])
+    places = [(picture.photo, picture.box) for picture in unwanted if picture.photo and picture.box]
+    counterexamples = Counterexamples([described[picture] for picture in unwanted if picture in described], places)
     examples = [picture for picture in examples if picture in described]
-    if len({picture.label for picture in examples}) < len(labels):
+    if not examples or len({picture.label for picture in examples}) < len(labels):
         return CroppingFinder(encoder, recognize, counterexamples)
     exemplars = [(picture.label, described[picture]) for picture in examples]
     crowds = {}

@@ -1,4 +1,4 @@
-"""Draw scenes, then fit the descriptors' whitening and train the proposer on them. About 10 minutes of one core."""
+"""Draw scenes, then fit the descriptors' whitening and train the proposer on them. About 15 minutes of one core."""
 
 import argparse
 import logging
@@ -14,7 +14,7 @@ from lookalike.models import Model
 from lookalike.train.finder.export import export
 from lookalike.train.finder.fitting import Sample, fit
 from lookalike.train.finder.network import Network
-from lookalike.train.finder.scenes import DrawnScene, draw_scene
+from lookalike.train.finder.scenes import DrawnScene, draw_bench, draw_scene
 from lookalike.train.finder.surfaces import Material, Pixels
 from lookalike.train.finder.whitening import fit_whitening
 
@@ -28,16 +28,18 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     material, model = Material.read(options.grocery), Model.load()
 
-    def encoded(seed: int) -> tuple[DrawnScene, Pixels]:
-        scene = draw_scene(material, seed)
+    def encoded(scene: DrawnScene) -> tuple[DrawnScene, Pixels]:
         return scene, model.patch_encoder(BLOCKS).encode(scene.pixels).grid.astype(np.float16)
 
-    scenes = list(model.map(encoded, range(options.scenes)))
+    scenes = list(model.map(encoded, (draw_scene(material, seed) for seed in range(options.scenes))))
+    benches = list(model.map(encoded, (draw_bench(material, seed) for seed in range(options.scenes // 5))))
     options.out.mkdir(parents=True, exist_ok=True)
     np.save(options.out / WHITENING.name, fit_whitening(scenes, model.patch_encoder(BLOCKS)).astype(np.float16))
     torch.manual_seed(0)
     network = Network()
-    fit(network, [Sample.of(grid, scene.pixels, scene.boxes) for scene, grid in scenes], options.steps)
+    mixed, long = ([Sample.of(grid, scene.pixels, scene.boxes) for scene, grid in own] for own in (scenes, benches))
+    fit(network, mixed, options.steps)
+    fit(network, mixed + 3 * long, options.steps // 5, rate=0.4, seed=1)
     export(network, options.out / PROPOSER.name)
 
 

@@ -65,7 +65,7 @@ def loss_of(proposals: Tensor, batch: Sample) -> Tensor:
     return (2 * (focal * batch.weights).sum() + 2 * (misfit * mass[on_thing]).sum()) / mass.sum().clamp(min=1)
 
 
-def fit(network: Network, samples: Sequence[Sample], steps: int, seed: int = 0) -> None:
+def fit(network: Network, samples: Sequence[Sample], steps: int, *, rate: float = 1.0, seed: int = 0) -> None:
     """Hidden matrices take orthogonalised momentum steps (Muon; Jordan et al. 2024), and the rest take Adam's."""
     rng = np.random.default_rng(seed)
     network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -73,7 +73,7 @@ def fit(network: Network, samples: Sequence[Sample], steps: int, seed: int = 0) 
     adam = torch.optim.Adam([p for p in network.parameters() if p not in momenta], betas=(0.9, 0.98))
     recent = []
     for step in range(steps):
-        pace = min((step + 1) / 20, 1, 1.6 * (1 - step / steps))
+        pace = rate * min((step + 1) / 20, 1, 1.6 * (1 - step / steps))
         chosen = [samples[index] for index in rng.integers(len(samples), size=_BATCH)]
         batch = Sample(*map(torch.stack, zip(*chosen, strict=True)))
         pixels = batch.pixels[..., rng.permutation(3)] * rng.uniform(0.75, 1.15) + rng.uniform(-20, 20)

@@ -1,13 +1,13 @@
 """Drawn scenes whose every thing has a known box: scattered, heaped, laid out in a grid, or standing on shelves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from lookalike.train.finder.surfaces import Material, Pixels, Random, background, colour, log_uniform, noise, pick
-from lookalike.train.finder.things import any_thing, faint_thing, standing_thing
+from lookalike.train.finder.things import any_thing, faint_thing, long_thing, standing_thing
 
 SIDE = 280
 _LEAST_VISIBLE = 0.25
@@ -27,6 +27,19 @@ def draw_scene(material: Material, seed: int) -> DrawnScene:
     rng, stock = np.random.default_rng([0, seed]), np.random.default_rng([1, seed // 2])
     canvas = _Canvas(rng, stock, background(rng, material, SIDE))
     pick(stock, [_scatter] * 5 + [_faint] * 2 + [_shelves] * 3 + [_grid])(canvas, material)
+    return DrawnScene(_photographed(rng, canvas.pixels), *canvas.boxes())
+
+
+def draw_bench(material: Material, seed: int) -> DrawnScene:
+    """Mostly long things, at every angle."""
+    rng = np.random.default_rng([2, seed])
+    canvas = _Canvas(rng, rng, background(rng, material, SIDE))
+
+    def make() -> Pixels:
+        return long_thing(rng) if rng.random() < 0.85 else any_thing(rng, material)
+
+    size, overlap = log_uniform(rng, 22, 75), pick(rng, [0.01, 0.01, 0.1])
+    _strew(canvas, make, size, overlap=overlap, opacity=1, spins=(10, 180, 180), fullness=0.5)
     return DrawnScene(_photographed(rng, canvas.pixels), *canvas.boxes())
 
 
@@ -111,14 +124,23 @@ def _faint(canvas: _Canvas, material: Material) -> None:
     _strew(canvas, lambda: faint_thing(stock, ground), size, overlap=overlap, opacity=opacity)
 
 
-def _strew(canvas: _Canvas, make: Callable[[], Pixels], size: float, *, overlap: float, opacity: float) -> None:
+def _strew(
+    canvas: _Canvas,
+    make: Callable[[], Pixels],
+    size: float,
+    *,
+    overlap: float,
+    opacity: float,
+    spins: Sequence[int] = (4, 15, 180),
+    fullness: float = 1,
+) -> None:
     """Several kinds, the first the most common, with many things placed against the one before."""
     rng, stock = canvas.rng, canvas.stock
     canvas.kinds = [make() for _ in range(stock.integers(1, 7))]
     size *= log_uniform(rng, 0.8, 1.25)
     sizes = np.clip([size, *(size * log_uniform(stock, 0.35, 2) for _ in canvas.kinds[1:])], 16, 230)
-    wanted = 2 + int(rng.uniform(0.15, 0.9) * (SIDE / size) ** 2)
-    turn, spin, clinging = pick(rng, [0, 90, rng.uniform(0, 360)]), pick(rng, [4, 15, 180]), rng.random()
+    wanted = 2 + int(fullness * rng.uniform(0.15, 0.9) * (SIDE / size) ** 2)
+    turn, spin, clinging = pick(rng, [0, 90, rng.uniform(0, 360)]), pick(rng, spins), rng.random()
     sameness, last = rng.uniform(0, 0.8), rng.uniform(0, SIDE, 2)
     for _ in range(4 * wanted):
         kind = 0 if rng.random() < sameness else int(rng.integers(len(sizes)))

@@ -1,5 +1,7 @@
 """Random things for drawn scenes, as `[height, width, 4]` colour and opacity."""
 
+import itertools
+
 import cv2
 import numpy as np
 
@@ -42,6 +44,33 @@ def faint_thing(rng: Random, ground: Pixels) -> Pixels:
         core = (depth + 0.2 * noise(rng, *mask.shape) > rng.uniform(0.25, 0.6)) & (depth > 0.1)
         face = np.where(core, face * rng.uniform(0.3, 0.9, 3), face)
     return cv2.GaussianBlur(np.dstack([face, mask]).astype(np.float32), (0, 0), rng.uniform(1, 3))
+
+
+def long_thing(rng: Random) -> Pixels:
+    """A head, a shank and perhaps a tip in a line, like a bolt, a spoon or a pen, which must not be boxed in pieces."""
+    length, half = 2 * _HEIGHT, _HEIGHT * rng.uniform(0.2, 0.5)
+    along, across = np.mgrid[:length, -round(half) : round(half) + 1].astype(np.float32)
+    cuts = [0, rng.uniform(0.1, 0.45), *sorted(rng.uniform(0.55, 0.92, rng.integers(0, 3))), 1]
+    paint, shank = colour(rng, pick(rng, [0.2, 1])), rng.uniform(0.18, 0.6)
+    mask, face = np.zeros(along.shape, bool), np.zeros((*along.shape, 3), np.float32)
+    for number, (start, stop) in enumerate(itertools.pairwise(np.multiply(cuts, length))):
+        place = (along - start) / max(stop - start, 1)
+        bulge = np.sqrt((1 - (1.8 * place - 1) ** 2).clip(0))
+        if number == 0 or (stop == length and number > 1 and rng.random() < 0.3):
+            width = half * pick(rng, [1, 1, 1, shank]) * pick(rng, [1, bulge, bulge, np.sqrt(place.clip(0))])
+        else:
+            width = half * shank * pick(rng, [1, 1, 1 - place * (0.9 if stop == length else 0.3)])
+        period = rng.uniform(7, 22)
+        teeth = 1 - pick(rng, [0, 0, 0.4]) * (along % period / period) * (across > pick(rng, [0, -half]))
+        piece = (place >= 0) & (place < 1) & (abs(across) < width * teeth)
+        if number == 0 and rng.random() < 0.4:
+            piece &= np.hypot(along - 0.45 * stop, across) > min(half, stop / 2) * rng.uniform(0.2, 0.6)
+        paint = colour(rng) if rng.random() < 0.25 else paint * rng.uniform(0.88, 1.12)
+        stripes = 1 - pick(rng, [0, 0, 0.5]) * ((along + 0.2 * across) % period < period / 3)
+        face[piece], mask = (paint * stripes[..., None])[piece], mask | piece
+    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    face *= 1 + rng.uniform(-0.4, 0.4) * np.cos(across / (half * shank) * 2)[..., None].clip(0)
+    return _shaded(rng, face, mask.astype(np.uint8))[top : top + height, left : left + width]
 
 
 def _product(rng: Random, material: Material) -> Pixels:
