@@ -17,6 +17,7 @@ from lookalike.stores.photos import Photo
 
 # In patches.
 _LARGEST_THING, _WINDOW, _LONGEST_THING = 7, 10, 24
+_MOSTLY_EDGES = 3.7  # a thing this small looks different at another angle, so it is also described turned
 _PLAIN_PICTURE, _PLAIN_SMALL_THING = 121, 3.5
 _LEAST_SUBJECT = 0.15  # a box's quality times its share of the picture's side
 
@@ -61,8 +62,15 @@ def _describe_among(picture: Image.Image, box: Boxes, patches: float, encoder: P
         Image.Resampling.BICUBIC,
         (*corner, *np.minimum(corner + extent, whole)),
     )
-    features = Features.of(window, encoder, (int(shape[1]), int(shape[0])))
-    return describe(features, ((box - np.tile(corner, 2)) * np.tile(shape / extent, 2))[None])[0]
+    (columns, rows), (left, top, right, bottom) = (
+        shape.tolist(),
+        (box - np.tile(corner, 2)) * np.tile(shape / extent, 2),
+    )
+    descriptor = describe(Features.of(window, encoder, (rows, columns)), np.array([[left, top, right, bottom]]))[0]
+    if patches > _MOSTLY_EDGES:
+        return descriptor
+    turned = Features.of(window.transpose(Image.Transpose.ROTATE_90), encoder, (columns, rows))
+    return unit(descriptor + describe(turned, np.array([[top, columns - right, bottom, columns - left]]))[0])
 
 
 def _describe_plain(picture: Image.Image, encoder: PatchEncoder) -> Vectors:

@@ -29,7 +29,7 @@ _MOST_PER_LABEL, _MOST_COUNTEREXAMPLES = 50, 1000
 _MOST_LABELS_OF_CROWDS, _MOST_CROWDS = 3, 2
 _ROOM_FOR_A_CROWD = 0.15  # the largest share of its photo's side that one of dozens of things can have
 _WORTH_SAYING = 50
-_RECIPE = "exemplar 4"  # in the cache's keys: change it with anything that changes an exemplar or a crowd
+_RECIPE = "exemplar 5"  # in the cache's keys: change it with anything that changes an exemplar or a crowd
 
 
 def read_finder(store: Store, model: Model, recognize: Callable[[ImageSource], Recognition]) -> Finder:
