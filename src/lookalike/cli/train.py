@@ -102,7 +102,8 @@ def train(
         print(f"Equal errors against their hard negatives, from one example: {result.equal_error_rate:.1%}")
     if result.test_accuracy is not None:
         print(f"One-shot accuracy on the test classes: {result.test_accuracy:.1%}")
-    say(f"Use it with: lookalike recognize EXAMPLES PICTURES --model {result.folder}")
+    use = "recognize EXAMPLES PICTURES" if result.equal_error_rate is None else "verify PICTURE --label L --gallery G"
+    say(f"Use it with: lookalike {use} --model {result.folder}")
     if result.report:
         say(f"Report: {result.report}")
 
