@@ -34,7 +34,8 @@ class Pairs:
 def measure_pairs(system: System, episodes: Sequence[Episode], rate: float, seed: int) -> Pairs:
     rng, head = np.random.default_rng(seed), system.head
     episodes = episodes[: np.clip(_EXAMPLES // len(episodes[0].examples), 3, 100)]
-    same, different, accepts, precisions, recalls = [], [], [], [], []
+    same, different, precisions, recalls = [], [], [], []
+    accepts: list[list[float]] = []
     for episode in episodes:
         examples = system.examples(episode.examples)
         most = min(_QUERIES, _PAIRS_SCORED // len(episode.examples)) // len(episodes)

@@ -4,6 +4,7 @@ The judge's own table suits a usual gallery. Pictures that should be rejected mo
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -77,7 +78,7 @@ class Calibration:
         """Return how many more real unknown pictures would make the threshold firm."""
         return max(0, int(np.ceil(_FIRM_AT / rate - 1e-9)) - len(self.unknown.log_odds))
 
-    @property
+    @cached_property
     def share_like_enrolled(self) -> float:
         """The share of the unknown pictures that would be accepted without them, if it is suspiciously high."""
         if len(self.unknown.log_odds) < 3:
@@ -116,7 +117,7 @@ class Calibration:
         source = arrays["source"].item()
         return cls(judge, int(labels), labels_are, source, probes, evidence, unknown, tuple(line) or None)
 
-    @property
+    @cached_property
     def _line(self) -> tuple[float, float]:
         """Where unknown pictures score higher than usual, a match is that much less sure."""
         usual = self.judge.threshold(_REFERENCE_RATE, self.labels)

@@ -116,7 +116,8 @@ class Recognizer:
         self, queries: Vectors, without: NDArray[Any] | None = None, scorer: Scorer | None = None
     ) -> tuple[NDArray[Any], Scores]:
         """Return each query's best label and its log-odds. `without` names a label for each to pass over."""
-        names, log_odds = [np.empty(0, object)], [np.empty(0)]
+        names: list[NDArray[Any]] = [np.empty(0, object)]
+        log_odds: list[Scores] = [np.empty(0)]
         for rows, each in self._blocks(queries, scorer):
             scores = each.scores(queries[rows])
             if without is not None:

@@ -38,6 +38,7 @@ class Verifier:
         scorer = self.recognizer.scorer_near(query[None], including=label)
         scores, column = scorer.scores(query[None]), np.flatnonzero(scorer.examples.names == label)
         score = scores[0, column]
+        margin: Scores
         if (forgers := self.forgers) is not None:  # they come closer than strangers do, so they alone set the bar
             spread = max(float(forgers.log_odds.std()), 1e-6)
             margin = 2 * (self.recognizer.head.unbounded(score) - forgers.threshold(rate, spread / 2)) / spread

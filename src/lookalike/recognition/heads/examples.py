@@ -59,7 +59,7 @@ class Examples:
         explained = np.einsum("ij,ij->i", self.means, self.means, dtype=float) @ self.counts
         return max(float(total - explained), 0) / degrees if degrees else 0.0
 
-    def rows_of(self, label: int) -> slice:
+    def rows_of(self, label: int | np.integer[Any]) -> slice:
         return slice(self.starts[label], self.starts[label] + self.counts[label])
 
     def where(self, is_kept: NDArray[np.bool_]) -> "Examples":

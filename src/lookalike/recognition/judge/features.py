@@ -141,7 +141,7 @@ class Neighbourhood:
 
 def _ranked(likeness: Scores, is_other: NDArray[np.bool_], floor: Scores | float = _UNRELATED) -> list[Scores]:
     """The highest, the mean of the next two, and the mean of the next five. Missing ones count as `floor`."""
-    padded = np.pad(np.where(is_other, likeness, -np.inf), ((0, 0), (0, 8)), constant_values=-np.inf)
+    padded = np.hstack([np.where(is_other, likeness, -np.inf), np.full((len(likeness), 8), -np.inf)])
     top = np.maximum(-np.sort(-padded, axis=1), floor)
     return [top[:, 0], top[:, 1:3].mean(1), top[:, 3:8].mean(1)]
 

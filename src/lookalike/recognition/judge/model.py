@@ -38,9 +38,10 @@ class Judge:
 
     def threshold(self, rate: float, labels: int, labels_are: LabelsAre | None = None) -> float:
         """Return the log-odds that this share of unknown pictures exceeds, in a usual gallery of this many labels."""
-        by_rate = [np.interp(np.log(labels), np.log(SIZES), row) for row in self.thresholds[labels_are or "any"].T]
+        table, place = self.thresholds[labels_are or "any"], np.interp(np.log(labels), np.log(SIZES), range(len(SIZES)))
+        by_rate = np.maximum(1 - np.abs(np.arange(len(SIZES)) - place), 0) @ table
         odds_against, tabled = np.log(1 / rate - 1), np.log(1 / np.array(RATES) - 1)
-        beyond = odds_against - np.clip(odds_against, tabled[0], tabled[-1])
+        beyond = odds_against - min(max(odds_against, tabled[0]), tabled[-1])
         return float(np.interp(odds_against, tabled, by_rate) + self.tail * beyond)
 
 
