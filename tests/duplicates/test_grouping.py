@@ -3,6 +3,7 @@
 import tracemalloc
 
 import numpy as np
+import sklearn.cluster  # noqa: F401 (or its import would be traced, which is slow)
 from hypothesis import given
 from hypothesis import strategies as st
 

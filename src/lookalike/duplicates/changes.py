@@ -35,7 +35,9 @@ def find_changes(first: Planes, second: Planes, is_shared: NDArray[np.bool_], *,
     soft = _equally_soft(blurred(first, 0.8), blurred(second, 0.8), is_inner)
     # Both ways, since a burnt-out highlight cannot be brought back.
     ours, theirs = in_tones_of(soft[1], soft[0], is_inner), in_tones_of(soft[0], soft[1], is_inner)
-    leeway = max(0, tone_shift(*soft, is_inner) - _UNTOUCHED_TONES)  # no smooth curve undoes clipping in one channel
+    leeway = max(
+        0, tone_shift(soft[0], soft[1], is_inner) - _UNTOUCHED_TONES
+    )  # no smooth curve undoes clipping in one channel
     for toned, target in ((ours, soft[1]), (theirs, soft[0])) if leeway else ():
         toned.clip(*np.percentile(target[..., 0][is_inner][::7], (0.1, 99.9)), out=toned)
     errors = np.minimum(np.abs(ours - soft[1][..., 0]), np.abs(theirs - soft[0][..., 0]))
@@ -87,6 +89,7 @@ def _colour_changes(first: Planes, second: Planes, is_shared: NDArray[np.bool_],
     is_usable = scaled(is_shared.astype(np.float32), factor) > 0.99
     if not is_usable.any():
         return np.zeros(is_shared.shape, np.float32)
-    errors, strength = colour_errors(*(blurred(scaled(planes, factor), 1) for planes in (first, second)), is_usable)
+    ours, theirs = (blurred(scaled(planes, factor), 1) for planes in (first, second))
+    errors, strength = colour_errors(ours, theirs, is_usable)
     errors *= is_usable / (_COLOUR_ERROR + leeway + _COLOUR_SHARE * cv2.dilate(strength, np.ones((5, 5), np.uint8)))
     return cv2.resize(errors.astype(np.float32), is_shared.shape[::-1]) * is_shared

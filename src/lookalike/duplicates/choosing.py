@@ -113,7 +113,7 @@ class _Judge:
             merits = (self._holds(file, other), not surplus.watermark, surplus.view, surplus.detail, surplus.colour)
             return [not merit for merit in merits], surplus.padding, -file.pixels, file.rank
 
-        return ours if rank(ours, found[0], theirs) <= rank(theirs, found[1], ours) else theirs  # type: ignore[operator]
+        return ours if rank(ours, found[0], theirs) <= rank(theirs, found[1], ours) else theirs
 
     def _holds(self, keep: _File, copy: _File) -> bool:
         found = self._surpluses(keep, copy) if keep.extras >= copy.extras else None
@@ -162,10 +162,10 @@ class _Judge:
 
 def _poses(links: Sequence[Link]) -> dict[int, Affine]:
     """The map from one row's sketch to that of each row of the tree."""
-    neighbours = defaultdict(list)
+    neighbours: dict[int, list[tuple[int, Affine]]] = defaultdict(list)
     for first, second, affine in links:
         neighbours[first].append((second, affine))
-        neighbours[second].append((first, np.linalg.inv(affine)))
+        neighbours[second].append((first, np.linalg.inv(affine).astype(float)))
     poses = {links[0][0]: np.eye(3)} if links else {}
     for row in (reached := list(poses)):
         for neighbour, affine in neighbours[row]:

@@ -61,7 +61,7 @@ class _Forecast(NamedTuple):
 
 
 def compare_detail(
-    finer: Encoded, coarser: Encoded, affine: Affine, centre: NDArray[np.float64], *, by_far: bool = False
+    finer: Encoded, coarser: Encoded, affine: Affine, centre: NDArray[np.floating], *, by_far: bool = False
 ) -> int | None:
     """0 if the finer picture holds more, 1 if the coarser does, and None if they hold much the same.
 
@@ -75,7 +75,8 @@ def compare_detail(
     zoom, in_finer = abs(np.linalg.det(affine)) ** -0.5, np.linalg.solve(affine, centre)
     (fine, from_fine), (coarse, from_coarse) = _cut(finer, in_finer, zoom * _WINDOW), _cut(coarser, centre, _WINDOW)
     affine = np.linalg.inv(from_coarse) @ affine @ from_fine
-    ours = _forecast(fine, finer.steps, coarse, np.linalg.inv(affine), np.linalg.solve(from_fine, in_finer))
+    back = np.linalg.inv(affine).astype(float)
+    ours = _forecast(fine, finer.steps, coarse, back, np.linalg.solve(from_fine, in_finer))
     theirs = _forecast(coarse, coarser.steps, fine, affine, np.linalg.solve(from_coarse, centre))
     if ours is None or theirs is None:
         return 0 if zoom > FINER else None
@@ -121,21 +122,21 @@ _SIGNS_AT_ONE_SIZE: tuple[Callable[[_Forecast, _Forecast], bool], ...] = (  # th
 )
 
 
-def _cut(file: Encoded, centre: NDArray[np.float64], side: float) -> tuple[Grey, Affine]:
+def _cut(file: Encoded, centre: NDArray[np.floating], side: float) -> tuple[Grey, Affine]:
     """A square of a file at full resolution, and the map from it to the whole."""
     left, top, _, _ = box = _square(centre, side, file.size)
     grey = np.asarray(load_picture(Region(file.path, box)).convert("L"))
     return grey, np.array([[1.0, 0, left], [0, 1, top], [0, 0, 1]])
 
 
-def _square(centre: NDArray[np.float64], side: float, size: tuple[int, ...]) -> Box:
+def _square(centre: NDArray[np.floating], side: float, size: tuple[int, ...]) -> Box:
     """It starts on JPEG's grid."""
     left, top = (int(max(0, min(centre[n] - side / 2, size[n] - side))) // 8 * 8 for n in (0, 1))
     return left, top, min(size[0], left + int(side)), min(size[1], top + int(side))
 
 
 def _forecast(
-    grey: Grey, steps: tuple[int, ...] | None, other: Grey, affine: Affine, centre: NDArray[np.float64]
+    grey: Grey, steps: tuple[int, ...] | None, other: Grey, affine: Affine, centre: NDArray[np.floating]
 ) -> _Forecast | None:
     """None if they share too little. `affine` leads from the other to `grey`."""
     left, top, right, bottom = _square(centre, _WINDOW, grey.shape[::-1])

@@ -87,7 +87,7 @@ def _share_of_one_ink(over: Grey, under: Grey) -> float:
 def _reaching(mask: NDArray[np.bool_], goal: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The parts of the mask that touch the goal."""
     count, parts = cv2.connectedComponents(mask.astype(np.uint8))
-    return mask & np.isin(np.arange(count), parts[goal])[parts]
+    return mask & np.isin(np.arange(count), parts[goal])[parts.astype(np.intp)]
 
 
 def _count_parts(mask: NDArray[np.bool_]) -> int:

@@ -51,10 +51,11 @@ def overlaid(
     affine = theirs @ affine @ np.linalg.inv(ours)
     order = -1 if abs(np.linalg.det(affine)) > 1 else 1
     (finer, coarser), affine = planes[::order], np.linalg.matrix_power(affine, order)
-    if (snapped := _snapped(affine, *greys[::order])) is None and greys[::order][1].size > _FINE_ROUND[0] ** 2:
-        refined = refine(*greys[::order], affine, [_FINE_ROUND])
+    fine, coarse = greys[::order]
+    if (snapped := _snapped(affine, fine, coarse)) is None and coarse.size > _FINE_ROUND[0] ** 2:
+        refined = refine(fine, coarse, affine, [_FINE_ROUND])
         affine = affine if refined is None else refined
-        snapped = _snapped(affine, *greys[::order])
+        snapped = _snapped(affine, fine, coarse)
     affine = affine if snapped is None else snapped
     moved, is_shared = warp(finer, affine, coarser)
     moved = moved.reshape(coarser.shape)  # OpenCV drops a lone channel

@@ -43,7 +43,8 @@ def surpluses(
     if found is None:
         return None
     for surplus, order in zip(found, (1, -1), strict=True):
-        _add_margin(surplus, *overlay.greys[::order], np.linalg.matrix_power(overlay.affine, order))
+        grey, other = overlay.greys[::order]
+        _add_margin(surplus, grey, other, np.linalg.matrix_power(overlay.affine, order))
     if (better := _more_detailed(pair, contents, overlay, found)) is not None:
         found[better].detail = True
     return found
@@ -117,4 +118,4 @@ def _busiest_place(grey: Grey, is_shared: NDArray[np.bool_]) -> NDArray[np.float
     detail = np.abs(grey - blurred(grey, 1)).clip(max=20) * ~grown(~is_shared, _REACH)
     coarse = blurred(scaled(detail, min(1, 24 / np.sqrt(grey.size))), 2)
     row, column = np.unravel_index(coarse.argmax(), coarse.shape)
-    return resizing(coarse.shape[::-1], grey.shape[::-1]) @ (column, row, 1)
+    return resizing(coarse.shape[::-1], grey.shape[::-1]) @ np.array([column, row, 1.0])

@@ -57,7 +57,8 @@ def black_and_white(picture: Image.Image) -> tuple[float, float] | None:
 
 def has_deep_colour(picture: Image.Image) -> bool:
     """Whether a picture that is not loaded yet has 16-bit colour, of which Pillow gives the upper 8 bits."""
-    return bool(tiles := getattr(picture, "tile", None)) and all(_DEEP_COLOUR.match(_layout(tile)) for tile in tiles)
+    tiles = getattr(picture, "tile", None) or []
+    return bool(tiles) and all(_DEEP_COLOUR.match(_layout(tile)) for tile in tiles)
 
 
 def at_own_depth(picture: Any) -> Image.Image:
