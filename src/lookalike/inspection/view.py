@@ -83,7 +83,8 @@ class View:
 
     def _encode_good(self, store: Store, pictures: list[StoredPicture]) -> tuple[list[StoredPicture], list[Part]]:
         """The first pictures, up to the limit."""
-        parts, patches = [], 0
+        parts: list[Part] = []
+        patches = 0
         for part in self._model.map(lambda p: self._encoder.encode(_source(store, p), digest=p.digest), pictures):
             patches += sum(scale.ignored.size for scale in part.scales)
             if patches > MOST_GOOD_PATCHES:

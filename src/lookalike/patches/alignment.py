@@ -63,4 +63,4 @@ def _neighbours(shape: Shape) -> Indices:
 def _numbers(places: Vectors, shape: Shape) -> Indices:
     """The patches nearest to these places."""
     columns, rows = np.moveaxis(np.rint(places).astype(int), -1, 0)
-    return np.ravel_multi_index((rows, columns), shape, mode="clip")
+    return np.asarray(np.ravel_multi_index((rows, columns), shape, mode="clip"))

@@ -22,7 +22,7 @@ class PixelTally:
         bins = (levels * np.float32((_BINS - 1) / np.log(_HIGHEST / _LOWEST))).astype(np.int16)
         self._sound += np.bincount(bins[~mask], minlength=_BINS)
         if mask.any():
-            regions = cv2.connectedComponents(mask.astype(np.uint8), connectivity=8)[1][mask]
+            regions = cv2.connectedComponents(mask.astype(np.uint8), connectivity=8)[1][mask].astype(int)
             self._faulty += np.bincount(bins[mask], minlength=_BINS)
             self._overlaps += np.bincount(bins[mask], 1 / np.bincount(regions)[regions], minlength=_BINS)
 
