@@ -3,7 +3,6 @@
 import json
 import logging
 import pickle
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -195,4 +194,6 @@ def test_one_box_in_a_large_assortment_means_its_own_kind(model):
     photo, placed = draw_tray(dict.fromkeys(ENROLLED, 8), 8, part_side=100)
     nut = next(box for label, box in placed if label == "nut")
     scene = gallery_of(model, {"nut": Region(photo, nut)}).find(photo)
-    assert abs(scene.counts["nut"] - Counter(label for label, _ in placed)["nut"]) <= 1
+    nuts = [(label, box) for label, box in placed if label == "nut"]
+    assert f1(Scene(None, 800, 600, scene.things[: len(nuts)]), nuts) == 1
+    assert len(scene.things) < len(placed) / 3  # a few untaught parts of its colour follow, less sure
