@@ -98,7 +98,7 @@ def _find_columns(table: Table) -> tuple[int, _Columns] | None:
     header = None
     for number, row in islice(table.rows(), _ROWS_SEARCHED):
         named = [i for side in (_FIRST, _SECOND) for i, cell in enumerate(row) if side.fullmatch(column_key(cell))]
-        if len(named) == 2:
+        if len(named) == 2 and "top" not in map(column_key, row):  # a box has a left and a right too
             return number + 1, _columns(named, row, [])
         if len(pictures := [i for i, cell in enumerate(row) if SUFFIX.search(cell)]) == 2:
             columns = _columns(pictures, header, row)
