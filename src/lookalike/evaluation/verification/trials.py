@@ -63,7 +63,7 @@ class Embeddings:
 
     @classmethod
     def of(cls, model: Model, images: Sequence[ImageFile], progress: Progress) -> "Embeddings":
-        readable, digests, errors = [], [], []
+        readable, digests, errors = list[ImageFile](), [], []
         vectors = np.empty((len(images), model.dimension), np.float32)
         for done, (image, outcome) in enumerate(zip(images, model.embed_each(images), strict=True), 1):
             if isinstance(outcome, PictureError):

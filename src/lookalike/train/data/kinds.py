@@ -22,7 +22,7 @@ _WRITING_SIDE = 256
 def detect_kind(classes: Classes, *, own_encoder: bool = False) -> Kind:
     """Writing is taken for signatures if it is wide or comes with forgeries, unless the encoder is the user's own."""
     votes = [(is_drawing(_THUMBNAIL.apply(p)), is_writing(p), p.width >= WIDE * p.height) for p in _sample(classes)]
-    drawings, writing, wide = np.mean(votes or [(0, 0, 0)], axis=0)
+    drawings, writing, wide = np.mean(votes or [(False, False, False)], axis=0)
     if not own_encoder and (writing > 0.5 if classes.has_forgeries else writing > 0.8 and wide > 0.5):
         return "signatures"
     return "drawings" if drawings > 0.8 else "photos"

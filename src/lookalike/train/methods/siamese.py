@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lookalike.recognition.heads import Pooling
 from lookalike.train.methods.base import PairMethod, mean, squared_distances
 from lookalike.train.networks.koch import SIGMOID_SPREAD
 from lookalike.train.settings import Settings
@@ -18,7 +19,7 @@ SKEW_RATE = 5.0
 
 class Siamese(PairMethod):
     head = "learned"
-    pooling = "attention"  # a label's odds are the mean of its examples' odds
+    pooling: Pooling = "attention"  # a label's odds are the mean of its examples' odds
 
     def __init__(self, shape: tuple[int, ...], settings: Settings) -> None:
         super().__init__(shape, settings)
