@@ -65,9 +65,9 @@ def evaluate_scenes(
     with rows:
         for result in outcome.results:
             best = {"best_min_confidence": result.best_min_confidence, "best_f1": result.best_f1}
-            mean = {"label": None, "things": sum(outcome.things.values()), **best}, result.mean
-            own = [({"label": label, "things": outcome.things[label]}, s) for label, s in result.by_label.items()]
-            for record, score in (mean, *own):
+            records: list[dict[str, Any]] = [{"label": None, "things": sum(outcome.things.values()), **best}]
+            records += [{"label": label, "things": outcome.things[label]} for label in result.by_label]
+            for record, score in zip(records, [result.mean, *result.by_label.values()], strict=True):
                 shown = {name: f"{share:.1%}" for name, share in asdict(score).items()}
                 shown["label"] = record["label"] or "(mean)"
                 rows.add({"shots": result.shots, **record, **asdict(score)}, shown=shown)

@@ -87,7 +87,7 @@ class CroppingFinder:
 
 def _separate(candidates: Candidates) -> list[int]:
     """The fair boxes that neither hold a better one nor lie in one."""
-    boxes, kept = candidates.boxes, []
+    boxes, kept = candidates.boxes, list[int]()
     for row in np.argsort(-candidates.quality, kind="stable").tolist():
         if candidates.quality[row] < _FAIR_QUALITY or len(kept) == _MOST_CROPS:
             break

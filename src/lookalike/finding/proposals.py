@@ -35,7 +35,8 @@ def propose(features: Features) -> Proposals:
     likely = np.flatnonzero((quality > _LEAST_QUALITY) & (sides(boxes).min(1) > _LEAST_SIDE))
     likely = likely[np.argsort(-quality[likely], kind="stable")[: 2 * rows * columns]]
     quality, boxes = quality[likely], boxes[likely].astype(np.float32)
-    kept = np.array(cv2.dnn.NMSBoxes(np.hstack([boxes[:, :2], sides(boxes)]), quality, 0, _SAME_BOX), int)
+    rectangles = np.hstack([boxes[:, :2], sides(boxes)]).tolist()
+    kept = np.array(cv2.dnn.NMSBoxes(rectangles, quality, 0, _SAME_BOX), np.intp)
     kept = kept[: max(20, rows * columns // 3)]
     return Proposals(_voted(boxes[kept], boxes, quality), quality[kept])
 

@@ -45,7 +45,7 @@ def _without_specks(ink: Ink) -> Ink:
     """Keep a faint mark only where it joins a clear one, as a stroke's tail does and a camera's noise does not."""
     count, marks = cv2.connectedComponents((ink > 0).astype(np.uint8))
     is_clear = np.bincount(marks[cv2.blur(ink, (3, 3)) > _CLEAR], minlength=count) > 0
-    return ink * is_clear[marks]
+    return ink * is_clear[marks.astype(np.intp)]
 
 
 def _is_light_on_dark(grey: NDArray[np.uint8], stroke: int) -> bool:

@@ -86,7 +86,7 @@ def fit(network: Network, samples: Sequence[Sample], steps: int, *, rate: float 
             for matrix, momentum in momenta.items():
                 assert matrix.grad is not None
                 direction = _orthogonalised(matrix.grad.lerp(momentum.lerp_(matrix.grad, 0.1), 0.9).flatten(1))
-                matrix -= _MATRIX_RATE * pace * (direction.reshape(matrix.shape) + _DECAY * matrix)
+                matrix.sub_(_MATRIX_RATE * pace * (direction.reshape(matrix.shape) + _DECAY * matrix))
         recent.append(loss.item())
         if len(recent) == 100:
             logger.info("Step %d of %d: loss %.3f", step + 1, steps, np.mean(recent))

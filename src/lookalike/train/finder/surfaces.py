@@ -35,7 +35,8 @@ class Material:
     def read(cls, folder: Path) -> "Material":
         if not ((folder / "iconic").is_dir() and (folder / "train").is_dir()):
             raise InputError(f"{folder} needs the grocery set's iconic/ and train/, each with a folder a product.")
-        cartons, produce = [], []
+        cartons: list[Pixels] = []
+        produce: list[Pixels] = []
         for file in sorted((folder / "iconic").glob("*/*.jpg")):
             if file.parent.name not in _HEAPS.split():
                 cut_out, is_carton = _cut_out(np.asarray(load_picture(file)))
@@ -142,5 +143,5 @@ def background(rng: Random, material: Material, side: int) -> Pixels:
     if rng.random() < 0.3:  # the edge of the bench
         surface[: rng.integers(large // 5, large // 2)] += colour(rng, 0.5) - ground
     turn = cv2.getRotationMatrix2D((large / 2, large / 2), pick(rng, [0, 90, rng.uniform(0, 360)]), 1)
-    turn[:, 2] -= (large - side) / 2
+    turn[:, 2] = turn[:, 2] - (large - side) / 2
     return cv2.warpAffine(surface, turn, (side, side))
