@@ -3,7 +3,7 @@
 The vector cache is off. Server and library take turns, so that a change in the machine's speed meets both. The clients
 share the server's cores, and their work counts against it.
 
-    python benchmarks/server.py [--requests 160] [--seconds 24]
+    python benchmarks/server.py [--requests 160] [--seconds 24] [--rounds 4]
 """
 
 import argparse
@@ -133,7 +133,9 @@ def jobs_of(client: Client, files: list[Path], label: str) -> dict[str, Callable
     }
 
 
-def mix(client: Client, server: psutil.Process, files: list[Path], label: str, seconds: float) -> list[bool]:
+def mix(
+    client: Client, server: psutil.Process, files: list[Path], label: str, seconds: float, rounds: int
+) -> list[bool]:
     """Beside the clients, one more asks /healthz and one more recognises. A round ends once all have their answers."""
     jobs, plain = jobs_of(client, files, label), cycle(reversed(files))
     taken, turns = defaultdict[str, list[float]](list), cycle(jobs.items())
@@ -154,13 +156,13 @@ def mix(client: Client, server: psutil.Process, files: list[Path], label: str, s
     alone = statistics.median(timed(recognise_one) for _ in range(9))
     for job in jobs.values():  # the first of each loads its graph
         job()
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         with (
             repeating(probe, 0.1, taken["/healthz"]),
             repeating(recognise_one, 0.5, taken["recognise"]),
             ThreadPoolExecutor(CLIENTS) as clients,  # new connections, since the server closes idle ones
         ):
-            list(clients.map(work, [time.perf_counter() + seconds / ROUNDS] * CLIENTS))
+            list(clients.map(work, [time.perf_counter() + seconds / rounds] * CLIENTS))
         memory.append(server.memory_info().rss / 2**20)
 
     print(f"\n{'Mixed':20}{'times':>8}{'median s':>10}{'slowest s':>11}")
@@ -188,6 +190,7 @@ def main() -> None:
     parser.add_argument(
         "--requests", type=int, default=160, help="recognitions to compare with the library; 0 for none"
     )
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="of the mix; memory is read after each")
     parser.add_argument("--seconds", type=float, default=24, help="for how long new mixed jobs are started")
     options = parser.parse_args()
     os.environ["LOOKALIKE_CACHE_MB"] = "0"
@@ -210,7 +213,7 @@ def main() -> None:
                 client, met = Client(address.group()), []
                 if options.requests:
                     met += recognise(gallery, client, list(islice(cycle(queries), max(options.requests, ROUNDS))))
-                met += mix(client, psutil.Process(server.pid), queries, min(examples), options.seconds)
+                met += mix(client, psutil.Process(server.pid), queries, min(examples), options.seconds, options.rounds)
             finally:
                 server.terminate()
     sys.exit(not all(met))

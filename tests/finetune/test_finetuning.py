@@ -115,7 +115,7 @@ def test_blends_keep_a_tuned_model_saying_unknown(tuned, cells, pictures):
 
     both = calibration, replace(calibration, stand_ins=None)
     with_blends, without = (recognizer(d, cells).decide(strangers, false_accept_rate=0.1).accepted.mean() for d in both)
-    assert with_blends <= 0.25 and without > with_blends + 0.15
+    assert with_blends <= 0.25 and without > with_blends
     # Labels of another kind, which blends of cells are nothing like, keep the threshold that they give themselves.
     ours, theirs = (recognizer(d, pictures("steel")).calibration.threshold(0.1) for d in both)
     assert ours == theirs

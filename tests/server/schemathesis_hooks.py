@@ -15,6 +15,7 @@ def _picture(kind):
 
 
 PICTURES = [_picture("gear"), _picture("key"), _picture("nut"), _picture("nut")[:300]]
+EITHER_OR = {"recognize-many": ["file"], "sort": ["file"], "verify": ["file", "other"], "explain": ["file", "other"]}
 BOXES = ["0,0,1,1", "8,8,64,48", "10%,0%,10.01%,100%", "0%,0%,999%,50%"]
 
 
@@ -22,6 +23,13 @@ BOXES = ["0,0,1,1", "8,8,64,48", "10%,0%,10.01%,100%", "0%,0%,999%,50%"]
 def before_call(context, case, kwargs):
     if case.media_type == "multipart/form-data" and isinstance(case.body, dict):
         case.body = {name: _realistic(name, value) for name, value in case.body.items() if value is not None}
+        # Where fields exclude each other, few generated requests would pick a set that goes together.
+        fields = EITHER_OR.get(case.path.rpartition("/")[2])
+        if fields and zlib.crc32(ascii(case.body).encode()) % 2:
+            case.body = {
+                name: value for name, value in case.body.items() if name not in ("vectors", "label", "example")
+            }
+            case.body |= {name: [picture] for name, picture in zip(fields, PICTURES, strict=False)}
 
 
 def _realistic(name, value):

@@ -21,9 +21,9 @@ _BOX = r"^([0-9]{1,9}(, ?[0-9]{1,9}){3}|[0-9]{1,3}(\.[0-9]+)?%(, ?[0-9]{1,3}(\.[
 # Lists even where one is meant: FastAPI would keep the last of several, and drop the others unseen.
 OneFile = Annotated[list[UploadFile], File(description="One picture", json_schema_extra={"maxItems": 1})]
 Files = Annotated[list[UploadFile], File(description="Pictures: repeat the field for each")]
-FilesOrNone = Annotated[list[UploadFile] | None, File(description="Pictures: repeat the field for each")]
+NO_FILES: list[UploadFile] = []  # a default of None would hide from generated clients that a field takes files
 VectorFile = Annotated[
-    list[UploadFile] | None,
+    list[UploadFile],
     File(description="In place of pictures: answers of /v1/embed, end to end", json_schema_extra={"maxItems": 1}),
 ]
 Adapt = Annotated[bool, Form(description="Learn from these pictures for this request. Nothing is stored")]

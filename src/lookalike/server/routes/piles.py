@@ -27,8 +27,8 @@ async def recognize_many(
     request: Request,
     service: Served,
     gallery: TheGallery,
-    file: uploads.FilesOrNone = None,
-    vectors: uploads.VectorFile = None,
+    file: uploads.Files = uploads.NO_FILES,
+    vectors: uploads.VectorFile = uploads.NO_FILES,
     box: uploads.Box = None,
     top: uploads.Top = 3,
     false_accept_rate: uploads.Rate = None,
@@ -56,8 +56,8 @@ async def recognize_many(
 async def sort(
     service: Served,
     gallery: TheGallery,
-    file: uploads.FilesOrNone = None,
-    vectors: uploads.VectorFile = None,
+    file: uploads.Files = uploads.NO_FILES,
+    vectors: uploads.VectorFile = uploads.NO_FILES,
     false_accept_rate: uploads.Rate = None,
     adapt: uploads.Adapt = True,
 ) -> list[Sorted | Unreadable]:
@@ -77,7 +77,7 @@ async def sort(
     return await service.work(job, slow=True)
 
 
-def _is_slow(files: list[UploadFile] | None, vectors: list[UploadFile] | None) -> bool:
+def _is_slow(files: list[UploadFile], vectors: list[UploadFile]) -> bool:
     return (
         len(files or []) > MOST_QUICK_PICTURES or sum(upload.size or 0 for upload in vectors or []) > _MOST_QUICK_BYTES
     )
@@ -92,7 +92,7 @@ class _Pile:
 
     @classmethod
     def read(
-        cls, gallery: Gallery, files: list[UploadFile] | None, vectors: list[UploadFile] | None, box: str | None = None
+        cls, gallery: Gallery, files: list[UploadFile], vectors: list[UploadFile], box: str | None = None
     ) -> "_Pile":
         model = gallery.model
         if vectors and not files:

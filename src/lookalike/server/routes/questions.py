@@ -41,7 +41,7 @@ async def verify(
     service: Served,
     gallery: TheGallery,
     file: uploads.OneFile,
-    other: Annotated[list[UploadFile] | None, File(description="A picture to compare with")] = None,
+    other: Annotated[list[UploadFile], File(description="A picture to compare with")] = uploads.NO_FILES,
     label: Annotated[str | None, Form(description="The label that is claimed, in place of another picture")] = None,
     false_accept_rate: uploads.Rate = None,
 ) -> Verification:
@@ -72,7 +72,7 @@ async def explain(
     file: uploads.OneFile,
     box: uploads.Box = None,
     example: Annotated[int | None, Form(description="The id of an example to compare with")] = None,
-    other: Annotated[list[UploadFile] | None, File(description="A picture to compare with")] = None,
+    other: Annotated[list[UploadFile], File(description="A picture to compare with")] = uploads.NO_FILES,
 ) -> HeatMaps:
     """Heat maps of the parts that a picture shares with `example`, with `other`, or else with its closest example."""
     if other and example is not None:

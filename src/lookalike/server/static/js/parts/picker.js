@@ -37,10 +37,13 @@ export function picker(prompt, take, { several = true, camera = true } = {}) {
 export function onDropOrPaste(take) {
   const hint = (isShown) => document.body.classList.toggle("dragging", isShown);
   const give = (pictures, target) => pictures.length && !document.querySelector("dialog[open]") && take(pictures, target);
-  addEventListener("dragover", (event) => {
-    event.preventDefault();
-    hint(true);
-  });
+  // On entering too, or a drop is lost when what lies under the pointer has just been redrawn.
+  for (const kind of ["dragenter", "dragover"]) {
+    addEventListener(kind, (event) => {
+      event.preventDefault();
+      hint(true);
+    });
+  }
   addEventListener("dragleave", () => hint(false));
   addEventListener("drop", async (event) => {
     event.preventDefault();
