@@ -1,5 +1,6 @@
 """PostgreSQL as it is really run: behind a pooler, with stricter defaults, and with other writers."""
 
+import contextlib
 import os
 import shutil
 import time
@@ -54,3 +55,17 @@ def test_a_vector_that_pgvector_cannot_hold_names_the_limit(postgres):
     assert not isinstance(caught.value, ConnectionLostError)
     store.insert("example", [NewPicture("nut", "b", np.ones(16_000, np.float32))], model)
     assert store.label_counts() == {"nut": 1}
+
+
+def test_a_restart_in_the_middle_of_a_read_is_waited_out(postgres):
+    url = postgres.new_database()
+    gallery = Gallery(url, model=MODEL)
+    gallery.add("part", PICTURE)
+    with contextlib.closing(psycopg.connect(url)) as blocker, ThreadPoolExecutor(1) as pool:
+        blocker.execute("LOCK TABLE lookalike.settings")
+        adding = pool.submit(gallery.add, "other", PICTURE[::-1].copy())
+        while not blocker.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchall():
+            time.sleep(0.01)
+        postgres.control("restart")
+        adding.result()
+    assert gallery.labels() == {"other": 1, "part": 1}

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
 from lookalike.arrays import Vectors
-from lookalike.errors import GalleryError
+from lookalike.errors import ConnectionLostError, GalleryError
 from lookalike.stores.records import Kind, ModelStamp, State
 from lookalike.stores.schema import FORMAT_VERSION, ColumnTypes, migration
 
@@ -177,8 +177,15 @@ class Database(ABC):
 
     def _read(self, sql: str, *parameters: Any, since_format: int = 1) -> list[Any]:
         """A table that came with a later format reads as empty, so that reading never needs a migration."""
-        with self.transaction():
-            return self._execute(sql, parameters) if self._format >= since_format else []
+
+        def attempt() -> list[Any]:
+            with self.transaction():
+                return self._execute(sql, parameters) if self._format >= since_format else []
+
+        try:
+            return attempt()
+        except ConnectionLostError:  # a restart cut it short, and a new transaction waits for the server
+            return attempt()
 
     def _set(self, name: str, value: object) -> None:
         upsert = "INSERT INTO settings VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
