@@ -22,7 +22,6 @@ from lookalike.evaluation.inspection.layout import Category
 from lookalike.evaluation.metrics import Roc
 from lookalike.images import picture_size
 from lookalike.inspection import Inspection
-from lookalike.inspection.calibration import USUAL_LEVEL
 
 SETS = ("bottle", "commutator", "juice", "tile", "ultrasound")
 HELD_OUT = 40  # good test pictures of each set, and as many defective ones
@@ -76,7 +75,7 @@ def is_located(result: Inspection, mask: np.ndarray) -> bool:
 
 
 def trials(category: Category, model: Model, shots: int, is_tuning: bool, levels: list) -> Iterator[list[float]]:
-    """A row of `COLUMNS` for each of two draws. `levels` gains the sound parts' scores."""
+    """A row of `COLUMNS` for each of two draws. `levels` gains the logarithms of the sound parts' levels."""
     sound, faulty = (
         [file for file in files if (file in spaced(files, HELD_OUT)) != is_tuning]
         for files in (category.sound, category.faulty)
@@ -87,7 +86,8 @@ def trials(category: Category, model: Model, shots: int, is_tuning: bool, levels
         inspector, drawn = Inspector(model=model), list(rng.permutation(category.good))
         inspector.add_good(*drawn[:shots])
         fine, bad = inspector.inspect_many(sound + drawn[shots:] * is_tuning), inspector.inspect_many(faulty)
-        levels.append(np.log([result.score for result in fine]))
+        centre = inspector._view._standard.calibration.centres[0]  # which scores are measured in
+        levels.append(np.log([result.score * centre for result in fine]))
         examples, named = {file.parent.name: file for file in rng.permutation(list(masks))}, [np.nan]
         if shots > 1 and len(examples) > 1:
             for kind, file in examples.items():
@@ -115,10 +115,9 @@ def accuracy(sets: list[str], shot_counts: list[int], is_tuning: bool) -> None:
             f"{f'mean, {shots} good':24}",
             *(f"{value:8.1f}" for value in np.ma.masked_invalid(rows).mean(0).filled(np.nan)),
         )
-        if is_tuning and shots == 1:
-            print(f"USUAL_LEVEL {USUAL_LEVEL * np.exp(np.mean([np.median(each) for each in levels])):.2f}")
-        elif is_tuning:
-            print(f"USUAL_SPREAD {np.mean([each.var() for each in levels]) ** 0.5:.3f}")
+        if is_tuning:
+            level, spread = np.mean([np.median(each) for each in levels]), np.mean([each.var() for each in levels])
+            print(f"A sound part's level is {np.exp(level):.2f}, with a spread of {spread**0.5:.3f}")
 
 
 def large() -> None:

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from lookalike.errors import InputError
 from lookalike.evaluation.inspection.pixels import PixelTally
-from lookalike.inspection.calibration import USUAL_SPREAD, Calibration
+from lookalike.inspection.calibration import SETTLED_LEVEL, USUAL_SPREAD, Calibration
 from lookalike.inspection.folders import read_parts
 from lookalike.patches.bank import PatchBank
 from lookalike.patches.grids import TILE_PATCHES, windows
@@ -57,11 +57,12 @@ def test_leaving_a_fold_out_equals_fitting_without_it():
     assert np.allclose(held[0].squares, fresh[0].squares, rtol=0.03)
 
 
+@pytest.mark.parametrize("level", [SETTLED_LEVEL, 3, 4])
 @pytest.mark.parametrize(("count", "rate"), [(8, 0.05), (60, 0.05), (250, 0.01)])
-def test_the_threshold_holds_the_false_alarm_rate(count, rate):
+def test_the_threshold_holds_the_false_alarm_rate(count, rate, level):
     rng, alarms = np.random.default_rng(0), []
     for _ in range(100):
-        peaks = 6 * np.exp(rng.normal(0, USUAL_SPREAD, (count + 2000, 1)))
+        peaks = 2 * level * np.exp(rng.normal(0, USUAL_SPREAD, (count + 2000, 1)))
         calibration = Calibration.fit(peaks[:count], np.full((count, 1), 4.0))
         limit = calibration.limit(rate)
         alarms.append(np.mean(peaks[count:] / calibration.divisor(0, 4.0) > limit.score))

@@ -13,10 +13,12 @@ from lookalike.arrays import Indices, Scores
 from lookalike.inspection.records import Limit
 from lookalike.text import counted
 
-USUAL_LEVEL = 2.88  # of a sound part beside one good picture
-USUAL_SPREAD = 0.065  # of the logarithms of sound parts' levels
+USUAL_LEVEL, SETTLED_LEVEL = 2.88, 2.72  # of a sound part beside one good picture, and beside eight
+USUAL_SPREAD = 0.06  # of the logarithms of sound parts' levels
+_LONE_SPREAD = 0.065  # the same beside one good picture, which may itself be an odd one
 _LEAST_LEVEL = 0.75  # times the usual
-_PRIOR_EVIDENCE = 6  # the usual spread counts as this many pictures
+_LEVEL_EVIDENCE, _SPREAD_EVIDENCE = 8, 16  # the usual level and spread count as this many pictures
+_BY_CHANCE = 0.04  # in logarithms: a level this near the usual differs by chance, and one twice as far does not
 _PRIOR_DEGREES = 16
 _DETAIL_LEVEL = 1.15  # times the usual: less blur, and many more patches to take the highest of
 _LEAST_TYPICAL, _MOST_TYPICAL = 2.8, 6.0  # distances: below the first all is noise, and above the second another thing
@@ -65,13 +67,13 @@ class Calibration:
 
         count = max(1, len(self.scores))
         if count == 1:
-            log_score = USUAL_SPREAD * stdtrit(_PRIOR_DEGREES, 1 - rate)
+            log_score = _LONE_SPREAD * stdtrit(_PRIOR_DEGREES, 1 - rate)
         else:
             # A lone variant, or a false alarm that was added as good, has no match left when it is held out.
             logs = np.minimum(self._logs, self._outlying)
-            variance = (count * logs.var() + _PRIOR_EVIDENCE * USUAL_SPREAD**2) / (count - 1 + _PRIOR_EVIDENCE)
+            variance = (count * logs.var() + _SPREAD_EVIDENCE * USUAL_SPREAD**2) / (count - 1 + _SPREAD_EVIDENCE)
             spread = np.sqrt(variance * (1 + 1 / count))
-            log_score = logs.mean() + spread * stdtrit(count + _PRIOR_DEGREES, 1 - rate)
+            log_score = self._towards_usual(logs.mean()) + spread * stdtrit(count + _PRIOR_DEGREES, 1 - rate)
             # The observed quantile takes over as the good pictures come to show it.
             trust = np.clip((count * rate - 1) / (2 * _FIRM_AT), 0, 1)
             log_score += trust * (np.quantile(self._logs, 1 - rate, method="weibull") - log_score)
@@ -86,6 +88,16 @@ class Calibration:
             return np.empty(0, int)
         order = np.argsort(-self.scores, kind="stable")
         return order[self._logs[order] > self._outlying]
+
+    def _towards_usual(self, log_score: float) -> float:
+        """The mean of a few pictures errs by more than most kinds of part differ. Only the glance's is known."""
+        if len(self.centres) > 1:
+            return log_score
+        count = len(self.scores)
+        usual = np.interp(np.log2(count), [0, 3], [USUAL_LEVEL, SETTLED_LEVEL])
+        gap = np.log(usual / self.centres[0]) - log_score
+        is_usual = np.clip(2 - abs(gap) / _BY_CHANCE, 0, 1)
+        return float(log_score + is_usual * gap * _LEVEL_EVIDENCE / (count + _LEVEL_EVIDENCE))
 
     @property
     def _logs(self) -> Scores:

@@ -14,7 +14,7 @@ from lookalike.models import Model
 from lookalike.patches.grids import Grid, GridEncoder, Shape
 
 # Chosen on the pictures of `benchmarks/inspection.py tuning`. Change RECIPE with any of them: it names cached results.
-RECIPE = "inspection 1"
+RECIPE = "inspection 2"
 BLOCKS = (6, 9)
 PATCHES = 676
 
