@@ -84,6 +84,7 @@ def test_forgeries_are_read_with_or_without_their_folder(writers, paint, tmp_pat
         "forged\tquestioned\treference\nno\tb.png\ta.png\nyes\tc.png\ta.png",
         "original,copy,label\na.png,b.png,same\na.png,c.png,different",
         "a.png,b.png,1\r\na.png,c.png,0\r\n",
+        "first;second;same\na.png;b.png;1E+00\na.png;c.png;0,00",
     ],
 )
 def test_a_list_of_pairs_as_people_write_it(text, tmp_path):

@@ -20,9 +20,7 @@ _SECOND = re.compile(f"{_PICTURE}?(?:second|right|questioned|query){_PICTURE}?|{
 _SIDES = re.compile(f"{_FIRST.pattern}|{_SECOND.pattern}")
 _SAME_COLUMNS = ("same", "issame", "match", "ismatch", "genuine", "label", "target", "decision")
 _DIFFERENT_COLUMNS = ("different", "isdifferent", "forged", "isforged", "forgery")
-_YES_OR_NO = dict.fromkeys(("1", "1.0", "true", "yes", "y"), True) | dict.fromkeys(
-    ("0", "0.0", "-1", "false", "no", "n"), False
-)
+_YES_OR_NO = dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(("0", "-1", "false", "no", "n"), False)
 _VERDICTS = dict.fromkeys(("same", "genuine", "match"), True) | dict.fromkeys(
     ("different", "forged", "forgery", "mismatch"), False
 )
@@ -85,12 +83,20 @@ def _csv_pairs(table: Table, answered: bool) -> Iterator[Pair]:
         first, second, answer, fold = map(row.cell, (columns.first, columns.second, columns.answer, columns.fold))
         if not (first and second):
             raise table.fault(row, "lacks a picture. Fill it in or delete the row.")
-        word = answer.lower()
+        word = _word(answer)
         same = _YES_OR_NO[word] == columns.yes_means_same if word in _YES_OR_NO else _VERDICTS.get(word)
         if same is None and (answer or answered):
             said = f'says "{answer}"' if answer else "does not say whether its pictures are the same"
             raise table.fault(row, f'{said}. Put 1 or 0 in a column named "same".')
         yield Pair(table.locate(first), table.locate(second), same, fold or None)
+
+
+def _word(cell: str) -> str:
+    """A spreadsheet may write 1 as 1.00, 1,0 or 1E+00."""
+    try:
+        return f"{float(cell.replace(',', '.')):g}"
+    except ValueError:
+        return cell.lower()
 
 
 def _find_columns(table: Table) -> tuple[int, _Columns] | None:
@@ -116,8 +122,8 @@ def _columns(pictures: list[int], header: list[str] | None, row: list[str]) -> _
     answer = next((names.index(name) for name in _SAME_COLUMNS + _DIFFERENT_COLUMNS if name in names), None)
     yes_means_same = answer is None or names[answer] in _SAME_COLUMNS
     if header is None:
-        answer = next((i for i, cell in enumerate(row) if cell.lower() in _YES_OR_NO | _VERDICTS), None)
-    elif row and answer is not None and "".join(row[answer : answer + 1]).lower() not in _YES_OR_NO | _VERDICTS:
+        answer = next((i for i, cell in enumerate(row) if _word(cell) in _YES_OR_NO | _VERDICTS), None)
+    elif row and answer is not None and _word("".join(row[answer : answer + 1])) not in _YES_OR_NO | _VERDICTS:
         answer = None
     fold = names.index("fold") if "fold" in names else None
     return _Columns(pictures[0], pictures[1], answer, yes_means_same, fold, header)
