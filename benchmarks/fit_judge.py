@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from cameras import CAMERAS
 from common import by_label
 from domains import INDIVIDUALS, KINDS, SCORED, SETS
 from galleries import DOMAINS, Draw, Embedded, draw
@@ -20,12 +21,16 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
 from lookalike import Model
+from lookalike.images import load_picture
 from lookalike.recognition import CalibrationSet, Defaults, Recognizer, measure_defaults
 from lookalike.recognition.heads import Examples, Head, make_head
 from lookalike.recognition.judge.features import FEATURES, PILE_FEATURES
 from lookalike.recognition.judge.model import RATES, WEIGHTS, Judge, judge_name
 
 GALLERIES = {"grocery": 300, "assorted": 300, "objects": 70}  # the others have 150
+# The sets whose examples are also taken through each other camera, with their domains, and the galleries of each.
+RETAKEN = {"objects": "objects", "snacks": "packets", "faces": "faces", "steel": "steel", "drawn": "packets"}
+RETAKEN_GALLERIES = 25
 TESTS, DECAY, STEPS = 5, 3e-4, 120
 ORDERING = 2.0  # the weight of putting known before unknown within one gallery, against that of honest odds
 # Times the rate, alone and with a pile. Some galleries no threshold could save, such as one blood cell among others.
@@ -67,7 +72,7 @@ def galleries(is_fitted: bool, sets: dict[str, Embedded]) -> Iterator[tuple[Head
     scales = {name: measure_defaults(cosine, [grouped(labelled)]) for name, labelled in sets.items()}
     for domain in DOMAINS:
         for _ in range(GALLERIES.get(domain, 150) // (1 if is_fitted else 2)):
-            drawn = draw(sets, domain, rng)
+            drawn = draw(sets, DOMAINS[domain], rng)
             if is_fitted:
                 yield model.head, model.manifest.calibration, domain, drawn
             else:
@@ -83,7 +88,25 @@ def galleries(is_fitted: bool, sets: dict[str, Embedded]) -> Iterator[tuple[Head
         unseen = {label: trained.embed(files[:10]) for label, files in by_label(VALIDATION).items()}
         writing = embedded(trained, ("digits", "signatures")) | {"characters": unseen}
         for _ in range(600):
-            yield trained.head, trained.manifest.calibration, "writing", draw(writing, "writing", rng, mixes=False)
+            yield (
+                trained.head,
+                trained.manifest.calibration,
+                "writing",
+                draw(writing, DOMAINS["writing"], rng, mixes=False),
+            )
+
+
+def across_cameras(sets: dict[str, Embedded]) -> Iterator[tuple[Head, Defaults, str, Draw]]:
+    """Each label's first picture, retaken, is its example, and its others are the queries."""
+    rng, model = np.random.default_rng(0), Model.load()
+    for name, domain in RETAKEN.items():
+        firsts = {label: load_picture(pictures[0]) for label, pictures in SETS[name]().items()}
+        others = {label: vectors[1:] for label, vectors in sets[name].items()}
+        for camera in CAMERAS:
+            both = sets | {"retaken": {label: model.embed([camera(first)]) for label, first in firsts.items()}}
+            for _ in range(RETAKEN_GALLERIES):
+                drawn = draw(both | {"others": others}, [("retaken", "others")], rng)
+                yield model.head, model.manifest.calibration, domain, drawn
 
 
 def grouped(labelled: Embedded) -> Examples:
@@ -178,6 +201,8 @@ def main() -> None:
         for gallery in galleries(is_fitted, sets):
             for has_pile in (False, True):
                 rows.setdefault((is_fitted, has_pile), []).append(judged(*gallery, has_pile))
+    # Only a pile can show that the camera is another. Without one, these would just lower every threshold.
+    rows[True, True] += [judged(*gallery, has_pile=True) for gallery in across_cameras(sets)]
     save(rows, folder)
 
 

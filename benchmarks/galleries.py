@@ -39,11 +39,15 @@ class Draw(NamedTuple):
     """The queries' set."""
 
 
-def draw(sets: dict[str, Embedded], domain: str, rng: np.random.Generator, mixes: bool = True) -> Draw:
-    """One gallery of a domain, with its queries and a pile. Some `mixes` in things of other sets."""
-    chosen = DOMAINS[domain][rng.integers(len(DOMAINS[domain]))]
+def draw(sets: dict[str, Embedded], pairs: list[tuple[str, str]], rng: np.random.Generator, mixes: bool = True) -> Draw:
+    """One gallery from one of these (examples, queries) sets, with its queries and a pile.
+
+    Some `mixes` in things of other sets.
+    """
+    chosen = pairs[rng.integers(len(pairs))]
+    is_assorted = chosen[0] == "assorted"
     others = [name for name in UNRELATED if name in sets and name not in chosen]
-    taught, asked = [_assorted(sets, rng)] * 2 if domain == "assorted" else (sets[name] for name in chosen)
+    taught, asked = [_assorted(sets, rng)] * 2 if is_assorted else (sets[name] for name in chosen)
     names = [str(name) for name in rng.permutation(list(asked))]
     enrolled = names[: rng.choice([count for count in _LABELS if count < len(names) - 1] + [len(names) // 2])]
     shots, is_uneven, is_one_sitting = rng.choice(_SHOTS), rng.random() < 0.25, rng.random() < 0.3
@@ -56,7 +60,7 @@ def draw(sets: dict[str, Embedded], domain: str, rng: np.random.Generator, mixes
         examples[name] = vectors[: max(1, count)]
         if taught is asked:
             left[name] = vectors[len(examples[name]) :]
-    other = sets["signatures" if domain == "assorted" else others[rng.integers(len(others))]]
+    other = sets["signatures" if is_assorted else others[rng.integers(len(others))]]
     unrelated = {f"other {name}": other[name] for name in rng.permutation(list(other))}
     if mixes and taught is asked and rng.random() < 0.15:
         examples = _through_another_camera(examples, np.vstack(list(unrelated.values())), rng)
@@ -101,7 +105,7 @@ def _pile(known: list, unknown: list, queries: list, rng: np.random.Generator) -
 
 
 def _through_another_camera(examples: Embedded, other: Vectors, rng: np.random.Generator) -> Embedded:
-    """Only one domain has real pictures from two cameras. Blending in another domain's vectors stands in for that."""
+    """A milder change than those of cameras.py, for any number of examples: another domain's vectors are blended in."""
     strength, centre = rng.uniform(0.3, 0.9), other.mean(0)
     length = np.linalg.norm(other, axis=1).mean()
     return {
