@@ -2,6 +2,8 @@
 
 import io
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -187,3 +189,28 @@ def test_mistakes_are_explained(line, board, model, tmp_path):
             mistake()
     broken, dot = line.inspect_each([b"no picture", Image.new("RGB", (1, 1))])
     assert isinstance(broken, PictureError) and not dot.passed and dot.defects[0].box == (0, 0, 1, 1)
+
+
+# Adds small good pictures one at a time, and prints each one's number once it is acknowledged.
+WRITER = """
+import sys, numpy as np, lookalike
+inspector, first = lookalike.Inspector(sys.argv[1]), int(sys.argv[2])
+for seed in range(first, first + int(sys.argv[3])):
+    inspector.add_good(np.random.default_rng(seed).integers(0, 255, (32, 32, 3), np.uint8))
+    print(seed, flush=True)
+"""
+
+
+def test_one_of_two_writers_is_killed_and_every_acknowledged_picture_is_whole(location, model):
+    killed, other = (
+        subprocess.Popen([sys.executable, "-c", WRITER, location, first, count], stdout=subprocess.PIPE, text=True)
+        for first, count in (("10", "10000"), ("0", "2"))
+    )
+    with killed, other:
+        killed.stdout.readline()
+        killed.kill()
+        acknowledged = 1 + len(killed.stdout.readlines()) + len(other.stdout.readlines())
+    assert other.returncode == 0
+    with Inspector(location, model=model) as inspector:
+        stored = inspector.labels()["good"]
+        assert stored - acknowledged in (0, 1) and inspector.threshold().evidence == stored
