@@ -1,6 +1,6 @@
 """Error rates on the last 24 writers of `signatures`, for a model that was trained on the first 40.
 
-python benchmarks/signatures.py [errors] [devices] [calibration] [--model NAME_OR_FOLDER | --epochs 6]
+python benchmarks/signatures.py [errors] [devices] [calibration] [--model NAME_OR_FOLDER | --minutes 15]
 """
 
 import argparse
@@ -92,7 +92,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--model")
-    parser.add_argument("--epochs", type=float, default=6)
+    parser.add_argument("--minutes", type=float, default=15)
     options = parser.parse_args()
     folders = sorted(unpacked("signatures").iterdir())
     with tempfile.TemporaryDirectory() as out:
@@ -100,7 +100,7 @@ if __name__ == "__main__":
             files = [
                 (f"{w.name}/{file.parent.name}", file) for w in folders[:TRAINED] for file in sorted(w.glob("*/*"))
             ]
-            train(files, out, method="siamese", epochs=options.epochs, report=False, progress=True)
+            train(files, out, method="siamese", minutes=options.minutes, report=False, progress=True)
         tested = Writers(Model.load(options.model or out), folders[TRAINED:])
         for name in options.parts or parts:
             parts[name](tested)
