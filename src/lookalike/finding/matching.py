@@ -14,7 +14,7 @@ from lookalike.recognition.heads import Examples
 
 _TEMPERATURE = 0.03
 _USUAL_LIKENESS, _LEAST_LIKENESS = 0.6, 0.1  # between two examples of a label
-_CROWD_GAIN = 1.4  # a crowd shares one photo, so its members are more alike than they are like those of another
+_CROWD_GAIN = 1.8  # a crowd shares one photo, so its members are more alike than they are like those of another
 # A wrong box is often a piece of a right one and looks much like it, so a counterexample must match in shape too.
 _SHAPE_COST = 0.25
 _SAME_BOX = 0.6
