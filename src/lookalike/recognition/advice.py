@@ -40,7 +40,7 @@ def describe_threshold(verifier: Verifier, rate: float, held: dict[str, int]) ->
         advice, step = _next_step(recognizer, needed)
         note += f" The true rate may be several times that. {step}"
     if held["forged"]:
-        note += f" {verifier.claim_note(rate) or 'Claims are checked against the forgeries.'}"
+        note = f"{verifier.claim_note(rate) or 'Claims are checked against the forgeries.'} For recognising: {note}"
     if 0 < held["unlabelled"] < FEWEST_PICTURES:
         note += f" The unlabelled pictures count once there are {FEWEST_PICTURES}."
     score = float(score_of(calibration.threshold(rate)))
