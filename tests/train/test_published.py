@@ -36,8 +36,8 @@ def test_kochs_recipe():
     layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
     assert [layer.weight[:64].std().item() for layer in layers] == pytest.approx([0.01] * 4 + [0.2] * 2, rel=0.05)
     assert [layer.bias.mean().item() for layer in layers] == pytest.approx([0.5] * 6, abs=0.03)
-    assert rates(optimisers, settings, 0, 0) == {(0.01, 0.5)}
-    assert rates(optimisers, settings, 1, 2.5) == {(0.009801, 0.9)}
+    assert rates(optimisers, settings, 0, 0) == {(0.002, 0.5)}
+    assert rates(optimisers, settings, 1, 2.5) == {(0.0019602, 0.9)}
     pixels = torch.randint(256, (1, 105, 105, 1), dtype=torch.uint8)
     torch.testing.assert_close(network.input_layer(pixels)[:, 0], 1 - pixels[..., 0] / 255)
 

@@ -151,6 +151,8 @@ class Settings(Options):
     def _usual_rate(self, optimiser: Optimiser, encoder: EncoderName) -> float:
         if self.as_published and optimiser == "adam":
             return 1e-3
+        if self.as_published and optimiser == "sgd" and encoder == "koch":
+            return 2e-3  # at 0.01 it falls to chance once the momentum has risen
         small = encoder in ("fast", "deep", "conv4", "strokes")
         rate = {"muon": 0.02, "adam": 3e-3 if small else 3e-4, "sgd": 0.03 if small else 0.01}[optimiser]
         return rate / 10 if encoder == "dinov2" else rate

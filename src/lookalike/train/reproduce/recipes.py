@@ -42,7 +42,7 @@ RECIPES = {
     "matching": _background(1.5, method="matching"),
     "relation": _background(5, method="relation"),
     # A batch has ways × (shots + queries) pictures: 128 pairs, 64 pairs, and a 20-way episode.
-    "koch-published": _published(0.1, method="siamese", ways=128, queries=1),
+    "koch-published": _published(1, method="siamese", ways=128, queries=1),
     "conv4-published": _published(20, method="siamese", encoder="conv4", ways=64, queries=1),
     "matching-published": _published(15, method="matching", full_context=True, ways=20, queries=1, turns=4, augment=0),
     "minimal-1": Recipe("minimal 1", 4, _MINIMAL),
