@@ -82,6 +82,13 @@ def test_taught_kinds_are_named_apart_and_a_new_kind_is_not(line, board):
     assert line.inspect(board(20, "scratch")).defects[0].label == "cut"
 
 
+def test_a_thin_defect_of_a_new_kind_does_not_take_the_nearest_name(line, board):
+    line.add_defect("stain", board(21, "stain"))
+    line.add_defect("missing chip", board(22, "missing chip"))
+    results = line.inspect_many([board(seed, "scratch") for seed in (31, 32, 35)])
+    assert [[defect.label for defect in result.defects] for result in results] == [[None]] * 3
+
+
 def test_a_false_alarm_stops_recurring_and_a_defective_good_picture_is_pointed_out(line, board):
     assert line.suspects() == [] and not line.inspect(board(31, "stain")).passed
     (added,) = line.add("Good", board(21, "stain")).added

@@ -16,7 +16,7 @@ _SIZE_COST = 0.08  # in cosine, for each factor of e between two areas
 # The cosine below which a defect is of a new kind rises with its heat, since a faint one is mostly noise and like
 # nothing. Among several kinds a faint defect takes the nearest. Beside only one, that would be no choice at all.
 _LEAST_LIKENESS = 0.0, 0.48
-_HEATS_FOR_ONE_KIND, _HEATS_FOR_SEVERAL = (1.0, 1.25), (1.15, 1.4)
+_HEATS_FOR_ONE_KIND, _HEATS_FOR_SEVERAL = (1.0, 1.25), (1.15, 1.28)
 _EMPHASIS = 0.4  # how much hotter a patch gets for lying exactly in a taught defect's direction
 _USUAL_AGREEMENT = 0.15  # the cosine that a sound part's hottest patch reaches by chance
 
@@ -67,7 +67,7 @@ class Kinds:
             return 1.0
         directions = unit(np.array([each.whole[: comparison.patches.shape[2]] for each in self._descriptions[scale]]))
         agreement = blurred((unit(comparison.patches) @ directions.T).max(2).clip(0), 0.7)
-        return (1 + _EMPHASIS * agreement) / (1 + _EMPHASIS * _USUAL_AGREEMENT)
+        return ((1 + _EMPHASIS * agreement) / (1 + _EMPHASIS * _USUAL_AGREEMENT)).astype(np.float32)
 
 
 def _described(comparison: Comparison, cells: NDArray[np.bool_]) -> _Description:
