@@ -88,12 +88,8 @@ def galleries(is_fitted: bool, sets: dict[str, Embedded]) -> Iterator[tuple[Head
         unseen = {label: trained.embed(files[:10]) for label, files in by_label(VALIDATION).items()}
         writing = embedded(trained, ("digits", "signatures")) | {"characters": unseen}
         for _ in range(600):
-            yield (
-                trained.head,
-                trained.manifest.calibration,
-                "writing",
-                draw(writing, DOMAINS["writing"], rng, mixes=False),
-            )
+            drawn = draw(writing, DOMAINS["writing"], rng, mixes=False)
+            yield trained.head, trained.manifest.calibration, "writing", drawn
 
 
 def across_cameras(sets: dict[str, Embedded]) -> Iterator[tuple[Head, Defaults, str, Draw]]:
@@ -103,9 +99,10 @@ def across_cameras(sets: dict[str, Embedded]) -> Iterator[tuple[Head, Defaults, 
         firsts = {label: load_picture(pictures[0]) for label, pictures in SETS[name]().items()}
         others = {label: vectors[1:] for label, vectors in sets[name].items()}
         for camera in CAMERAS:
-            both = sets | {"retaken": {label: model.embed([camera(first)]) for label, first in firsts.items()}}
+            retaken = {label: model.embed([camera(first)]) for label, first in firsts.items()}
+            with_both = sets | {"retaken": retaken, "others": others}
             for _ in range(RETAKEN_GALLERIES):
-                drawn = draw(both | {"others": others}, [("retaken", "others")], rng)
+                drawn = draw(with_both, [("retaken", "others")], rng)
                 yield model.head, model.manifest.calibration, domain, drawn
 
 

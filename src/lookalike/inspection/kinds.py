@@ -50,10 +50,8 @@ class Kinds:
         heats = [layer[region.window][region.weights >= 0].max() for layer in layers[: len(self._labels)]]
         scale = int(np.argmax(heats))
         found = _described(comparisons[scale], _cells(region, comparisons[scale].distances.shape))
-        labels, (cores, wholes, areas) = (
-            self._labels[scale],
-            map(np.array, zip(*self._descriptions[scale], strict=True)),
-        )
+        labels = self._labels[scale]
+        cores, wholes, areas = map(np.array, zip(*self._descriptions[scale], strict=True))
         rising = _HEATS_FOR_SEVERAL if len(set(labels)) > 1 else _HEATS_FOR_ONE_KIND
         if (cores @ found.core).max() < np.interp(region.peak, rising, _LEAST_LIKENESS):
             return None
