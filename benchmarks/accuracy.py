@@ -15,7 +15,7 @@ import numpy as np
 from common import Pictures, by_label, enrolled, held_out, spaced
 
 from lookalike import Model
-from lookalike.arrays import unit
+from lookalike.core.arrays import unit
 from lookalike.evaluation.metrics import Roc
 
 DRAWS = 8

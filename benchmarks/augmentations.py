@@ -12,7 +12,7 @@ from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 from lookalike import Model
 from lookalike.gallery.augmentation import AUGMENTATIONS, mirrored_corner, transposed
 from lookalike.images import load_picture
-from lookalike.recognition.heads import Examples
+from lookalike.tasks.recognition.heads import Examples
 
 # The places, in each label, of the pictures that serve as examples; and how many galleries are drawn from them.
 DRAWS = {"steel": (range(0, 30, 5), 16), "blood": (range(0, 25, 5), 16), "faces": ((0, 5), 3), "shop": ((3,), 1)}

@@ -101,7 +101,7 @@ def run_measured(command: Sequence[object], **environment: str) -> tuple[float, 
 
 
 def machine() -> str:
-    from lookalike.settings import usable_cores
+    from lookalike.core.settings import usable_cores
 
     return f"{platform.machine()}, {usable_cores()} cores, Python {platform.python_version()}"
 

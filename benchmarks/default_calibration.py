@@ -9,8 +9,8 @@ from common import for_tuning
 
 from lookalike import Model
 from lookalike.models.catalogue import PRETRAINED
-from lookalike.recognition import measure_defaults
-from lookalike.recognition.heads import Examples
+from lookalike.tasks.recognition import measure_defaults
+from lookalike.tasks.recognition.heads import Examples
 
 MOST_LABELS = 27
 

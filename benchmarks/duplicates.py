@@ -22,7 +22,7 @@ from common import by_label, machine, target, unpacked
 from edits import EDITS
 
 from lookalike import Model
-from lookalike.arrays import unit
+from lookalike.core.arrays import unit
 from lookalike.duplicates import find_duplicates
 from lookalike.images import load_picture
 

@@ -15,6 +15,7 @@ from scenes import split
 from sklearn.linear_model import LogisticRegression
 
 from lookalike import Model
+from lookalike.collection.stores.photos import Photo
 from lookalike.datasets.synthetic import ENROLLED, STRANGERS, draw_tray
 from lookalike.finding.boxes import overlaps
 from lookalike.finding.confidence import Weights, joint_evidence, own_evidence
@@ -23,7 +24,6 @@ from lookalike.finding.features import BLOCKS
 from lookalike.finding.matching import Matcher, Matches
 from lookalike.finding.search import Candidates, Target, search
 from lookalike.images import Box, load_picture
-from lookalike.stores.photos import Photo
 
 # For each set: how many photos, at how many patches, and how many examples of each label to choose from.
 REAL = {"cards": (32, 400, 4), "cells": (14, 800, 5), "snacks": (36, 400, 3)}

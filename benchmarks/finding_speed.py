@@ -11,9 +11,9 @@ from PIL import Image
 from scenes import SETS, split
 
 from lookalike import Gallery, Model, Region
+from lookalike.core.settings import usable_cores
 from lookalike.finding import search
 from lookalike.images import load_picture
-from lookalike.settings import usable_cores
 
 
 def owl_vit() -> Callable[[Sequence[Path]], None]:

@@ -21,10 +21,10 @@ import numpy as np
 import torch
 
 from lookalike import Model
-from lookalike.arrays import unit
+from lookalike.core.arrays import unit
 from lookalike.models.catalogue import DEFAULT, PRETRAINED
-from lookalike.recognition import CalibrationSet, Recognizer
-from lookalike.recognition.heads import Examples, Head, make_head
+from lookalike.tasks.recognition import CalibrationSet, Recognizer
+from lookalike.tasks.recognition.heads import Examples, Head, make_head
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material
 from lookalike.train.finetune.settings import Settings

@@ -22,10 +22,10 @@ from scipy.special import expit, softmax
 
 from lookalike import Model
 from lookalike.images import load_picture
-from lookalike.recognition import CalibrationSet, Defaults, Recognizer, measure_defaults
-from lookalike.recognition.heads import Examples, Head, make_head
-from lookalike.recognition.judge.features import FEATURES, PILE_FEATURES
-from lookalike.recognition.judge.model import RATES, WEIGHTS, Judge, judge_name
+from lookalike.tasks.recognition import CalibrationSet, Defaults, Recognizer, measure_defaults
+from lookalike.tasks.recognition.heads import Examples, Head, make_head
+from lookalike.tasks.recognition.judge.features import FEATURES, PILE_FEATURES
+from lookalike.tasks.recognition.judge.model import RATES, WEIGHTS, Judge, judge_name
 
 GALLERIES = {"grocery": 300, "assorted": 300, "objects": 70}  # the others have 150
 # The sets whose examples are also taken through each other camera, with their domains, and the galleries of each.

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.arrays import Vectors, unit
-from lookalike.recognition.heads import Examples
+from lookalike.core.arrays import Vectors, unit
+from lookalike.tasks.recognition.heads import Examples
 
 Embedded = dict[str, Vectors]  # by label
 

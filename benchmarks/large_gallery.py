@@ -19,7 +19,7 @@ import numpy as np
 from common import LOOKALIKE, for_tuning, held_out, machine, run_measured, seconds, target
 
 from lookalike import Gallery, Model
-from lookalike.arrays import unit
+from lookalike.core.arrays import unit
 
 LABELS_PER_BATCH = 5000
 

@@ -16,7 +16,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from lookalike import Model
-from lookalike.arrays import unit
+from lookalike.core.arrays import unit
 from lookalike.images import load_picture
 from lookalike.models.catalogue import DEFAULT, PRETRAINED
 from lookalike.models.dinov2 import Recipe, download_weights
@@ -24,7 +24,7 @@ from lookalike.models.dinov2.checkpoints import DEPTH
 from lookalike.models.dinov2.vector_graph import build_encoder
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.runtime import open_session
-from lookalike.recognition.heads import Examples, make_head
+from lookalike.tasks.recognition.heads import Examples, make_head
 
 MOST_LABELS = 27
 CHANGES = [

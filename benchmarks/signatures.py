@@ -13,7 +13,7 @@ from lookalike import Gallery, Model
 from lookalike.datasets.paper import photographed, recoloured, rescanned
 from lookalike.evaluation.metrics import Roc
 from lookalike.images import load_picture
-from lookalike.recognition.heads import Examples
+from lookalike.tasks.recognition.heads import Examples
 from lookalike.train import train
 
 TRAINED, EACH, SHOTS = 40, 12, 4

@@ -23,8 +23,8 @@ from common import LOOKALIKE, by_label, held_out, machine, run_measured, target
 
 from lookalike import Model
 from lookalike.batch.grouping import group_vectors
+from lookalike.core.settings import cache_folder
 from lookalike.datasets.synthetic import ENROLLED, draw_part
-from lookalike.settings import cache_folder
 
 LATENT_WIDTH = 256
 SETS = {"objects": None, "faces": None, "steel": "steel", "grocery/test": "grocery"}

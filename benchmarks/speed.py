@@ -15,9 +15,9 @@ from common import LOOKALIKE, by_label, machine, run_measured, seconds, spaced, 
 from PIL import Image
 
 from lookalike import Model
+from lookalike.core.settings import usable_cores
 from lookalike.models.catalogue import PRETRAINED
 from lookalike.models.dinov2 import PATCH, Recipe
-from lookalike.settings import usable_cores
 
 
 def large_photos(sources: list[Path], folder: Path) -> list[Path]:

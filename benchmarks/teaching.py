@@ -10,7 +10,7 @@ from common import Pictures, enrolled, target
 from domains import SETS
 
 from lookalike import Model
-from lookalike.arrays import unit
+from lookalike.core.arrays import unit
 
 GALLERIES = 12
 

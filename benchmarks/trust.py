@@ -18,7 +18,7 @@ from domains import SETS
 
 from lookalike import Model
 from lookalike.evaluation.metrics import Reliability
-from lookalike.recognition.judge import model as judges
+from lookalike.tasks.recognition.judge import model as judges
 
 GALLERIES, PILE, RATE = 18, 40, 0.05
 FEW, DOZEN = (1, 2, 3), (12,)

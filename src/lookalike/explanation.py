@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from lookalike.arrays import unit
+from lookalike.core.arrays import unit
 from lookalike.errors import InputError
 from lookalike.gallery import Gallery
 from lookalike.images import COPY_SIDE, ImageSource, load_picture

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from lookalike.arrays import Vectors, unit
+from lookalike.collection import given
+from lookalike.collection.enrolment import Progress
+from lookalike.core.arrays import Vectors, unit
 from lookalike.errors import InputError, ModelError, require
-from lookalike.gallery import given
-from lookalike.gallery.enrolment import Progress
 from lookalike.images import as_many, load_picture
 from lookalike.models import Model
 from lookalike.models.folders import check_destination

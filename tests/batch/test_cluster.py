@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 from PIL import Image
 
 from lookalike import Gallery, LookalikeError, Region
-from lookalike.batch import cluster as cluster_module
+from lookalike import cluster as cluster_module
 from lookalike.cluster import ClusterError, ClusterModel
 from lookalike.duplicates import find_duplicates
 from lookalike.parquet import embed_to_parquet

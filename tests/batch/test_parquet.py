@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from lookalike import LookalikeError
-from lookalike.batch import parquet
+from lookalike import LookalikeError, parquet
 from lookalike.images import digest_of
 from lookalike.parquet import Written, embed_to_parquet
 
@@ -53,7 +52,7 @@ def test_ctrl_c_keeps_what_is_done(files, model, tmp_path):
 def test_a_kill_while_a_part_is_written_loses_only_that_part(files, model, tmp_path):
     script = """
 import itertools, os, signal, sys
-from lookalike.batch import parquet
+from lookalike import parquet
 parquet._SECONDS_PER_PART, parts = 0, itertools.count(1)
 os.fsync = lambda file: next(parts) == 3 and (os.ftruncate(file, 99), os.kill(os.getpid(), signal.SIGKILL))
 parquet.embed_to_parquet("in", out="out")

@@ -8,11 +8,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
-from lookalike import Gallery, neighbours
+from lookalike import Gallery
 from lookalike.batch.filing import label_folders
 from lookalike.batch.grouping import group_vectors
 from lookalike.batch.placing import folded
 from lookalike.batch.sorting import group_unknown, sort_pictures
+from lookalike.core import neighbours
 from lookalike.images import is_clutter
 
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from lookalike import Region
+from lookalike.core.text import clean_label, from_spreadsheet, spreadsheet_safe
 from lookalike.datasets.given import as_labelled
 from lookalike.datasets.labelled import details_of, read_labelled
 from lookalike.errors import InputError
-from lookalike.text import clean_label, from_spreadsheet, spreadsheet_safe
 
 
 @pytest.fixture(autouse=True)

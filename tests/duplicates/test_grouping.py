@@ -7,9 +7,9 @@ import sklearn.cluster  # noqa: F401 (or its import would be traced, which is sl
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lookalike.core.neighbours import nearest
 from lookalike.duplicates.framing import Framing, Match
 from lookalike.duplicates.grouping import group
-from lookalike.neighbours import nearest
 
 WHOLE = Match((Framing(True), Framing(True)))
 

@@ -20,8 +20,8 @@ from lookalike.cli.app import app
 from lookalike.errors import GalleryError, InputError, ModelError
 from lookalike.models.catalogue import PRETRAINED
 from lookalike.models.dinov2 import Recipe, download_weights
-from lookalike.recognition import Recognizer
-from lookalike.recognition.heads import Examples
+from lookalike.tasks.recognition import Recognizer
+from lookalike.tasks.recognition.heads import Examples
 from lookalike.train.finetune import finetune
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material

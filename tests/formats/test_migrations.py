@@ -132,7 +132,7 @@ def test_the_first_write_migrates_and_an_open_reader_follows(old):
 # Forks a writer for each line of input, and prints how it ended. "kill N" dies after its Nth statement, "room N" has
 # that many bytes for each file, and "die N" is killed by the system when it passes them, in the middle of a commit.
 WRITER = """
-import itertools, os, resource, signal, sys, lookalike, lookalike.stores.postgres
+import itertools, os, resource, signal, sys, lookalike, lookalike.collection.stores.postgres
 for line in sys.stdin:
     fault, number = line.split()
     if not (child := os.fork()):

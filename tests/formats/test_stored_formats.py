@@ -16,10 +16,10 @@ import numpy as np
 import pytest
 
 from lookalike import Gallery, Model
+from lookalike.collection.stores import open_store
 from lookalike.datasets.synthetic import draw_part
 from lookalike.errors import GalleryError, ModelError
 from lookalike.images import load_picture
-from lookalike.stores import open_store
 
 HERE = Path(__file__).parent
 

@@ -12,7 +12,7 @@ import pytest
 
 from lookalike import Gallery
 from lookalike.errors import GalleryError
-from lookalike.staging import staged
+from lookalike.files.staging import staged
 
 PAGE = 4096
 
@@ -63,7 +63,7 @@ def test_a_file_is_copied_with_tables_that_users_added(file):
 FAILING = """
 import os, resource, sys, lookalike
 from lookalike.reports.page import write_page
-from lookalike.stores.sqlite import SqliteStore
+from lookalike.collection.stores.sqlite import SqliteStore
 gallery, limits = lookalike.Gallery("parts.db"), resource.getrlimit(resource.RLIMIT_FSIZE)
 for room, write in [(0, gallery.backup), (70_000, gallery.backup), (100, lambda to: write_page(to, "page.html"))]:
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))

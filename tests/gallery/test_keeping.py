@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 
 from lookalike import Gallery, Inspector, Region
 from lookalike.cli.app import app
+from lookalike.collection.removal import put_back, take_out
+from lookalike.collection.stores import open_store, read_photos
 from lookalike.errors import GalleryError, InputError, NotFoundError, PictureError
-from lookalike.gallery.removal import put_back, take_out
 from lookalike.images import load_picture
-from lookalike.stores import open_store, read_photos
 
 AWKWARD = [
     "007",

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lookalike import Gallery, Model
-from lookalike.arrays import unit
+from lookalike.core.arrays import unit
 from lookalike.gallery.indexed import LARGEST_EXACT
 
 DIMENSION = 96

@@ -12,8 +12,8 @@ import psycopg
 import pytest
 
 from lookalike import Gallery, Region
+from lookalike.collection.stores import ModelStamp, NewPicture, open_store
 from lookalike.errors import ConnectionLostError, GalleryError
-from lookalike.stores import ModelStamp, NewPicture, open_store
 
 MODEL = Path(__file__).parents[1] / "formats" / "model-1"
 PICTURE = np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8)

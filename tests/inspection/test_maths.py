@@ -8,9 +8,9 @@ from lookalike.errors import InputError
 from lookalike.evaluation.inspection.pixels import PixelTally
 from lookalike.inspection.calibration import SETTLED_LEVEL, USUAL_SPREAD, Calibration
 from lookalike.inspection.folders import read_parts
-from lookalike.patches.bank import PatchBank
-from lookalike.patches.grids import TILE_PATCHES, windows
-from lookalike.patches.heat import blurred, regions
+from lookalike.tasks.patches.bank import PatchBank
+from lookalike.tasks.patches.grids import TILE_PATCHES, windows
+from lookalike.tasks.patches.heat import blurred, regions
 
 
 @given(st.integers(1, 300), st.integers(1, 1500))

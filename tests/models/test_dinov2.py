@@ -7,7 +7,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from lookalike import Model
-from lookalike.arrays import unit
+from lookalike.core.arrays import unit
 from lookalike.errors import InputError, ModelError
 from lookalike.images import load_picture
 from lookalike.models import dinov2

@@ -16,8 +16,8 @@ from torch import nn
 from typer.testing import CliRunner
 
 from lookalike import Gallery, Model
-from lookalike.arrays import unit
 from lookalike.cli.app import app
+from lookalike.core.arrays import unit
 from lookalike.errors import InputError, ModelError
 from lookalike.explanation import explain
 from lookalike.importing import import_model

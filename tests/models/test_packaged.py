@@ -2,8 +2,8 @@ import pytest
 
 from lookalike import Model
 from lookalike.datasets.labelled import read_labelled
-from lookalike.recognition import measure_defaults
-from lookalike.recognition.heads import Examples
+from lookalike.tasks.recognition import measure_defaults
+from lookalike.tasks.recognition.heads import Examples
 
 
 def test_the_handwriting_calibration_is_what_its_validation_alphabet_gives(data):

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from lookalike.arrays import unit
-from lookalike.recognition import Recognizer, measure_defaults
-from lookalike.recognition.heads import HEADS, Examples, make_head
+from lookalike.core.arrays import unit
+from lookalike.tasks.recognition import Recognizer, measure_defaults
+from lookalike.tasks.recognition.heads import HEADS, Examples, make_head
 
 LABELS = np.repeat(np.arange(5), [1, 2, 3, 4, 4])
 RNG = np.random.default_rng(0)

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lookalike.arrays import best_first, unit
-from lookalike.recognition import CalibrationSet, Recognizer, measure_defaults
-from lookalike.recognition.calibration import Calibration, Impostors, no_impostors, trust_in
-from lookalike.recognition.heads import Examples, make_head
-from lookalike.recognition.heads.metric import _damping
-from lookalike.recognition.judge import shipped_judge
+from lookalike.core.arrays import best_first, unit
+from lookalike.tasks.recognition import CalibrationSet, Recognizer, measure_defaults
+from lookalike.tasks.recognition.calibration import Calibration, Impostors, no_impostors, trust_in
+from lookalike.tasks.recognition.heads import Examples, make_head
+from lookalike.tasks.recognition.heads.metric import _damping
+from lookalike.tasks.recognition.judge import shipped_judge
 
 HEADS = [make_head("adaptive"), make_head("cosine"), make_head("euclidean"), make_head("cosine", "attention", 0.1)]
 seeds = st.integers(0, 2**32 - 1)

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 from prometheus_client.parser import text_string_to_metric_families
 
 from lookalike import Gallery, Region
-from lookalike.text import clean_label
+from lookalike.core.text import clean_label
 
 
 def opened(content):

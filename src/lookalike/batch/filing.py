@@ -14,9 +14,9 @@ from lookalike.batch.journal import Placed
 from lookalike.batch.placing import Action, Placement, folded, place_files, shortened
 from lookalike.batch.sorting import Sorted
 from lookalike.batch.transfers import sha256_of
+from lookalike.core.text import printable
 from lookalike.errors import InputError
 from lookalike.images import find_pictures, is_clutter
-from lookalike.text import printable
 
 _GROUP = re.compile(r"(group|unknown)-(\d+)", re.I)
 _LONGEST_LABEL = 200  # bytes, which leaves room for an ending

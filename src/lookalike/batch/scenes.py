@@ -12,12 +12,12 @@ from PIL import ExifTags, Image
 
 from lookalike.batch.filing import label_folders
 from lookalike.batch.placing import check_destination, folded, shortened
+from lookalike.core.text import printable
 from lookalike.errors import InputError
 from lookalike.finding import Scene
 from lookalike.finding.exports import coco_document, yolo_description, yolo_lines
 from lookalike.finding.painting import painted
 from lookalike.images import WholePicture, load_picture
-from lookalike.text import printable
 
 _QUALITY = 95
 _LONGEST_STEM = 200  # bytes

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lookalike.arrays import Vectors
 from lookalike.batch.grouping import group_vectors
+from lookalike.core.arrays import Vectors
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
 from lookalike.images import ImageSource, as_many, path_of
 from lookalike.models import Model
-from lookalike.recognition.heads.pile import FEWEST_PICTURES
 from lookalike.results import Recognition
+from lookalike.tasks.recognition.heads.pile import FEWEST_PICTURES
 
 
 @dataclass(frozen=True)

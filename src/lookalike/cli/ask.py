@@ -11,13 +11,13 @@ import typer
 from lookalike.batch.streams import Input
 from lookalike.cli import inputs, options
 from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, say
+from lookalike.core.text import chance
 from lookalike.datasets.lists import detail_heading
 from lookalike.errors import InputError
 from lookalike.gallery import Gallery
 from lookalike.images import Region
 from lookalike.reports.recognitions import RecognitionSheet
 from lookalike.results import Candidate, Example, Recognition
-from lookalike.text import chance
 
 _RECOGNITION_COLUMNS = ["path", "label", "confidence", "best_candidate", "closest_example", "error"]
 _ADAPTED = "The threshold is rough. For a firm one, give `lookalike calibrate --unknown` things that are not enrolled."

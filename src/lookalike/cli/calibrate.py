@@ -8,7 +8,7 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import Rows, progress_bar
-from lookalike.recognition.judge import LabelsAre
+from lookalike.tasks.recognition.judge import LabelsAre
 
 
 def calibrate(

@@ -11,8 +11,8 @@ import typer
 
 from lookalike.cli import ask, find, inspect, options
 from lookalike.cli.output import say
+from lookalike.core.settings import cache_folder
 from lookalike.errors import InputError
-from lookalike.settings import cache_folder
 
 
 def _recognize(report: Path | None, as_json: bool) -> None:

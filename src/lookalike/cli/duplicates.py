@@ -11,8 +11,8 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, progress_bar, say
+from lookalike.core.text import counted
 from lookalike.reports import check_writable
-from lookalike.text import counted
 
 _COLUMNS = ["group", "role", "width", "height", "bytes", "path", "note"]
 

@@ -24,7 +24,7 @@ def embed(
       lookalike embed photos/ --out vectors.parquet
       lookalike embed /mnt/archive --out vectors.parquet --scheduler tcp://head:8786
     """
-    from lookalike.batch.parquet import embed_to_parquet
+    from lookalike.parquet import embed_to_parquet
 
     with options.running_model(model, device, scheduler) as loaded, progress_bar("Embedding") as progress:
         written = embed_to_parquet(*paths, out=out, model=loaded, progress=progress)

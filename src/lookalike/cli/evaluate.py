@@ -8,10 +8,10 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
+from lookalike.core.text import printable
 from lookalike.errors import InputError
 from lookalike.models.catalogue import DEFAULT
 from lookalike.reports import check_writable
-from lookalike.text import printable
 
 if TYPE_CHECKING:
     from lookalike.evaluation import CheckUp, Evaluation

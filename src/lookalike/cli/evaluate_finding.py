@@ -9,13 +9,13 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
+from lookalike.core.text import printable
 from lookalike.datasets.annotations import read_annotations
 from lookalike.datasets.records import AnnotatedPhoto
 from lookalike.errors import InputError
 from lookalike.evaluation.scenes import evaluate_finding
 from lookalike.evaluation.scenes.scoring import Score
 from lookalike.gallery import Gallery
-from lookalike.text import printable
 
 _SETTINGS = ("shots", "episodes", "max_pictures")
 

@@ -8,12 +8,12 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
+from lookalike.core.text import printable
 from lookalike.errors import InputError
 from lookalike.evaluation.inspection import evaluate_inspection
 from lookalike.evaluation.inspection.run import RATES
 from lookalike.inspection import Settings
 from lookalike.models.catalogue import DEFAULT
-from lookalike.text import printable
 
 _SHARES = ["auroc", "pixel_auroc", "pro", "caught", "false_alarms", *(f"caught_at_{rate:g}" for rate in RATES)]
 

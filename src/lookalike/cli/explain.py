@@ -9,7 +9,7 @@ import typer
 from lookalike.cli import options
 from lookalike.cli.output import PARTLY_DONE, Rows, say
 from lookalike.errors import InputError
-from lookalike.staging import staged
+from lookalike.files.staging import staged
 
 _SIGNATURE = "lookalike explain"
 

@@ -11,11 +11,11 @@ import typer
 from lookalike.batch.streams import Input
 from lookalike.cli import inputs, options
 from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, say
+from lookalike.core.text import counted
 from lookalike.errors import InputError
 from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene
 from lookalike.gallery import Gallery
 from lookalike.images import Region
-from lookalike.text import counted
 
 _MOST_LABELS_SAID = 10
 

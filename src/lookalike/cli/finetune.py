@@ -10,8 +10,8 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import PARTLY_DONE, progress_bar, say
-from lookalike.stores import is_database_url
-from lookalike.text import printable
+from lookalike.collection.stores import is_database_url
+from lookalike.core.text import printable
 from lookalike.train.finetune import finetune as run_finetuning
 from lookalike.train.finetune.settings import Logits, Precision, Scoring, Settings, Start, Tune
 

@@ -11,9 +11,9 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import progress_bar, say
+from lookalike.core.text import printable
 from lookalike.errors import InputError
 from lookalike.models.importing.network import ChannelOrder
-from lookalike.text import printable
 
 
 def _input(help: str, metavar: str | None = None) -> Any:

@@ -13,17 +13,17 @@ from typing import Annotated, Any, TypeVar, cast
 
 import typer
 
-from lookalike.batch.cluster import ClusterModel
 from lookalike.batch.streams import BoxSpec, Input, answer_inputs, inputs_of, piped_paths
 from lookalike.batch.watching import watch_folder
 from lookalike.cli.output import Rows, progress_bar, say
+from lookalike.cluster import ClusterModel
+from lookalike.collection.collection import Collection
+from lookalike.core.text import counted
 from lookalike.errors import InputError, PictureError
-from lookalike.gallery.collection import Collection
 from lookalike.images import ImageSource, find_pictures, is_video
 from lookalike.images.video import Interval
 from lookalike.models.runtime import Device
 from lookalike.reports import check_writable
-from lookalike.text import counted
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Collection)

@@ -11,11 +11,11 @@ import typer
 from lookalike.batch.streams import BoxSpec, Input
 from lookalike.cli import inputs, options
 from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, progress_bar, say
+from lookalike.collection.stores import is_database_url
 from lookalike.errors import InputError, PictureError
 from lookalike.images import kind_of
 from lookalike.inspection import Defect, Inspection, Inspector, Settings, mask_of, overlay_of
 from lookalike.inspection.sheet import InspectionSheet, warning_about
-from lookalike.stores import is_database_url
 
 _COLUMNS = ["path", "passed", "score", "threshold", "defects", "nearest_good", "error"]
 _LINE, _OUTPUT = "The line", "Pictures to write"

@@ -9,18 +9,18 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
+from lookalike.collection.collection import Collection
+from lookalike.collection.stores import kind_of, model_reference_of
+from lookalike.core.text import clean_label, counted
 from lookalike.datasets.labelled import LabelledPicture, is_labelled, label_from_name, read_labelled
 from lookalike.datasets.lists import BOX_COLUMNS, detail_heading
 from lookalike.errors import InputError
 from lookalike.gallery import Gallery
-from lookalike.gallery.collection import Collection
 from lookalike.images import Region, find_pictures
 from lookalike.inspection import GOOD, Inspector
 from lookalike.inspection.folders import read_parts
 from lookalike.models import Model
 from lookalike.results import Changes
-from lookalike.stores import kind_of, model_reference_of
-from lookalike.text import clean_label, counted
 
 _GoodOption = Annotated[
     bool, typer.Option("--good", help="These are sound parts, for `inspect`. A new file becomes an inspector.")

@@ -7,18 +7,18 @@ from typing import Annotated, TypeVar, cast
 
 import typer
 
-from lookalike.batch.cluster import ClusterModel
 from lookalike.batch.streams import BoxSpec
 from lookalike.cli.output import progress_bar, say
+from lookalike.cluster import ClusterModel
+from lookalike.collection.collection import Collection
+from lookalike.collection.stores import is_database_url, model_reference_of
 from lookalike.datasets.labelled import is_labelled
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
-from lookalike.gallery.collection import Collection
 from lookalike.images import ImageSource
 from lookalike.models import Model
 from lookalike.models.runtime import Device, check_device
 from lookalike.results import Changes
-from lookalike.stores import is_database_url, model_reference_of
 
 C = TypeVar("C", bound=Collection)
 

@@ -11,8 +11,8 @@ from typing import Any, Self
 
 from rich.cells import cell_len
 
+from lookalike.core.text import printable, spreadsheet_safe
 from lookalike.errors import InputError
-from lookalike.text import printable, spreadsheet_safe
 
 PARTLY_DONE, FAILED, CHECK_FAILED = 1, 2, 3
 _URL_PASSWORD = re.compile(r"(postgres\w*:/+[^\s:/@]*:)\S*@")  # of a URL that was given where a path belongs

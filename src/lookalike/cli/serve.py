@@ -8,10 +8,10 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import say
+from lookalike.collection.stores import Kind, is_database_url, open_store
 from lookalike.errors import InputError
 from lookalike.inspection import Inspector
 from lookalike.server.settings import Settings
-from lookalike.stores import Kind, is_database_url, open_store
 
 
 def serve(

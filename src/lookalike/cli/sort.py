@@ -10,8 +10,8 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
+from lookalike.core.text import chance, counted
 from lookalike.errors import InputError
-from lookalike.text import chance, counted
 
 if TYPE_CHECKING:
     from lookalike.batch.placing import Action

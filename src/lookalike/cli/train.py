@@ -9,8 +9,8 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import say
+from lookalike.core.text import printable
 from lookalike.errors import InputError, require
-from lookalike.text import printable
 from lookalike.train import settings
 from lookalike.train.settings import Settings
 

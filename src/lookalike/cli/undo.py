@@ -8,7 +8,7 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import PARTLY_DONE, Rows, say
-from lookalike.text import counted
+from lookalike.core.text import counted
 
 
 def undo(

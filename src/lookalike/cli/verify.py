@@ -9,11 +9,11 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, progress_bar, say
+from lookalike.core.text import chance, counted
 from lookalike.datasets.pairs import Pair, read_pairs
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
 from lookalike.results import Verification
-from lookalike.text import chance, counted
 
 _PAIRS_AT_ONCE = 256
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lookalike.core.text import counted
 from lookalike.datasets.labelled import LabelledPicture, read_labelled
 from lookalike.errors import InputError
-from lookalike.text import counted
 
 _GENUINE, _FORGED = ("genuine",), ("forged", "forgery", "forgeries")
 

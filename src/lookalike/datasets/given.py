@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from lookalike.core.text import clean_label
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.errors import InputError
 from lookalike.images import Region
-from lookalike.text import clean_label
 
 File: TypeAlias = str | os.PathLike[str]
 LabelledFiles: TypeAlias = Iterable[LabelledPicture | tuple[str, File | Region]] | Mapping[str, File | Iterable[File]]

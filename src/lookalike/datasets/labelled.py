@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from lookalike.core.text import clean_label
 from lookalike.datasets.annotations import ANNOTATION_SUFFIXES, read_annotations
 from lookalike.datasets.lists import read_list
 from lookalike.datasets.records import LabelledPicture
 from lookalike.errors import InputError
 from lookalike.images import find_pictures
 from lookalike.images.formats import SUFFIX
-from lookalike.text import clean_label
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 

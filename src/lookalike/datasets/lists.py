@@ -9,13 +9,13 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from lookalike.core.text import clean_details, clean_label, counted
 from lookalike.datasets.boxes import FRACTIONS, BoxForm, Canvas, Size, edges_of
 from lookalike.datasets.records import LabelledPicture
 from lookalike.datasets.tables import Row, Table, column_key, read_table
 from lookalike.errors import InputError
 from lookalike.images import Box
 from lookalike.images.formats import SUFFIX
-from lookalike.text import clean_details, clean_label, counted
 
 logger = logging.getLogger(__name__)
 

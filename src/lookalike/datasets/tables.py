@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from lookalike.core.text import from_spreadsheet
 from lookalike.errors import InputError
 from lookalike.images.formats import SUFFIX
-from lookalike.text import from_spreadsheet
 
 logger = logging.getLogger(__name__)
 

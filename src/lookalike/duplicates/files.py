@@ -8,9 +8,9 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 from lookalike.batch.journal import holds_copies
+from lookalike.core.text import counted
 from lookalike.errors import InputError
 from lookalike.images import find_pictures
-from lookalike.text import counted
 
 logger = logging.getLogger(__name__)
 

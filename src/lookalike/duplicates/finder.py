@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from lookalike.arrays import Indices
 from lookalike.cluster import ClusterModel
+from lookalike.core.arrays import Indices
+from lookalike.core.settings import usable_cores
 from lookalike.duplicates.choosing import Listed, Versions, choose
 from lookalike.duplicates.comparing import compare
 from lookalike.duplicates.files import list_files
@@ -24,7 +25,6 @@ from lookalike.duplicates.records import Duplicates, Group
 from lookalike.duplicates.sketches import Candidate, Sketch, sketch, unoriented
 from lookalike.errors import InputError, PictureError
 from lookalike.models import Model
-from lookalike.settings import usable_cores
 
 T = TypeVar("T")
 Progress: TypeAlias = Callable[[str, int, int], None]  # the step's name, how many are done, and of how many

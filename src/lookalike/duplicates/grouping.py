@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
-from lookalike.arrays import Indices, Vectors
+from lookalike.core.arrays import Indices, Vectors
+from lookalike.core.neighbours import condense, nearest
 from lookalike.duplicates.alignment import Affine
 from lookalike.duplicates.framing import Match
-from lookalike.neighbours import condense, nearest
 
 Compare: TypeAlias = Callable[[Indices], Iterable[Match | None]]  # takes [pairs, 2]
 Link: TypeAlias = tuple[int, int, Affine]  # two rows, and the map from the first's sketch to the second's

@@ -3,9 +3,9 @@
 import os
 from collections import Counter
 
+from lookalike.core.text import counted
 from lookalike.duplicates.records import Duplicates, Group
 from lookalike.reports import thumbnail_uri, write_page
-from lookalike.text import counted
 
 _MOST_GROUPS, _MOST_PER_GROUP = 1000, 12
 

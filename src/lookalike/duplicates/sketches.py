@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Vectors, unit
+from lookalike.core.arrays import Vectors, unit
 from lookalike.images import load_picture
 
 Grey: TypeAlias = NDArray[Any]  # [height, width]

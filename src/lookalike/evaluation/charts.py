@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from lookalike.arrays import Scores, Vectors
+from lookalike.core.arrays import Scores, Vectors
 from lookalike.evaluation.metrics import Estimate, Roc
 from lookalike.evaluation.open_set import OpenSet
 from lookalike.evaluation.pairs import Pairs

@@ -9,7 +9,8 @@ from numbers import Integral
 
 import numpy as np
 
-from lookalike.arrays import Indices, Scores
+from lookalike.core.arrays import Indices, Scores
+from lookalike.core.text import counted
 from lookalike.errors import EmptyGalleryError, InputError
 from lookalike.evaluation.dataset import thinned
 from lookalike.evaluation.episodes import EpisodePool
@@ -20,11 +21,10 @@ from lookalike.evaluation.naming import Answers
 from lookalike.evaluation.wording import likely_range, share
 from lookalike.gallery import Gallery
 from lookalike.models import Model
-from lookalike.recognition.forecast import forecast
-from lookalike.recognition.heads import Examples
 from lookalike.reports import check_writable, thumbnail_uri, write_page
 from lookalike.results import Example
-from lookalike.text import counted
+from lookalike.tasks.recognition.forecast import forecast
+from lookalike.tasks.recognition.heads import Examples
 
 MOST_EXAMPLES = 100_000
 _ALIKE = "Their examples would pass for the same thing."

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Indices
+from lookalike.collection.enrolment import Progress
+from lookalike.core.arrays import Indices
+from lookalike.core.settings import usable_cores
+from lookalike.core.text import counted
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.errors import InputError, PictureError
 from lookalike.evaluation.episodes import EpisodePool, ranks_within
 from lookalike.evaluation.grouping import GroupRule, Source
-from lookalike.gallery.enrolment import Progress
 from lookalike.images import ImageSource, digest_of, load_picture
 from lookalike.models.preprocessing import Preprocessing
-from lookalike.settings import usable_cores
-from lookalike.text import counted
 
 RAW_PIXELS = Preprocessing(24, resample="box")
 _CONFLICTS_NAMED = 5

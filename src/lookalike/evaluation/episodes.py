@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Indices
+from lookalike.core.arrays import Indices
+from lookalike.core.text import counted
 from lookalike.errors import InputError
-from lookalike.text import counted
 
 Grouping: TypeAlias = Literal["within", "apart"]
 Shots: TypeAlias = int | Literal["all"]

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
+from lookalike.core.text import clean_label
 from lookalike.datasets.given import File, LabelledFiles, as_labelled
 from lookalike.datasets.labelled import LabelledPicture, label_from_name, read_labelled
 from lookalike.errors import InputError
 from lookalike.evaluation.episodes import Grouping
-from lookalike.text import clean_label
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Indices
+from lookalike.core.arrays import Indices
 from lookalike.evaluation.naming import Answers
 from lookalike.evaluation.systems import scores_in_blocks
-from lookalike.recognition.heads import Examples, Head, Scorer
+from lookalike.tasks.recognition.heads import Examples, Head, Scorer
 
 MOST_PROBES = 10_000
 LARGEST_FIT = 4096  # rows; a larger gallery is fitted on a sample, as it is in use

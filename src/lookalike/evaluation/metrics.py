@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Indices, Scores
+from lookalike.core.arrays import Indices, Scores
 
 _CONFIDENCE_BINS = 10
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from lookalike.arrays import Indices, Scores, Vectors
+from lookalike.core.arrays import Indices, Scores, Vectors
 from lookalike.evaluation.episodes import Episode, EpisodePool
 from lookalike.evaluation.metrics import Estimate, tie_fair_credit
 from lookalike.evaluation.systems import System, scores_in_blocks
-from lookalike.recognition.heads import Head, Scorer
+from lookalike.tasks.recognition.heads import Head, Scorer
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookalike.arrays import Scores
+from lookalike.core.arrays import Scores
 from lookalike.evaluation.episodes import Episode, EpisodePool, at_most
 from lookalike.evaluation.figures import OpenSetFigures
 from lookalike.evaluation.metrics import Reliability, Roc, tie_fair_credit

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookalike.arrays import Scores
+from lookalike.core.arrays import Scores
 from lookalike.evaluation.episodes import Episode, at_most
 from lookalike.evaluation.figures import RetrievalFigures, VerificationFigures
 from lookalike.evaluation.metrics import Roc, average_precision, recall_at
 from lookalike.evaluation.systems import System
-from lookalike.recognition import Recognizer, Verifier
+from lookalike.tasks.recognition import Recognizer, Verifier
 
 RATES = (0.001, 0.01, 0.1)
 RANKS = (1, 5, 10)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.arrays import Indices, Scores
+from lookalike.core.arrays import Indices, Scores
 from lookalike.errors import InputError
 from lookalike.evaluation import charts, wording
 from lookalike.evaluation.dataset import Dataset

@@ -6,6 +6,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from lookalike.collection.enrolment import Progress
 from lookalike.datasets.forgeries import as_writers
 from lookalike.datasets.given import File, LabelledFiles
 from lookalike.datasets.pairs import is_pair_list, read_pairs
@@ -18,10 +19,9 @@ from lookalike.evaluation.grouping import GroupRule, Source
 from lookalike.evaluation.systems import HEADS, OWN_HEAD, build_systems
 from lookalike.evaluation.tasks import Protocol
 from lookalike.evaluation.verification.run import VerificationRun
-from lookalike.gallery.enrolment import Progress
 from lookalike.models import Model
-from lookalike.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE, check_rate
 from lookalike.reports import check_writable
+from lookalike.tasks.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE, check_rate
 
 ModelChoice: TypeAlias = Model | str | os.PathLike[str]
 

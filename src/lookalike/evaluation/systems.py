@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookalike.arrays import Indices, Scores, Vectors
+from lookalike.collection.enrolment import Progress
+from lookalike.core.arrays import Indices, Scores, Vectors
 from lookalike.errors import PictureError
 from lookalike.evaluation.dataset import Dataset
-from lookalike.gallery.enrolment import Progress
 from lookalike.models import Model
-from lookalike.recognition import Defaults, Recognizer, measure_defaults
-from lookalike.recognition.heads import Examples, Head, Scorer, make_head
+from lookalike.tasks.recognition import Defaults, Recognizer, measure_defaults
+from lookalike.tasks.recognition.heads import Examples, Head, Scorer, make_head
 
 OWN_HEAD, FLOOR = "own", "raw pixels"
 _SHARP = 1e-4  # attention at this temperature sees only the nearest example

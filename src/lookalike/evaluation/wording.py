@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lookalike.core.text import counted
 from lookalike.evaluation.dataset import Dataset
 from lookalike.evaluation.episodes import Shots
 from lookalike.evaluation.figures import Result
 from lookalike.evaluation.tasks import Protocol, Task
-from lookalike.text import counted
 
 _LABELS_NAMED = 5
 _WIDE_INTERVAL = 0.1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.arrays import Indices, best_first
+from lookalike.core.arrays import Indices, best_first
 from lookalike.finding.boxes import Measures, areas, shared_areas, sizes
 from lookalike.finding.matching import Matches
 from lookalike.finding.search import Candidates

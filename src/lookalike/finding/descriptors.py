@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Vectors, unit
+from lookalike.core.arrays import Vectors, unit
 from lookalike.finding.boxes import Boxes
 from lookalike.finding.features import Features
 

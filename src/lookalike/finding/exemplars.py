@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from lookalike.arrays import Vectors, unit
+from lookalike.collection.stores.photos import Photo
+from lookalike.core.arrays import Vectors, unit
 from lookalike.finding.boxes import Boxes, areas, sides, sizes
 from lookalike.finding.descriptors import describe
 from lookalike.finding.features import Features
 from lookalike.finding.proposals import propose
 from lookalike.finding.search import SMALLEST_THING, resolution
 from lookalike.models.patch_encoder import PatchEncoder
-from lookalike.stores.photos import Photo
 
 # In patches.
 _LARGEST_THING, _WINDOW, _LONGEST_THING = 7, 10, 24

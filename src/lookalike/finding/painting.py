@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
+from lookalike.core.text import chance, printable
 from lookalike.finding.records import Scene
-from lookalike.text import chance, printable
 
 _MOST_CAPTIONS = 40  # more would hide the things; their colours and the key still tell the labels
 _MOST_KEYS = 12

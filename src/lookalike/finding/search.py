@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.arrays import Vectors
+from lookalike.core.arrays import Vectors
+from lookalike.core.settings import usable_cores
 from lookalike.finding.boxes import Boxes, Measures, sizes
 from lookalike.finding.descriptors import describe
 from lookalike.finding.features import Features
 from lookalike.finding.proposals import propose
 from lookalike.images import Box, ImageSource, Region, digest_of, load_picture, picture_size, read_once
 from lookalike.models.patch_encoder import PatchEncoder
-from lookalike.settings import usable_cores
 
 COARSEST, FINEST = 400, 12_800
 """How many patches a photo may be divided into."""

@@ -5,7 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from lookalike.arrays import Vectors
+from lookalike.collection.stores import Store, StoredPicture, read_photos
+from lookalike.collection.stores.photos import Photo
+from lookalike.core.arrays import Vectors
+from lookalike.core.text import counted
 from lookalike.finding.crowds import crowd_of, may_mean_any
 from lookalike.finding.exemplars import Exemplar, exemplar_of
 from lookalike.finding.features import BLOCKS
@@ -15,9 +18,6 @@ from lookalike.finding.search import COARSEST, Target, search
 from lookalike.images import ImageSource
 from lookalike.models import Model
 from lookalike.results import Recognition
-from lookalike.stores import Store, StoredPicture, read_photos
-from lookalike.stores.photos import Photo
-from lookalike.text import counted
 
 logger = logging.getLogger(__name__)
 

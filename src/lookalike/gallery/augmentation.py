@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageOps
 
-from lookalike.arrays import Vectors
+from lookalike.collection.stores import Store, StoredPicture
+from lookalike.core.arrays import Vectors
 from lookalike.errors import PictureError
 from lookalike.images import load_picture
 from lookalike.models import Model
-from lookalike.recognition.heads import Examples
-from lookalike.stores import Store, StoredPicture
+from lookalike.tasks.recognition.heads import Examples
 
 logger = logging.getLogger(__name__)
 

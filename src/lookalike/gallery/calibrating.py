@@ -8,18 +8,18 @@ from typing import get_args
 
 import numpy as np
 
+from lookalike.collection import given
+from lookalike.collection.enrolment import Progress, embed_labelled, stamp
+from lookalike.collection.stores import NewPicture, Role, Store, StoredPicture
+from lookalike.core.text import counted
 from lookalike.datasets.forgeries import read_forged
 from lookalike.errors import InputError, PictureError
-from lookalike.gallery import given
-from lookalike.gallery.enrolment import Progress, embed_labelled, stamp
 from lookalike.gallery.queries import checked_vector, is_bare_vector
 from lookalike.images import ImageSource
 from lookalike.models import Model
-from lookalike.recognition import CalibrationSet
-from lookalike.recognition.heads import Examples
-from lookalike.recognition.judge import LabelsAre
-from lookalike.stores import NewPicture, Role, Store, StoredPicture
-from lookalike.text import counted
+from lookalike.tasks.recognition import CalibrationSet
+from lookalike.tasks.recognition.heads import Examples
+from lookalike.tasks.recognition.judge import LabelsAre
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lookalike.arrays import Vectors
+from lookalike.core.arrays import Vectors
 from lookalike.errors import InputError, PictureError
 from lookalike.images import ImageSource, as_many, path_of
 from lookalike.models import Model

@@ -8,24 +8,25 @@ from numbers import Integral
 
 import numpy as np
 
+from lookalike.collection import given
+from lookalike.collection.collection import Collection
+from lookalike.collection.enrolment import Progress
+from lookalike.collection.given import LabelledPictures, Pictures
+from lookalike.collection.stores import Role, State
+from lookalike.core.text import clean_label
 from lookalike.errors import EmptyGalleryError, InputError, PictureError
-from lookalike.gallery import calibrating, given
-from lookalike.gallery.collection import Collection
-from lookalike.gallery.enrolment import Progress
-from lookalike.gallery.given import LabelledPictures, Pictures
+from lookalike.gallery import calibrating
 from lookalike.gallery.indexed import LARGEST_EXACT, IndexedView
 from lookalike.gallery.queries import Query, queries_of, vectors_of
 from lookalike.gallery.view import ExactView, View
 from lookalike.images import ImageSource
 from lookalike.models import Model
-from lookalike.recognition.advice import describe_threshold, explain_rejections
-from lookalike.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE, check_rate
-from lookalike.recognition.heads.pile import FEWEST_PICTURES
-from lookalike.recognition.judge import LabelsAre
-from lookalike.recognition.verifier import verify_without_gallery
 from lookalike.results import Candidate, Recognition, Threshold, Verification
-from lookalike.stores import Role, State
-from lookalike.text import clean_label
+from lookalike.tasks.recognition.advice import describe_threshold, explain_rejections
+from lookalike.tasks.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE, check_rate
+from lookalike.tasks.recognition.heads.pile import FEWEST_PICTURES
+from lookalike.tasks.recognition.judge import LabelsAre
+from lookalike.tasks.recognition.verifier import verify_without_gallery
 
 logger = logging.getLogger(__name__)
 

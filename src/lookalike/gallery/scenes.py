@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import TYPE_CHECKING
 
+from lookalike.core.threads import one_blas_thread
 from lookalike.errors import InputError, NotFoundError, PictureError
 from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene
 from lookalike.gallery.questions import Questions
-from lookalike.gallery.threads import one_blas_thread
 from lookalike.images import ImageSource, path_of
 from lookalike.models import Model
 from lookalike.results import Changes, Example

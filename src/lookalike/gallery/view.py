@@ -7,16 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from lookalike.arrays import Vectors, best_first
+from lookalike.collection.cache import ArrayCache
+from lookalike.collection.stores import Store, StoredPicture
+from lookalike.core.arrays import Vectors, best_first
+from lookalike.core.threads import one_blas_thread
 from lookalike.gallery.augmentation import Augmenter
-from lookalike.gallery.cache import ArrayCache
 from lookalike.gallery.calibrating import read_calibration_set
-from lookalike.gallery.threads import one_blas_thread
 from lookalike.models import Model
-from lookalike.recognition import Recognizer, Verifier
-from lookalike.recognition.heads import Examples, Scorer
 from lookalike.results import Candidate, Recognition
-from lookalike.stores import Store, StoredPicture
+from lookalike.tasks.recognition import Recognizer, Verifier
+from lookalike.tasks.recognition.heads import Examples, Scorer
 
 
 class View(ABC):

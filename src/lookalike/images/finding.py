@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
+from lookalike.core.text import counted
 from lookalike.errors import InputError
 from lookalike.images import formats
-from lookalike.text import counted
 
 logger = logging.getLogger(__name__)
 

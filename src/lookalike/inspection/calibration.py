@@ -9,9 +9,9 @@ from typing import Self
 
 import numpy as np
 
-from lookalike.arrays import Indices, Scores
+from lookalike.core.arrays import Indices, Scores
+from lookalike.core.text import counted
 from lookalike.inspection.records import Limit
-from lookalike.text import counted
 
 USUAL_LEVEL, SETTLED_LEVEL = 2.88, 2.72  # of a sound part beside one good picture, and beside eight
 USUAL_SPREAD = 0.06  # of the logarithms of sound parts' levels

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Vectors
-from lookalike.patches.alignment import align
-from lookalike.patches.bank import Match, PatchBank
-from lookalike.patches.grids import Grid, Shape, windows
-from lookalike.patches.heat import Heat, blurred
+from lookalike.core.arrays import Vectors
+from lookalike.tasks.patches.alignment import align
+from lookalike.tasks.patches.bank import Match, PatchBank
+from lookalike.tasks.patches.grids import Grid, Shape, windows
+from lookalike.tasks.patches.heat import Heat, blurred
 
 _WIDTH = 384  # distances are scaled to those of features of this width
 _SHARP, _WIDE = 0.5, 2.0  # blurs, in patches: one keeps a pinhole, and the other gathers a large faint defect

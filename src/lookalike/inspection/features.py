@@ -11,7 +11,7 @@ from lookalike.errors import PictureError
 from lookalike.images import Box, ImageSource, Region, load_picture, path_of, picture_size, read_once
 from lookalike.inspection.settings import Settings
 from lookalike.models import Model
-from lookalike.patches.grids import Grid, GridEncoder, Shape
+from lookalike.tasks.patches.grids import Grid, GridEncoder, Shape
 
 # Chosen on the pictures of `benchmarks/inspection.py tuning`. Change RECIPE with any of them: it names cached results.
 RECIPE = "inspection 2"

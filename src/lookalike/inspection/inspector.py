@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from lookalike.arrays import Vectors
+from lookalike.collection.collection import Collection
+from lookalike.collection.enrolment import Progress
+from lookalike.collection.stores import Keeping, Role, State
+from lookalike.core.arrays import Vectors
 from lookalike.datasets.records import LabelledPicture
 from lookalike.errors import EmptyGalleryError, InputError, PictureError
-from lookalike.gallery.collection import Collection
-from lookalike.gallery.enrolment import Progress
 from lookalike.images import ImageSource, as_many
 from lookalike.inspection.features import BLOCKS
 from lookalike.inspection.folders import GOOD, read_parts, spelled
@@ -20,7 +21,6 @@ from lookalike.inspection.settings import Settings
 from lookalike.inspection.view import StaleError, View
 from lookalike.models import Model
 from lookalike.results import Changes
-from lookalike.stores import Keeping, Role, State
 
 _SETTINGS = "inspection"
 

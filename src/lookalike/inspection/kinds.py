@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Vectors, best_first, unit
+from lookalike.core.arrays import Vectors, best_first, unit
 from lookalike.inspection.comparison import Comparison
-from lookalike.patches.heat import Heat, HotRegion, blurred, enlarged, regions
+from lookalike.tasks.patches.heat import Heat, HotRegion, blurred, enlarged, regions
 
 # Chosen on the pictures of `benchmarks/inspection.py tuning`.
 _HOTTEST = 6  # patches

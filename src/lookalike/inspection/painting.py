@@ -3,10 +3,10 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from lookalike.core.text import printable
 from lookalike.images import ImageSource, load_picture
 from lookalike.inspection.records import Inspection
-from lookalike.patches.heat import enlarged, regions
-from lookalike.text import printable
+from lookalike.tasks.patches.heat import enlarged, regions
 
 _RED = (226, 32, 28)
 _GLOW_FROM, _FULL_AT = 0.85, 1.5  # times the threshold

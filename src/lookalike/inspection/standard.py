@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.arrays import Scores
+from lookalike.core.arrays import Scores
 from lookalike.inspection.calibration import Calibration
 from lookalike.inspection.comparison import Comparison, compare
 from lookalike.inspection.features import Part, Scale
 from lookalike.inspection.kinds import Kinds
-from lookalike.patches.bank import PatchBank
-from lookalike.patches.heat import Heat, enlarged, regions, without_specks
+from lookalike.tasks.patches.bank import PatchBank
+from lookalike.tasks.patches.heat import Heat, enlarged, regions, without_specks
 
 _FOLDS = 8
 _FIELDS = 6  # of a held-out picture at one scale: its peak, its typical distance, and the peak's box from 0 to 1

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lookalike.arrays import Scores
+from lookalike.collection.stores import Store, StoredPicture
+from lookalike.core.arrays import Scores
+from lookalike.core.threads import one_blas_thread
 from lookalike.errors import GalleryError, PictureError
-from lookalike.gallery.threads import one_blas_thread
 from lookalike.images import Box, ImageSource, NamedBytes, Region, path_of
 from lookalike.inspection.features import RECIPE, Part, PartEncoder
 from lookalike.inspection.folders import GOOD
@@ -17,8 +18,7 @@ from lookalike.inspection.records import Defect, Inspection, Limit, Suspect
 from lookalike.inspection.settings import Settings
 from lookalike.inspection.standard import Standard
 from lookalike.models import Model
-from lookalike.patches.heat import regions
-from lookalike.stores import Store, StoredPicture
+from lookalike.tasks.patches.heat import regions
 
 logger = logging.getLogger(__name__)
 

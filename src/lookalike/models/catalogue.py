@@ -15,7 +15,7 @@ from lookalike.models.dinov2.encoder import Pretrained
 from lookalike.models.encoder import Encoder
 from lookalike.models.folder_encoder import FolderEncoder
 from lookalike.models.manifest import Manifest
-from lookalike.recognition import Defaults
+from lookalike.tasks.recognition import Defaults
 
 DEFAULT = "dinov2-small"
 _HANDWRITING = Path(__file__).parent / "builtin" / "handwriting"

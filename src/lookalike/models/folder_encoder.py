@@ -14,7 +14,7 @@ from lookalike.models.graph_cache import cached_graph
 from lookalike.models.manifest import ENCODER, HEAD, Manifest
 from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.runtime import GPU_BATCH_SIZE, Device, Session, open_session
-from lookalike.recognition.heads import HEADS
+from lookalike.tasks.recognition.heads import HEADS
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from lookalike.core.settings import cache_folder
 from lookalike.errors import ModelError
 from lookalike.models.manifest import ENCODER
-from lookalike.settings import cache_folder
 
 logger = logging.getLogger(__name__)
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lookalike.arrays import Scores, Vectors
+from lookalike.core.arrays import Scores, Vectors
 from lookalike.models.manifest import Manifest
 from lookalike.models.runtime import Session
-from lookalike.recognition.heads import HEADS
+from lookalike.tasks.recognition.heads import HEADS
 
 _NUMBERS_AT_ONCE = 2**21  # such heads expand every pair to a whole vector, or more
 

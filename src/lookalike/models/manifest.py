@@ -7,11 +7,11 @@ from typing import Any, get_args
 
 import numpy as np
 
-from lookalike.arrays import Vectors
+from lookalike.core.arrays import Vectors
 from lookalike.errors import ModelError
 from lookalike.models.preprocessing import Preprocessing
-from lookalike.recognition import Defaults
-from lookalike.recognition.heads import HEADS, Pooling
+from lookalike.tasks.recognition import Defaults
+from lookalike.tasks.recognition.heads import HEADS, Pooling
 
 FORMAT_VERSION = 2
 MANIFEST, ENCODER, HEAD, STAND_INS = "manifest.json", "encoder.onnx", "head.onnx", "stand-ins.npy"

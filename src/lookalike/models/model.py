@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Vectors
+from lookalike.core.arrays import Vectors
+from lookalike.core.settings import cache_folder, usable_cores, vector_cache_bytes
 from lookalike.errors import InputError, ModelError, PictureError
 from lookalike.images import ImageSource, as_many, load_picture, snapshot
 from lookalike.models import catalogue
@@ -22,8 +23,7 @@ from lookalike.models.pipeline import Embedded, Pipeline
 from lookalike.models.runtime import Device, Session, check_device
 from lookalike.models.vector_cache import VectorCache
 from lookalike.models.workers import Result, ordered_map
-from lookalike.recognition.heads import make_head
-from lookalike.settings import cache_folder, usable_cores, vector_cache_bytes
+from lookalike.tasks.recognition.heads import make_head
 
 
 class Model:

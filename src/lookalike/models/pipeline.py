@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Vectors
+from lookalike.core.arrays import Vectors
 from lookalike.errors import PictureError
 from lookalike.images import ImageSource, encode_copy
 from lookalike.models.boxes import Shared, shared_pictures

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.arrays import Vectors
+from lookalike.core.arrays import Vectors
 from lookalike.errors import PictureError
 from lookalike.images import ImageSource
 from lookalike.models.folders import staged_model_folder
@@ -16,8 +16,8 @@ from lookalike.models.manifest import ENCODER, HEAD, Manifest
 from lookalike.models.model import Model
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.runtime import open_session
-from lookalike.recognition import Defaults, measure_defaults
-from lookalike.recognition.heads import Examples, Pooling
+from lookalike.tasks.recognition import Defaults, measure_defaults
+from lookalike.tasks.recognition.heads import Examples, Pooling
 
 _NOT_YET_MEASURED = Defaults(0, 1)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lookalike.arrays import Vectors
+from lookalike.core.arrays import Vectors
 
 logger = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lookalike.core.text import chance, counted, printable
 from lookalike.errors import InputError, PictureError
+from lookalike.files.staging import staged
 from lookalike.images import ImageSource, encode_copy, load_picture, media_type
-from lookalike.staging import staged
-from lookalike.text import chance, counted, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

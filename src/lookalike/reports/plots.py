@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 
-from lookalike.arrays import Scores, Vectors
+from lookalike.core.arrays import Scores, Vectors
 
 COLOURS = ("#1f6fb5", "#e08214", "#2a9258", "#c5373a", "#8a63b8", "#8c564b", "#dc6fb8", "#a3a31c", "#17b0c4", "#30343b")
 GREY = "#9aa3af"

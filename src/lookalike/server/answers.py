@@ -9,13 +9,13 @@ from fastapi import Response
 from fastapi.responses import JSONResponse
 from PIL import Image
 
+from lookalike.collection.collection import Collection
+from lookalike.collection.following import example_of
+from lookalike.core.text import storable
 from lookalike.errors import PictureError
-from lookalike.gallery.collection import Collection
-from lookalike.gallery.following import example_of
 from lookalike.images import COPY_SIDE, ImageSource, encode_copy, load_picture, media_type
 from lookalike.results import Changes
 from lookalike.server.schemas import Addition
-from lookalike.text import storable
 
 A_PICTURE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}, "image/png": {}}}}
 

@@ -12,9 +12,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Send
 
+from lookalike.core.text import storable
 from lookalike.errors import InputError, LookalikeError
 from lookalike.server.schemas import Failure
-from lookalike.text import storable
 
 logger = logging.getLogger(__name__)
 

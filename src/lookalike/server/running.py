@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from lookalike.core.text import counted
 from lookalike.errors import InputError, require
 from lookalike.gallery import Gallery
 from lookalike.inspection import Inspector
 from lookalike.server.settings import Settings
-from lookalike.text import counted
 
 _SECONDS_TO_FINISH = 30
 

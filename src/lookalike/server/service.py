@@ -8,13 +8,13 @@ from typing import Annotated, TypeVar
 
 from fastapi import Depends, Header, Request
 
+from lookalike.collection.collection import Collection
+from lookalike.core.settings import usable_cores
 from lookalike.gallery import Gallery
-from lookalike.gallery.collection import Collection
 from lookalike.inspection import Inspector
 from lookalike.server.failures import Refusal
 from lookalike.server.undo import Removals
 from lookalike.server.workspace import Workspace
-from lookalike.settings import usable_cores
 
 T = TypeVar("T")
 

@@ -6,8 +6,8 @@ import secrets
 import tempfile
 from collections.abc import Sequence
 
-from lookalike.gallery.collection import Collection
-from lookalike.gallery.removal import put_back, take_out
+from lookalike.collection.collection import Collection
+from lookalike.collection.removal import put_back, take_out
 from lookalike.results import Example
 from lookalike.server.failures import Refusal
 

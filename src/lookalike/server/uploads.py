@@ -7,11 +7,11 @@ from typing import Annotated
 import numpy as np
 from fastapi import File, Form, UploadFile
 
-from lookalike.arrays import Vectors
+from lookalike.core.arrays import Vectors
+from lookalike.core.text import storable
 from lookalike.errors import InputError, PictureError
 from lookalike.images import ImageSource, NamedBytes, Region, picture_size
 from lookalike.server.settings import MAX_VECTORS
-from lookalike.text import storable
 
 VECTOR_TYPE = np.dtype("<f4")
 _LARGEST_NUMBER = 1e9  # in a vector, whose squares must fit a float

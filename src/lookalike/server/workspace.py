@@ -4,12 +4,12 @@ import hashlib
 import secrets
 from dataclasses import dataclass, field
 
+from lookalike.collection.collection import Collection
+from lookalike.collection.following import place_of, state_of
+from lookalike.collection.stores import is_database_url
 from lookalike.gallery import Gallery
-from lookalike.gallery.collection import Collection
-from lookalike.gallery.following import place_of, state_of
 from lookalike.inspection import Inspector
 from lookalike.server.schemas import Status
-from lookalike.stores import is_database_url
 
 
 @dataclass(frozen=True)

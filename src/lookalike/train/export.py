@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from lookalike.errors import ModelError
 from lookalike.models.runtime import open_session
-from lookalike.recognition.heads import HEADS
+from lookalike.tasks.recognition.heads import HEADS
 from lookalike.train.networks.koch import Koch
 from lookalike.train.networks.network import Network
 

@@ -8,10 +8,10 @@ import hashlib
 
 import numpy as np
 
-from lookalike.arrays import Indices, Vectors
 from lookalike.batch.grouping.cutting import best_cut
 from lookalike.batch.grouping.space import Space
 from lookalike.batch.grouping.tree import grow_tree
+from lookalike.core.arrays import Indices, Vectors
 
 __all__ = ["group_vectors"]
 

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from lookalike.arrays import Indices, Vectors
 from lookalike.batch.grouping.space import sample_of, whitened
 from lookalike.batch.grouping.tree import Tree
+from lookalike.core.arrays import Indices, Vectors
 
 _CUTS_TRIED = 48
 _SHRINKAGE = 0.1

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from lookalike.arrays import Indices, Vectors, unit
-from lookalike.neighbours import nearest
+from lookalike.core.arrays import Indices, Vectors, unit
+from lookalike.core.neighbours import nearest
 
 _DIMENSIONS = 128
 _SAMPLE, _BLOCK = 2048, 4096

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lookalike.arrays import Indices, Vectors
 from lookalike.batch.grouping.space import Space
-from lookalike.neighbours import nearest
+from lookalike.core.arrays import Indices, Vectors
+from lookalike.core.neighbours import nearest
 
 _NEIGHBOURS = 12
 _EDGES_AT_ONCE = 16384

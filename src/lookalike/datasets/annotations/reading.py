@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from lookalike.core.text import clean_label, counted
 from lookalike.datasets.annotations.coco import read_coco
 from lookalike.datasets.annotations.drawn import Drawn, Pictures
 from lookalike.datasets.annotations.voc import read_voc
@@ -15,7 +16,6 @@ from lookalike.datasets.records import AnnotatedPhoto
 from lookalike.datasets.tables import MAX_LIST_BYTES
 from lookalike.errors import InputError
 from lookalike.images import Box, find_pictures, is_clutter
-from lookalike.text import clean_label, counted
 
 logger = logging.getLogger(__name__)
 

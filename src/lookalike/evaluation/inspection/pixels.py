@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Scores
-from lookalike.patches.heat import Heat, enlarged
+from lookalike.core.arrays import Scores
+from lookalike.tasks.patches.heat import Heat, enlarged
 
 PRO_LIMIT = 0.3  # the false-positive rate up to which MVTec AD's authors integrate
 _BINS, _LOWEST, _HIGHEST = 8192, 0.02, 50  # each bin is 0.1% hotter than the one before

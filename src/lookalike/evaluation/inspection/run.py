@@ -9,14 +9,14 @@ from statistics import fmean
 
 import numpy as np
 
+from lookalike.collection.enrolment import Progress
+from lookalike.core.text import counted
 from lookalike.errors import InputError, PictureError
 from lookalike.evaluation.inspection.layout import Category, categories_in
 from lookalike.evaluation.inspection.pixels import PixelTally
 from lookalike.evaluation.metrics import Roc
-from lookalike.gallery.enrolment import Progress
 from lookalike.inspection import Inspection, Inspector, Settings
 from lookalike.models import Model
-from lookalike.text import counted
 
 RATES = (0.01, 0.05, 0.1)
 _MISTAKES = 6

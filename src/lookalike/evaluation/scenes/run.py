@@ -7,16 +7,16 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
+from lookalike.collection.enrolment import Progress
+from lookalike.core.text import counted
 from lookalike.datasets.records import AnnotatedPhoto
 from lookalike.errors import InputError, PictureError
 from lookalike.evaluation.scenes.report import write_report
 from lookalike.evaluation.scenes.scoring import Score, Tally
 from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene, Thing
 from lookalike.gallery import Gallery
-from lookalike.gallery.enrolment import Progress
 from lookalike.images import Region
 from lookalike.models import Model
-from lookalike.text import counted
 
 _CONSIDERED = 0.01
 _CONFIDENCES = np.arange(5, 95, 5) / 100

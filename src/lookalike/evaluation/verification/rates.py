@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lookalike.arrays import Scores
+from lookalike.core.arrays import Scores
 from lookalike.evaluation.figures import VerificationResult
 from lookalike.evaluation.metrics import Roc
 from lookalike.evaluation.verification.trials import Trials

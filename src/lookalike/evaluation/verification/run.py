@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from lookalike.collection.enrolment import Progress
+from lookalike.core.text import counted
 from lookalike.datasets.forgeries import Writers, by_label
 from lookalike.datasets.pairs import Pair
 from lookalike.errors import InputError, PictureError
@@ -14,9 +16,7 @@ from lookalike.evaluation.pairs import RATES
 from lookalike.evaluation.verification.rates import summarise
 from lookalike.evaluation.verification.trials import Embeddings, ImageFile, Trials, WriterTrials, listed_trials
 from lookalike.evaluation.wording import likely_range, share
-from lookalike.gallery.enrolment import Progress
 from lookalike.models import Model
-from lookalike.text import counted
 
 EPISODES = 10
 _MORE_SHOTS = 4

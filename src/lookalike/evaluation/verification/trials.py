@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from lookalike.arrays import Indices, Scores, Vectors
+from lookalike.collection.enrolment import Progress
+from lookalike.core.arrays import Indices, Scores, Vectors
 from lookalike.datasets.forgeries import Writers
 from lookalike.datasets.pairs import Pair
 from lookalike.errors import InputError, PictureError
 from lookalike.evaluation.episodes import at_most, ranks_within
 from lookalike.evaluation.systems import scores_in_blocks
-from lookalike.gallery.enrolment import Progress
 from lookalike.images import Region
 from lookalike.models import Model
-from lookalike.recognition.heads import Examples, Head
+from lookalike.tasks.recognition.heads import Examples, Head
 
 ImageFile = Path | Region
 

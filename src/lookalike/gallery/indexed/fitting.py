@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from lookalike.collection.stores import State, Store, StoredPicture
 from lookalike.gallery.calibrating import LABELS_ARE
 from lookalike.gallery.indexed.sketches import Sketches
-from lookalike.stores import State, Store, StoredPicture
 
 _DRIFT = 0.05  # the share of examples that may come or go between fits
 _SAMPLE_ROWS = 1024

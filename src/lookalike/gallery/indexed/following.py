@@ -5,9 +5,9 @@ import logging
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.gallery.cache import ArrayCache
+from lookalike.collection.cache import ArrayCache
+from lookalike.collection.stores import Store
 from lookalike.gallery.indexed.sketches import Sketches
-from lookalike.stores import Store
 
 logger = logging.getLogger(__name__)
 

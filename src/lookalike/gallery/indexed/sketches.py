@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Indices, Vectors, unit
+from lookalike.core.arrays import Indices, Vectors, unit
 
 BITS = 1024
 _WORDS = BITS // 64

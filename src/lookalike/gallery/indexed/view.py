@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.arrays import Vectors, best_first
+from lookalike.collection.stores import Store, StoredPicture
+from lookalike.core.arrays import Vectors, best_first
 from lookalike.errors import GalleryError
 from lookalike.gallery.calibrating import grouped
 from lookalike.gallery.indexed.fitting import Sample, still_suits
@@ -13,10 +14,9 @@ from lookalike.gallery.indexed.following import current_sketches
 from lookalike.gallery.indexed.sketches import Sketches
 from lookalike.gallery.view import View
 from lookalike.models import Model
-from lookalike.recognition import Recognizer
-from lookalike.recognition.heads import Examples, Scorer
-from lookalike.recognition.shortlist import ShortlistRecognizer
-from lookalike.stores import Store, StoredPicture
+from lookalike.tasks.recognition import Recognizer
+from lookalike.tasks.recognition.heads import Examples, Scorer
+from lookalike.tasks.recognition.shortlist import ShortlistRecognizer
 
 LARGEST_EXACT = 4096  # examples; beyond it, refitting after every change would be felt
 _CONTENDERS = 24  # labels scored for a query

@@ -13,7 +13,7 @@ from lookalike.models.manifest import Manifest
 from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.runtime import GPU_BATCH_SIZE, Device, Session, open_session
-from lookalike.recognition import Defaults
+from lookalike.tasks.recognition import Defaults
 
 if TYPE_CHECKING:
     from lookalike.models.dinov2.transformer import Weights

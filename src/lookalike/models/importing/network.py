@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Vectors
+from lookalike.core.arrays import Vectors
 from lookalike.errors import InputError
 from lookalike.models.preprocessing import LARGEST_SIZE, Preprocessing
 

@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, File, Form, Query, UploadFile
 
 from lookalike import evaluation
+from lookalike.core.text import counted
 from lookalike.errors import InputError
 from lookalike.images import ImageSource, load_picture
 from lookalike.results import Threshold
 from lookalike.server import uploads
 from lookalike.server.service import Served, TheGallery
-from lookalike.text import counted
 
 router = APIRouter(tags=["calibration"])
 

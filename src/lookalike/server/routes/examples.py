@@ -8,8 +8,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import JSONResponse
 
+from lookalike.collection.following import Label, labels_of
 from lookalike.errors import LookalikeError
-from lookalike.gallery.following import Label, labels_of
 from lookalike.images import COPY_SIDE, encode_copy, load_picture
 from lookalike.results import Example
 from lookalike.server import uploads

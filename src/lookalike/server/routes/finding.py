@@ -10,13 +10,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from lookalike.core.text import clean_label, printable, storable
 from lookalike.finding import Scene, Thing, exports
 from lookalike.results import Example
 from lookalike.server import uploads
 from lookalike.server.answers import addition_of
 from lookalike.server.schemas import Addition, Annotations, Found, Photo
 from lookalike.server.service import Served, TheGallery
-from lookalike.text import clean_label, printable, storable
 
 router = APIRouter(tags=["finding"])
 

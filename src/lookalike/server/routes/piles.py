@@ -6,8 +6,8 @@ from typing import TypeVar
 import numpy as np
 from fastapi import APIRouter, Request, UploadFile
 
-from lookalike.arrays import Vectors
 from lookalike.batch.sorting import group_unknown
+from lookalike.core.arrays import Vectors
 from lookalike.errors import EmptyGalleryError, InputError, PictureError
 from lookalike.gallery import Gallery
 from lookalike.results import Recognition

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from PIL import Image
 
-from lookalike.arrays import Vectors
+from lookalike.core.arrays import Vectors
 from lookalike.finding.descriptors import appearances
 from lookalike.finding.features import Features
 from lookalike.models.patch_encoder import PatchEncoder
-from lookalike.recognition.heads import Examples
+from lookalike.tasks.recognition.heads import Examples
 from lookalike.train.finder.scenes import SIDE, DrawnScene
 from lookalike.train.finder.surfaces import Pixels, Random, log_uniform
 

@@ -9,9 +9,9 @@ from lookalike.train.finetune.result import Check, FinetuningResult
 from lookalike.train.finetune.settings import Settings
 
 if TYPE_CHECKING:
+    from lookalike.collection.enrolment import Progress
+    from lookalike.collection.given import LabelledPictures, Pictures
     from lookalike.gallery import Gallery
-    from lookalike.gallery.enrolment import Progress
-    from lookalike.gallery.given import LabelledPictures, Pictures
 
 __all__ = ["Check", "FinetuningResult", "finetune"]
 

@@ -13,13 +13,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.arrays import Indices
+from lookalike.collection import given
+from lookalike.collection.stores import is_database_url
+from lookalike.core.arrays import Indices
 from lookalike.datasets.labelled import is_labelled
 from lookalike.errors import InputError, PictureError
-from lookalike.gallery import Gallery, given
+from lookalike.gallery import Gallery
 from lookalike.images import ImageSource, load_picture
 from lookalike.models.preprocessing import Preprocessing
-from lookalike.stores import is_database_url
 
 logger = logging.getLogger(__name__)
 

@@ -12,17 +12,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from lookalike.collection.enrolment import Progress
+from lookalike.collection.given import LabelledPictures, Pictures
 from lookalike.errors import InputError
 from lookalike.gallery import Gallery
-from lookalike.gallery.enrolment import Progress
-from lookalike.gallery.given import LabelledPictures, Pictures
 from lookalike.models.catalogue import DEFAULT, PRETRAINED
 from lookalike.models.dinov2.encoder import Pretrained
 from lookalike.models.dinov2.vector_graph import build_encoder
 from lookalike.models.folders import check_destination
 from lookalike.models.publish import publish_model
-from lookalike.recognition import Defaults, measure_defaults
-from lookalike.recognition.heads import Examples, Head, make_head
+from lookalike.tasks.recognition import Defaults, measure_defaults
+from lookalike.tasks.recognition.heads import Examples, Head, make_head
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material, is_gallery_location
 from lookalike.train.finetune.result import Check, FinetuningResult

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from lookalike.images import load_picture
 from lookalike.models import Model
-from lookalike.recognition.heads import Examples
+from lookalike.tasks.recognition.heads import Examples
 
 
 class System(Protocol):

@@ -1,0 +1,1 @@
+"""Numerics, text and settings that every layer shares."""

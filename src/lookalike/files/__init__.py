@@ -1,0 +1,1 @@
+"""Writing and moving users' files, so that nothing is lost."""

@@ -1,0 +1,1 @@
+"""The three questions, each as `fit(examples) -> state` and `predict(state, features) -> record`."""
