@@ -75,7 +75,8 @@ def pictures(data):
 
 @pytest.fixture(scope="session")
 def model():
-    return Model.load()
+    """The light model, for every test in which the model is not what is tested."""
+    return Model.load("dinov2-small")
 
 
 @pytest.fixture(scope="session")

@@ -66,14 +66,14 @@ def _exemplars(store: Store, model: Model, pictures: Sequence[StoredPicture]) ->
     def describe(photo: Photo | None) -> Exemplar | None:
         return exemplar_of(photo, model.patch_encoder(BLOCKS)) if photo else None
 
-    packed = {picture: model.patch_cache.get(_key(picture)) for picture in pictures}
+    packed = {picture: model.cache.get(_key(picture), np.ndarray) for picture in pictures}
     missing = sorted((picture for picture in pictures if packed[picture] is None), key=lambda p: p.photo or "")
     if len(missing) >= _WORTH_SAYING:
         logger.info("Preparing %s for finding (once).", counted(len(missing), "example"))
     for picture, exemplar in zip(missing, model.map(describe, read_photos(store, missing)), strict=True):
         if exemplar:
             packed[picture] = numbers = exemplar.packed()
-            model.patch_cache.put({_key(picture): numbers})
+            model.cache.put({_key(picture): numbers})
     return {picture: Exemplar.unpacked(numbers) for picture, numbers in packed.items() if numbers is not None}
 
 
@@ -83,9 +83,9 @@ def _crowds(store: Store, model: Model, examples: dict[StoredPicture, Exemplar])
     members = []
     for picture in list(by_photo.values())[:_MOST_CROWDS]:
         example, key = examples[picture], f"crowd {_key(picture)}"
-        if (numbers := model.patch_cache.get(key)) is None:
+        if (numbers := model.cache.get(key, np.ndarray)) is None:
             numbers = _packed_crowd(next(read_photos(store, [picture])), example, model)
-            model.patch_cache.put({key: numbers})
+            model.cache.put({key: numbers})
         members += [Exemplar.unpacked(row) for row in numbers.reshape(-1, len(example.packed()))]
     if members:
         logger.info(

@@ -45,7 +45,7 @@ class PartEncoder:
     """Raises `ModelError` if the model has no patch features."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
-        self._encoder, self._cache, self._settings = GridEncoder(model, BLOCKS), model.patch_cache, settings
+        self._encoder, self._cache, self._settings = GridEncoder(model, BLOCKS), model.cache, settings
 
     def encode(self, image: ImageSource, *, angle: float = 0, digest: str | None = None, detail: bool = True) -> Part:
         """Raises `PictureError` if the picture cannot be read, or cannot be inspected with these settings.
@@ -66,7 +66,7 @@ class PartEncoder:
             ignored, key = _covered(shape, boxes), f"{RECIPE} {digest} {shapes} {shape} {boxes.tolist()} {angle}"
             if ignored.all():
                 raise PictureError(f"{name} lies wholly in the areas to ignore. Make them smaller.")
-            if digest and (kept := self._cache.get(key)) is not None:
+            if digest and (kept := self._cache.get(key, np.ndarray)) is not None:
                 grid = kept.view(np.float16).reshape(*shape, -1)
             else:
                 at_least = round(min(shape) * self._encoder.stride * (2 if len(shapes) == 1 else 1))

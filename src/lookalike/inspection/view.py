@@ -115,10 +115,10 @@ class View:
             )
 
     def _calibrate(self, parts: list[Part], key: str) -> None:
-        held_out: Scores | None = self._model.patch_cache.get(key)
+        held_out: Scores | None = self._model.cache.get(key, np.ndarray)
         if held_out is None:
             held_out = self._standard.held_out(list(enumerate(parts)), self._model.map)
-            self._model.patch_cache.put({key: held_out.ravel()})
+            self._model.cache.put({key: held_out.ravel()})
         boxes, calibration = self._standard.calibrate(held_out), self._standard.calibration
         self._suspects = [
             Suspect(self._good[n].example, float(calibration.scores[n]), _in_pixels(boxes[n], parts[n].area))

@@ -1,6 +1,5 @@
 """A model: pictures in, vectors out."""
 
-import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.core.arrays import Vectors
-from lookalike.core.settings import cache_folder, usable_cores, vector_cache_bytes
+from lookalike.core.cache import Cache
+from lookalike.core.settings import usable_cores
 from lookalike.errors import InputError, ModelError, PictureError
 from lookalike.images import ImageSource, as_many, load_picture, snapshot
 from lookalike.models import catalogue
@@ -21,7 +21,6 @@ from lookalike.models.manifest import Manifest
 from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.pipeline import Embedded, Pipeline
 from lookalike.models.runtime import Device, Session, check_device
-from lookalike.models.vector_cache import VectorCache
 from lookalike.models.workers import Result, ordered_map
 from lookalike.tasks.recognition.heads import make_head
 
@@ -38,10 +37,9 @@ class Model:
         head_graph = encoder.open_head()
         learned = LearnedHead(head_graph, self.manifest) if head_graph else None
         self.head = make_head(self.manifest.head, self.manifest.pooling, self.manifest.temperature, learned)
-        key = hashlib.sha256(f"{encoder.fingerprint} {device}".encode()).hexdigest()
-        vectors = VectorCache(cache_folder() / "vectors.db", key, vector_cache_bytes() if cache else 0)
-        self.patch_cache = VectorCache(cache_folder() / "patches.db", key, vector_cache_bytes() if cache else 0)
-        """For patch features that will be needed again. Its users choose the keys."""
+        vectors = Cache("vectors", (encoder.fingerprint, device), enabled=cache)
+        self.cache = Cache("features", (encoder.fingerprint, device), enabled=cache)
+        """For what tasks derive from this model, such as patches and fitted states. Its users choose the keys."""
         batch_size = encoder.batch_size(device)
         self._pipeline = Pipeline(self.manifest.preprocessing, self._encode, vectors, batch_size, threads)
 

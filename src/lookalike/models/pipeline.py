@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.core.arrays import Vectors
+from lookalike.core.cache import Cache
 from lookalike.errors import PictureError
 from lookalike.images import ImageSource, encode_copy
 from lookalike.models.boxes import Shared, shared_pictures
 from lookalike.models.preprocessing import Preprocessing
-from lookalike.models.vector_cache import VectorCache
 from lookalike.models.workers import ordered_map
 
 
@@ -36,7 +36,7 @@ class _Prepared:
 class Pipeline:
     preprocessing: Preprocessing
     encode: Callable[[NDArray[np.uint8]], Vectors]
-    cache: VectorCache
+    cache: Cache
     batch_size: int
     threads: int
 
@@ -63,7 +63,7 @@ class Pipeline:
     def _prepare(self, shared: Shared, index: int, copies: bool) -> _Prepared | PictureError:
         try:
             digest = shared.digest(index)
-            cached = self.cache.get(digest)
+            cached = self.cache.get(digest, np.ndarray)
             if cached is not None and not copies:
                 return _Prepared(digest, cached, None, None)
             picture = shared.take(index, self.preprocessing.decode_side)
