@@ -17,7 +17,7 @@ from lookalike.models.folder_encoder import FolderEncoder
 from lookalike.models.manifest import Manifest
 from lookalike.tasks.recognition import Defaults
 
-DEFAULT = "dinov2-small"
+DEFAULT = LIGHT = "dinov2-small"
 _HANDWRITING = Path(__file__).parent / "builtin" / "handwriting"
 
 # benchmarks/model_settings.py compares the recipes, and benchmarks/default_calibration.py prints the calibrations.
