@@ -15,7 +15,6 @@ from lookalike.tasks.patches.grids import Grid, GridEncoder, Shape
 
 # Chosen on the pictures of `benchmarks/inspection.py tuning`. Change RECIPE with any of them: it names cached results.
 RECIPE = "inspection 2"
-BLOCKS = (6, 9)
 PATCHES = 676
 
 MOST_PATCHES = 100_000  # of one picture
@@ -45,7 +44,11 @@ class PartEncoder:
     """Raises `ModelError` if the model has no patch features."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
-        self._encoder, self._cache, self._settings = GridEncoder(model, BLOCKS), model.cache, settings
+        self._encoder, self._cache, self._settings = (
+            GridEncoder(model, model.profile.patches.blocks),
+            model.cache,
+            settings,
+        )
 
     def encode(self, image: ImageSource, *, angle: float = 0, digest: str | None = None, detail: bool = True) -> Part:
         """Raises `PictureError` if the picture cannot be read, or cannot be inspected with these settings.

@@ -14,7 +14,6 @@ from lookalike.core.arrays import Vectors
 from lookalike.datasets.records import LabelledPicture
 from lookalike.errors import EmptyGalleryError, InputError, PictureError
 from lookalike.images import ImageSource, as_many
-from lookalike.inspection.features import BLOCKS
 from lookalike.inspection.folders import GOOD, read_parts, spelled
 from lookalike.inspection.records import Inspection, Limit, Suspect
 from lookalike.inspection.settings import Settings
@@ -49,7 +48,7 @@ class Inspector(Collection):
     ) -> None:
         super().__init__(location, model=model, create=create)
         if model is not None:
-            self.model.patch_encoder(BLOCKS)  # refuses a model without patches before anything is stored
+            self.model.patch_encoder(self.model.profile.patches.blocks)  # refuses a model without patches
         self._view: View | None = None
         self._viewed: tuple[State, Settings] | None = None
         self._refreshing = threading.Lock()

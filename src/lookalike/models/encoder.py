@@ -4,6 +4,7 @@ from typing import Protocol
 
 from lookalike.models.manifest import Manifest
 from lookalike.models.patch_encoder import PatchEncoder
+from lookalike.models.profile import Profile
 from lookalike.models.runtime import Device, Session
 
 
@@ -12,6 +13,9 @@ class Encoder(Protocol):
 
     @property
     def manifest(self) -> Manifest: ...
+
+    @property
+    def profile(self) -> Profile: ...
 
     @property
     def fingerprint(self) -> str:

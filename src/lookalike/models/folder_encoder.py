@@ -13,6 +13,7 @@ from lookalike.models.encoder import Encoder
 from lookalike.models.graph_cache import cached_graph
 from lookalike.models.manifest import ENCODER, HEAD, Manifest
 from lookalike.models.patch_encoder import PatchEncoder
+from lookalike.models.profile import Profile
 from lookalike.models.runtime import GPU_BATCH_SIZE, Device, Session, open_session
 from lookalike.tasks.recognition.heads import HEADS
 
@@ -37,6 +38,10 @@ class FolderEncoder:
         if steps.format_version > 1:
             digest.update(repr(sorted(steps.stored().items())).encode())
         return cls(path, reference, manifest, digest.hexdigest(), origins.get(manifest.notes.get("tuned_from", "")))
+
+    @property
+    def profile(self) -> Profile:
+        return Profile(patches=self.origin.profile.patches) if self.origin else Profile()
 
     def batch_size(self, device: Device) -> int:
         return GPU_BATCH_SIZE if self.origin and device == "cuda" else self.manifest.batch_size

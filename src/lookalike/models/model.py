@@ -34,6 +34,7 @@ class Model:
         self._patch_encoders: dict[tuple[int, ...] | None, PatchEncoder] = {}
         self._opening = threading.Lock()
         self.manifest: Manifest = encoder.manifest
+        self.profile = encoder.profile
         head_graph = encoder.open_head()
         learned = LearnedHead(head_graph, self.manifest) if head_graph else None
         self.head = make_head(self.manifest.head, self.manifest.pooling, self.manifest.temperature, learned)

@@ -12,6 +12,7 @@ from lookalike.models.graph_cache import cached_graph
 from lookalike.models.manifest import Manifest
 from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.preprocessing import Preprocessing
+from lookalike.models.profile import PatchProfile, Profile
 from lookalike.models.runtime import GPU_BATCH_SIZE, Device, Session, open_session
 from lookalike.tasks.recognition import Defaults
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _PRECISION = {"cpu": "int8", "cuda": "float32"}
+_PROFILE = Profile(patches=PatchProfile(blocks=(6, 9)))
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Pretrained:
     reference: str
     recipe: Recipe
     calibration: Defaults
+    profile: Profile = _PROFILE
 
     @property
     def manifest(self) -> Manifest:
