@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -13,7 +13,6 @@ from lookalike.cli import options
 from lookalike.cli.output import progress_bar, say
 from lookalike.core.text import printable
 from lookalike.errors import InputError
-from lookalike.models.importing.network import ChannelOrder
 
 
 def _input(help: str, metavar: str | None = None) -> Any:
@@ -32,7 +31,9 @@ def import_model(
     size: Annotated[str | None, _input("One side, or height and width: 224, 256x128.", "PIXELS")] = None,
     mean: Annotated[str | None, _input("Subtracted from the pixels: 0.5, or 0.485,0.456,0.406.", "NUMBERS")] = None,
     deviation: Annotated[str | None, _input("What the pixels are then divided by.", "NUMBERS")] = None,
-    channel_order: Annotated[ChannelOrder | None, _input("By default rgb, or grey for one channel.")] = None,
+    channel_order: Annotated[
+        Literal["rgb", "bgr", "grey"] | None, _input("By default rgb, or grey for 1 channel.")
+    ] = None,
     pixel_range: Annotated[
         int | None, _input("Pixels run to 1 or 255; by default 255 if a mean or deviation is above 1.", "1|255")
     ] = None,

@@ -15,12 +15,12 @@ from lookalike.collection.enrolment import Progress
 from lookalike.core.arrays import Vectors, unit
 from lookalike.errors import InputError, ModelError, require
 from lookalike.images import as_many, load_picture
+from lookalike.importing.network import ByChannel, ChannelOrder, InputFormat, Network, Size
+from lookalike.importing.onnx_file import read_onnx
+from lookalike.importing.samples import Samples, drawn_samples, read_samples
+from lookalike.importing.wrapping import wrap
 from lookalike.models import Model
 from lookalike.models.folders import check_destination
-from lookalike.models.importing.network import ByChannel, ChannelOrder, InputFormat, Network, Size
-from lookalike.models.importing.onnx_file import read_onnx
-from lookalike.models.importing.samples import Samples, drawn_samples, read_samples
-from lookalike.models.importing.wrapping import wrap
 from lookalike.models.manifest import ENCODER, MANIFEST
 from lookalike.models.publish import publish_model
 
@@ -130,11 +130,11 @@ def _network(source: Any, stated: InputFormat, output: str | None, trials: list[
         raise InputError("Only an ONNX file has named outputs. Leave out --output.")
     require("torch", "import", "Importing a PyTorch network")
     if path is None:
-        from lookalike.train.tracing.modules import trace_module
+        from lookalike.importing.pytorch import trace_module
 
         return trace_module(source, stated, trials)
     require("transformers", "import", "Importing a transformers model")
-    from lookalike.train.tracing.hugging_face import trace_transformers
+    from lookalike.importing.hugging_face import trace_transformers
 
     return trace_transformers(os.fspath(source), stated, trials)
 

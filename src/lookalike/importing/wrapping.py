@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from onnx import TensorProto, compose, helper
 
 from lookalike.errors import ModelError
+from lookalike.importing.network import Network
 from lookalike.models.graphs import Graph, Shape, ints
-from lookalike.models.importing.network import Network
 from lookalike.models.runtime import Session, open_session
 
 _THEIRS = "source/"  # keeps the network's names apart from ours

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lookalike.errors import ModelError
-from lookalike.models.importing.network import InputFormat, Network
-from lookalike.train.tracing.modules import trace
+from lookalike.importing.network import InputFormat, Network
+from lookalike.importing.pytorch import trace
 
 _COARSEST_STRIDE = 16
 _UNCROPPED_FROM = 384  # the size from which ConvNeXt's and ResNet's processor ignores its `crop_pct`

@@ -6,8 +6,8 @@ import onnx
 from onnx import helper, utils
 
 from lookalike.errors import InputError, ModelError
-from lookalike.models.importing.network import InputFormat, Network
-from lookalike.models.importing.wrapping import Signature
+from lookalike.importing.network import InputFormat, Network
+from lookalike.importing.wrapping import Signature
 
 _LAST_NAMED = 6
 

@@ -11,7 +11,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from lookalike.errors import InputError, ModelError
-from lookalike.models.importing.network import InputFormat, Network
+from lookalike.importing.network import InputFormat, Network
 
 _OUTPUTS = ("features", "feature_map")
 
@@ -68,7 +68,7 @@ def _outputs(module: nn.Module, pictures: Tensor) -> tuple[Tensor, ...]:
 
 
 def _pooled(features: Tensor) -> Tensor:
-    """What `models.importing.wrapping` does in ONNX, which is checked against this."""
+    """What `wrapping` does in ONNX, which is checked against this."""
     if features.ndim == 3:
         return features.mean(1) if math.isqrt(features.shape[1]) ** 2 == features.shape[1] else features[:, 0]
     return features.mean((2, 3)) if features.ndim == 4 else features

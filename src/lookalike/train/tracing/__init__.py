@@ -1,1 +1,0 @@
-"""Trace others' PyTorch networks into ONNX, for `lookalike.importing`."""
