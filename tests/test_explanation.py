@@ -89,5 +89,5 @@ def test_the_command_writes_a_picture_and_replaces_only_its_own(cli, demo, tmp_p
     assert out.read_bytes() != first
 
     draw_part("nut", 0).save(out)
-    assert "not a heat map" in cli(*arguments, out, status=2).stderr
+    assert "did not write it" in cli(*arguments, out, status=2).stderr
     assert Image.open(out).size == (320, 320)

@@ -86,7 +86,7 @@ def test_a_gallery_from_start_to_finish(cli, workspace, pictures):
         (["recognize", "typo.db", "new"], "does not exist"),
         (["recognize", "new/crazing.jpg", "examples"], "gallery comes first"),
         (["recognize", "examples", "new", "--false-accept-rate", "5"], "give 0.05"),
-        (["recognize", "examples", "new", "--report", "new/crazing.jpg"], "not a report"),
+        (["recognize", "examples", "new", "--report", "new/crazing.jpg"], "did not write it"),
         (["search", "examples", "postgresql://me:hunter2@127.0.0.1/parts"], "me:***@127"),
         (["add", "mysql://127.0.0.1/parts", "new"], "not supported"),
         (["add", "typo.db", "new", "--box", "1,2"], "four whole numbers"),

@@ -217,7 +217,7 @@ def test_a_large_set_is_sampled(tiny, paint, tmp_path):
         ({"group_pattern": "("}, "not a regular expression"),
         ({"group_pattern": "^exp"}, "not found in the name"),
         ({"group_pattern": r"^\D+"}, "from another group"),
-        ({"report": "."}, "not a report"),
+        ({"report": "."}, "is a folder"),
     ],
 )
 def test_a_task_that_cannot_run_says_why(options, message, steel, tiny):

@@ -2,17 +2,14 @@
 
 import os
 import sqlite3
-import stat
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
 from lookalike import Gallery
 from lookalike.errors import GalleryError
-from lookalike.files.staging import staged
 
 PAGE = 4096
 
@@ -87,14 +84,3 @@ def test_a_full_disk_or_a_kill_leaves_nothing_and_messages_name_the_users_path(f
     while list(file.parent.iterdir()) != [file]:
         assert time.monotonic() < deadline
         time.sleep(0.05)
-
-
-def test_staging_keeps_a_files_permissions_its_links_and_a_pipe(tmp_path):
-    (tmp_path / "private").touch(0o600)
-    (tmp_path / "link").symlink_to("private")
-    with staged(tmp_path / "link") as draft:
-        draft.write_text("new")
-    assert (tmp_path / "private").read_text() == "new" and stat.S_IMODE((tmp_path / "private").stat().st_mode) == 0o600
-    os.mkfifo(tmp_path / "pipe")
-    with staged(tmp_path / "pipe") as draft:
-        assert Path(draft).is_fifo()

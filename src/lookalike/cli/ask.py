@@ -40,6 +40,7 @@ def recognize(
     every: inputs.EveryOption = "1s",
     watch: inputs.WatchOption = None,
     report: options.ReportOption = None,
+    overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
     as_csv: options.CsvOption = False,
     model: options.ModelOption = None,

@@ -60,6 +60,7 @@ def demo(
     ] = None,
     keep: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Keep the pictures in this new folder.")] = None,
     report: options.ReportOption = None,
+    overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
     """Draw a few synthetic pictures, and show each job on them with the real model.

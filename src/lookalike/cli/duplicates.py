@@ -29,6 +29,7 @@ def duplicates(
     ] = None,
     dry_run: options.DryRunOption = False,
     report: options.ReportOption = None,
+    overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
     as_csv: options.CsvOption = False,
     model: options.ModelOption = None,

@@ -84,6 +84,7 @@ def evaluate(
         ),
     ] = None,
     report: options.ReportOption = None,
+    overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
     as_csv: options.CsvOption = False,
     device: options.DeviceOption = "cpu",

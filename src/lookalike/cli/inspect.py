@@ -1,6 +1,7 @@
 """The command that passes or fails parts."""
 
 import functools
+import io
 from collections import Counter
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from lookalike.cli import inputs, options
 from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, progress_bar, say
 from lookalike.collection.stores import is_database_url
 from lookalike.errors import InputError, PictureError
+from lookalike.files import OverwriteError, write_file
 from lookalike.images import kind_of
 from lookalike.inspection import Defect, Inspection, Inspector, Settings, mask_of, overlay_of
 from lookalike.inspection.sheet import InspectionSheet, warning_about
@@ -64,6 +66,7 @@ def inspect(
     every: inputs.EveryOption = "1s",
     watch: inputs.WatchOption = None,
     report: options.ReportOption = None,
+    overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
     as_csv: options.CsvOption = False,
     model: options.ModelOption = None,
@@ -117,7 +120,7 @@ def inspect(
         say(limit.note, kind="note")
     if report:
         sheet.write(report, summary, limit, warnings, run.errors)
-    if has_faults or run.unreadable:
+    if has_faults or run.unreadable or files.refused:
         raise typer.Exit(PARTLY_DONE)
     if check and tally["failed"]:
         raise typer.Exit(CHECK_FAILED)
@@ -191,6 +194,7 @@ class _PictureFiles:
         self._folders = {name: folder for name, folder in (("mask", masks), ("overlay", overlays)) if folder}
         self._roots = [path for path in [*paths, watch] if path and path.is_dir()]
         self._owners: dict[Path, str] = {}
+        self.refused = 0
         for name, folder in self._folders.items():
             if any(folder.resolve().is_relative_to(root.resolve()) for root in self._roots):
                 raise InputError(f"The {name}s in {folder} would be inspected as parts. Choose a folder outside them.")
@@ -208,9 +212,13 @@ class _PictureFiles:
             except PictureError as error:  # moved away since it was inspected
                 say(f"There is no overlay: {error}", kind="warning")
                 continue
-            file.parent.mkdir(parents=True, exist_ok=True)
-            picture.save(file, quality=90)
-            written[name] = str(file)
+            picture.save(content := io.BytesIO(), "PNG" if name == "mask" else "JPEG", quality=90)
+            try:
+                write_file(file, content.getvalue())
+                written[name] = str(file)
+            except OverwriteError as error:  # one file in the way must not stop a line
+                self.refused += 1
+                say(str(error), kind="error")
         return written
 
     def _stem(self, item: Input) -> Path:

@@ -14,6 +14,7 @@ from lookalike.collection.collection import Collection
 from lookalike.collection.stores import is_database_url, model_reference_of
 from lookalike.datasets.labelled import is_labelled
 from lookalike.errors import InputError, PictureError
+from lookalike.files import overwriting
 from lookalike.gallery import Gallery
 from lookalike.images import ImageSource
 from lookalike.models import Model
@@ -21,6 +22,12 @@ from lookalike.models.runtime import Device, check_device
 from lookalike.results import Changes
 
 C = TypeVar("C", bound=Collection)
+
+
+def _allow_overwriting(context: typer.Context, allowed: bool) -> bool:
+    context.with_resource(overwriting(allowed))  # until the command ends, so that it need not pass the option on
+    return allowed
+
 
 GalleryArgument = Annotated[str, typer.Argument(metavar="GALLERY", help="A gallery file, or a postgresql:// URL.")]
 ExamplesArgument = Annotated[
@@ -48,6 +55,10 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object 
 CsvOption = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 ReportOption = Annotated[
     Path | None, typer.Option("--report", metavar="FILE", help="Also write a self-contained HTML page.")
+]
+OverwriteOption = Annotated[
+    bool,
+    typer.Option("--overwrite", callback=_allow_overwriting, help="Also replace files that lookalike did not write."),
 ]
 RateOption = Annotated[
     float | None,

@@ -7,7 +7,7 @@ from pathlib import Path
 from lookalike.collection.stores import Store, is_database_url, open_store
 from lookalike.collection.stores.damage import check_whole
 from lookalike.errors import GalleryError
-from lookalike.files.staging import staged
+from lookalike.files import staged
 
 
 def copy_gallery(source: Store, destination: str | os.PathLike[str]) -> None:

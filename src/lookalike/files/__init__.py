@@ -1,1 +1,5 @@
 """Writing and moving users' files, so that nothing is lost."""
+
+from lookalike.files.writing import OverwriteError, check_folder, check_writable, overwriting, staged, write_file
+
+__all__ = ["OverwriteError", "check_folder", "check_writable", "overwriting", "staged", "write_file"]

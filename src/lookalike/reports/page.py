@@ -3,27 +3,23 @@
 import base64
 import io
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lookalike import files
 from lookalike.core.text import chance, counted, printable
-from lookalike.errors import InputError, PictureError
-from lookalike.files.staging import staged
+from lookalike.errors import PictureError
 from lookalike.images import ImageSource, encode_copy, load_picture, media_type
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _THUMBNAIL_SIDE = 192
+_SIGNATURE = "· lookalike</title>".encode()
 
 
 def check_writable(file: str | os.PathLike[str]) -> None:
-    """Call it before long work. It also keeps a slip of the keyboard from replacing a gallery or a picture."""
-    path = Path(file)
-    if path.is_dir() or (path.is_file() and path.suffix.lower() not in (".html", ".htm") and path.stat().st_size):
-        raise InputError(f"{path} exists and is not a report. Give a file name that ends in .html.")
-    if not os.access(next(folder for folder in path.absolute().parents if folder.exists()), os.W_OK):
-        raise InputError(f"{path} cannot be written. Choose another folder.")
+    """Call it before long work, to learn early that the page could not be written."""
+    files.check_writable(file, signature=_SIGNATURE)
 
 
 def write_page(file: str | os.PathLike[str], template: str, **values: Any) -> None:
@@ -39,13 +35,7 @@ def write_page(file: str | os.PathLike[str], template: str, **values: Any) -> No
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": _percent, "counted": counted, "chance": chance}
-    check_writable(file)
-    page = environment.get_template(template).render(values)
-    try:
-        with staged(Path(file)) as draft:
-            draft.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{file} cannot be written ({error.strerror}). Choose another place.") from error
+    files.write_file(file, environment.get_template(template).render(values).encode(), signature=_SIGNATURE)
 
 
 def thumbnail_uri(image: ImageSource | None, *, side: int = _THUMBNAIL_SIDE) -> str | None:
