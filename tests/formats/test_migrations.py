@@ -13,6 +13,7 @@ import psycopg
 import pytest
 
 from lookalike import Gallery, Model, Region
+from lookalike.collection.stores import open_store
 from lookalike.errors import GalleryError
 from lookalike.images import digest_of, encode_copy, load_picture
 
@@ -125,7 +126,7 @@ def test_the_first_write_migrates_and_an_open_reader_follows(old):
     Gallery(old).add("washer", Region(PICTURES[2], (1, 2, 20, 30)))
     Gallery(old).set_details("nut", {"sku": "007"})
     assert_whole(reader)
-    assert format_of(old) == "2" and reader.details("nut") == {"sku": "007"}
+    assert format_of(old) == "3" and reader.details("nut") == {"sku": "007"}
     assert [(example.id, example.box) for example in reader.examples("washer")] == [(5, (1, 2, 20, 30))]
 
 
@@ -174,7 +175,7 @@ def test_a_migration_that_is_killed_or_fills_the_disk_changes_nothing(old):
             for room in range(0, Path(old).stat().st_size + 3 * 4096, 6000):
                 assert write(f"room {room}") == 2 and write(f"die {room}") < 0
         assert next(number for number in range(99) if write(f"kill {number}") == 0) > 6
-    assert format_of(old) == "2" and Gallery(old).details("nut") == {"sku": "007"}
+    assert format_of(old) == "3" and Gallery(old).details("nut") == {"sku": "007"}
 
 
 @pytest.mark.skipif(not shutil.which("prlimit"), reason="only Linux can limit another process's files")
@@ -214,6 +215,7 @@ def test_a_backup_carries_every_table_between_the_databases(postgres, tmp_path):
     gallery = Gallery(first)
     gallery.add("washer", Region(PICTURES[2], (1, 2, 20, 30)))
     gallery.set_details("nut", {"sku": "007"})
+    gallery._store.add_text_vectors("model", {"nut": np.ones(3, np.float32)})
     with sql(first) as run:
         run("INSERT INTO staged_vectors SELECT id, 'next', vector FROM vectors")
     gallery.backup(url)
@@ -221,4 +223,16 @@ def test_a_backup_carries_every_table_between_the_databases(postgres, tmp_path):
     original, copy = contents(first), contents(last)
     for tables in (original, copy):
         tables["settings"] = [row for row in tables["settings"] if row[0] != "revision"]
-    assert all(original.values()) and copy == original
+    assert all(original[table] for table in original.keys() - {"edits", "changes"}) and copy == original
+
+
+def test_text_vectors_are_kept_by_model_and_an_older_format_has_none(old):
+    store, long = open_store(old, create=False), np.random.default_rng(0).bytes(9000).hex()
+    store.drop_text_vectors(keep=[])
+    assert store.text_vectors("a") == {} and format_of(old) == "1"
+    store.add_text_vectors("a", {"nut": np.float32([1, 2]), long: np.float32([3, 4])})
+    store.add_text_vectors("b", {"nut": np.float32([5, 6, 7])})
+    assert store.text_vectors("b")["nut"].tolist() == [5, 6, 7]
+    store.drop_text_vectors(keep=[long])
+    assert {text: vector.tolist() for text, vector in store.text_vectors("a").items()} == {long: [3, 4]}
+    assert store.text_vectors("b") == {}

@@ -1,8 +1,10 @@
 """Stored, labelled pictures and the model that embeds them: adding, editing, listing and copying."""
 
+import contextlib
 import os
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -43,6 +45,7 @@ class Collection:
         self._model = model if model is None or isinstance(model, Model) else Model.load(model)
         self._is_model_chosen = model is not None
         self._store = open_store(location, create=create, kind=self._KIND)
+        self._thread = threading.local()
         state = self._store.state()
         if self._is_model_chosen:
             self._model_for(state)
@@ -96,10 +99,11 @@ class Collection:
             progress: As for `add`.
         """
         given = list(pictures)
-        changes = self._add("example", [_as_pair(picture) for picture in given], True, progress)
-        details = details_of(picture for picture in given if isinstance(picture, LabelledPicture))
-        if details and (changes.added or changes.unchanged):
-            self._store.add_details(details)
+        with self.editing("add"):
+            changes = self._add("example", [_as_pair(picture) for picture in given], True, progress)
+            details = details_of(picture for picture in given if isinstance(picture, LabelledPicture))
+            if details and (changes.added or changes.unchanged):
+                self._store.add_details(details)
         return _checked(changes, skip_errors)
 
     def add_vectors(self, labels: Sequence[str], vectors: Vectors) -> Changes:
@@ -109,7 +113,8 @@ class Collection:
             labels: One for each vector.
             vectors: `[N, D]`, from this gallery's model.
         """
-        return enrolment.add_vectors(self._store, self.model, labels, vectors)
+        with self.editing("add"):
+            return enrolment.add_vectors(self._store, self.model, labels, vectors)
 
     def sync(
         self, folder: str | os.PathLike[str], *, skip_errors: bool = False, progress: Progress | None = None
@@ -124,7 +129,8 @@ class Collection:
         if not Path(folder).is_dir():
             raise InputError(f"{folder} is not a folder. Check the path.")
         listed = self._read_folder(folder)  # refuses an empty folder, which is more often an unmounted drive
-        changes = sync_folder(self._store, self.model, Path(folder), listed, progress, self._KEEPING)
+        with self.editing("sync"):
+            changes = sync_folder(self._store, self.model, Path(folder), listed, progress, self._KEEPING)
         return _checked(changes, skip_errors)
 
     def set_details(self, label: str, details: Mapping[str, str]) -> None:
@@ -136,7 +142,7 @@ class Collection:
         """
         cleaned = clean_details(details)
         self._of_label(label)  # first, so that a mistyped path does not become a file
-        with self._store.transaction(write=True):
+        with self.editing("describe"), self._store.transaction(write=True):
             self._store.set_details({self._of_label(label)[0].label: cleaned})
 
     def details(self, label: str) -> dict[str, str]:
@@ -162,7 +168,7 @@ class Collection:
             label: One that has examples.
         """
         self._of_label(label)
-        with self._store.transaction(write=True):
+        with self.editing("remove"), self._store.transaction(write=True):
             examples = self._of_label(label)
             others = [p for role in LABELLED_ROLES[1:] for p in self._store.pictures(role, label=examples[0].label)]
             self._store.delete(examples + others)
@@ -174,7 +180,8 @@ class Collection:
         Args:
             example_id: As `examples` gives it.
         """
-        self._store.delete([self._with_id(example_id)])
+        with self.editing("remove"):
+            self._store.delete([self._with_id(example_id)])
 
     def rename(self, label: str, new_label: str, *, merge: bool = False) -> None:
         """Rename a label. Its details and calibration pictures go with it.
@@ -186,7 +193,7 @@ class Collection:
         """
         label, new_label = clean_label(label), clean_label(new_label)
         self._of_label(label)
-        with self._store.transaction(write=True):
+        with self.editing("rename"), self._store.transaction(write=True):
             self._of_label(label)
             if not merge and new_label != label and self._listed(new_label):
                 raise InputError(
@@ -202,7 +209,8 @@ class Collection:
             example_id: As `examples` gives it.
             label: An existing label, or a new one.
         """
-        self._store.update([self._with_id(example_id)._replace(label=clean_label(label))])
+        with self.editing("relabel"):
+            self._store.update([self._with_id(example_id)._replace(label=clean_label(label))])
 
     def reembed(self, model: Model | str | os.PathLike[str] | None = None, *, progress: Progress | None = None) -> None:
         """Switch to another model. The original files are not needed.
@@ -212,8 +220,25 @@ class Collection:
             progress: As for `add`.
         """
         model = model if isinstance(model, Model) else Model.load(model)
-        enrolment.reembed(self._store, model, progress)
-        self._model = model
+        with self.editing("reembed"):
+            enrolment.reembed(self._store, model, progress)
+            self._model = model
+
+    @contextlib.contextmanager
+    def editing(self, action: str) -> Iterator[None]:
+        """Make the changes in a block one edit. Every change passes through here, and an inner block joins an outer.
+
+        Args:
+            action: A verb that names the edit in the history.
+        """
+        is_outermost = not getattr(self._thread, "is_editing", False)
+        self._thread.is_editing = True
+        try:
+            yield
+        finally:
+            self._thread.is_editing = not is_outermost
+        if is_outermost:
+            self._after_edit()
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
         """Copy everything, even while it is in use. A damaged original raises `GalleryError`.
@@ -275,7 +300,16 @@ class Collection:
     ) -> Changes:
         model = self.model
         outcomes = enrolment.embed_labelled(model, pictures, progress, self._KEEPING)
-        return _checked(enrolment.store_examples(self._store, stamp(model), outcomes, role), skip_errors)
+        with self.editing("add"):
+            changes = enrolment.store_examples(self._store, stamp(model), outcomes, role)
+        return _checked(changes, skip_errors)
+
+    def _after_edit(self) -> None:
+        """For subclasses. It runs outside any transaction, and not after an edit that failed or was interrupted."""
+
+    def _texts(self) -> Iterable[str]:
+        """The texts whose vectors a subclass needs now. Erasing drops the vectors of all others."""
+        return ()
 
     def _listed(self, label: str | None = None) -> list[StoredPicture]:
         return self._store.pictures("example", label=label)

@@ -31,6 +31,8 @@ class Manifest:
     batch_size: int = 32
     """Pictures a call. It is 1 where dynamic int8 scales would let batch-mates change each other's vectors."""
     notes: dict[str, Any] = field(default_factory=dict)
+    biometric: bool = False
+    """Whether its vectors identify people. Every removal from its galleries then erases, and cannot be undone."""
 
     def __post_init__(self) -> None:
         if self.head not in HEADS or self.pooling not in get_args(Pooling):

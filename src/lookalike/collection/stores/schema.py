@@ -36,6 +36,17 @@ _MIGRATIONS = (
             kept_side INTEGER NOT NULL, content {bytes} NOT NULL)""",
         "CREATE TABLE details (label TEXT PRIMARY KEY, content TEXT NOT NULL)",
     ),
+    (
+        # Keyed by a digest, since PostgreSQL cannot index a long text.
+        """CREATE TABLE text_vectors (digest TEXT NOT NULL, fingerprint TEXT NOT NULL, text TEXT NOT NULL,
+            vector {vector} NOT NULL, PRIMARY KEY (fingerprint, digest))""",
+        """CREATE TABLE edits (id {id} PRIMARY KEY, token TEXT NOT NULL UNIQUE, time TEXT NOT NULL,
+            action TEXT NOT NULL, state TEXT NOT NULL, undoes {id}, fingerprint TEXT)""",
+        """CREATE TABLE changes (edit {id} NOT NULL, field TEXT NOT NULL, subject TEXT NOT NULL, label TEXT NOT NULL,
+            was TEXT NOT NULL, became TEXT NOT NULL, PRIMARY KEY (edit, field, subject))""",
+        "ALTER TABLE pictures ADD COLUMN removed_by {id}",
+        "CREATE INDEX pictures_by_removal ON pictures (removed_by) WHERE removed_by IS NOT NULL",
+    ),
 )
 FORMAT_VERSION = len(_MIGRATIONS)
 

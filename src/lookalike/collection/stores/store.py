@@ -1,7 +1,8 @@
 """Every query on pictures, vectors and labels, in SQL that both databases accept."""
 
+import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -128,6 +129,24 @@ class Store(Database):
             stored = self.details(list(details))
             self.set_details({label: {**stored.get(label, {}), **named} for label, named in details.items()})
 
+    def text_vectors(self, fingerprint: str) -> dict[str, Vectors]:
+        """Return the vector of each text, such as a label's name, that is kept for this model."""
+        rows = self._read("SELECT text, vector FROM text_vectors WHERE fingerprint = ?", fingerprint, since_format=3)
+        return {text: self._from_column(vector) for text, vector in rows}
+
+    def add_text_vectors(self, fingerprint: str, vectors: Mapping[str, Vectors]) -> None:
+        """A text that already has a vector from this model keeps it."""
+        with self.transaction(write=True):
+            rows = [(_digest(text), fingerprint, text, self._to_column(vector)) for text, vector in vectors.items()]
+            self._execute_many("INSERT INTO text_vectors VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", rows)
+
+    def drop_text_vectors(self, *, keep: Iterable[str]) -> None:
+        """Drop the vectors of all other texts, whatever their model. It writes only if there are any."""
+        stored = {digest for (digest,) in self._read("SELECT digest FROM text_vectors", since_format=3)}
+        if unwanted := stored - set(map(_digest, keep)):
+            with self.transaction(write=True):
+                self._execute("DELETE FROM text_vectors WHERE digest IN ?", [list(unwanted)])
+
     def insert(self, role: Role, pictures: Sequence[NewPicture], model: ModelStamp) -> list[tuple[StoredPicture, bool]]:
         """Store the pictures whose digests are new. For each, return its row and whether this call made it."""
         with self.transaction(write=True):
@@ -225,6 +244,7 @@ class Store(Database):
                 self._execute("INSERT INTO vectors SELECT id, vector FROM staged_vectors")
                 self._touch("removals")
             self._execute("DELETE FROM staged_vectors")
+            self._execute("DELETE FROM text_vectors WHERE fingerprint != ?", [model.fingerprint])
             self._set("model", vars(model))
         return True
 
@@ -260,3 +280,7 @@ class Store(Database):
             columns = "id, role, label, digest, path, is_file, " + ("box, photo" if self._format > 1 else "NULL, NULL")
             rows = self._execute(f"SELECT {columns} FROM pictures WHERE {condition} ORDER BY id", parameters)
         return [StoredPicture._make((*row[:6], row[6] and tuple(json.loads(row[6])), row[7])) for row in rows]
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
