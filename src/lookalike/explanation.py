@@ -11,6 +11,7 @@ from lookalike.errors import InputError
 from lookalike.gallery import Gallery
 from lookalike.images import COPY_SIDE, ImageSource, load_picture
 from lookalike.models import Model
+from lookalike.reports.painting import map_layer, with_layer
 from lookalike.results import Example
 
 __all__ = ["Explanation", "explain"]
@@ -21,7 +22,8 @@ Heat = NDArray[np.float32]
 # stretched to its own range, so that two unrelated pictures stay cold. See `benchmarks/model_settings.py heat`.
 _UNRELATED, _ALIKE = 0.45, 0.85
 _CONTRAST = 1.5
-_RAMP = np.array([(20, 24, 48), (140, 41, 129), (240, 96, 60), (255, 226, 80)])  # ever lighter, so it reads in grey
+# RGBA. Each is lighter than the last, so that a map can be read when printed in grey.
+_RAMP = [(20, 24, 48, 175), (140, 41, 129, 175), (240, 96, 60, 175), (255, 226, 80, 175)]
 _GAP = 8
 
 
@@ -113,7 +115,4 @@ def _fitted(picture: Image.Image) -> Image.Image:
 
 
 def _overlay(picture: Image.Image, heat: Heat) -> Image.Image:
-    smooth = np.asarray(Image.fromarray(heat).resize(picture.size, Image.Resampling.BICUBIC)).clip(0, 1)
-    colours = np.stack([np.interp(smooth, np.linspace(0, 1, len(_RAMP)), channel) for channel in _RAMP.T], axis=-1)
-    shade = np.asarray(ImageOps.autocontrast(ImageOps.grayscale(picture)))[..., None] / 255
-    return Image.fromarray((colours * (0.45 + 0.4 * shade) + 60 * shade).clip(0, 255).astype(np.uint8))
+    return with_layer(ImageOps.autocontrast(ImageOps.grayscale(picture)), map_layer(heat, picture.size, _RAMP))

@@ -39,7 +39,7 @@ def test_the_report_stands_alone_and_labels_stay_text(cli, tiny, paint, tmp_path
     assert "<b>.png" in done.stderr and "<b>" not in page and "\x1b" not in page and "Glyph" not in done.stderr
     assert html.escape(HOSTILE[0]) in page and HOSTILE[3] in page
     sizes = [picture.size for picture in embedded_pictures(page)]
-    assert sum(size != (4, 4) for size in sizes) == 4  # the plots
+    assert page.count("<svg") == 7 and "nan" not in re.sub(r"data:image[^\"]*", "", page)
     assert sizes.count((4, 4)) == 3 * page.count("What it matched<br>") > 0
 
 

@@ -91,7 +91,7 @@ def test_files_hold_the_boxes_that_were_printed(run, model, examples, tray, tmp_
     assert sorted(Image.open(crop).size for crop in crops) == sorted(sizes)
     assert len({crop.parent for crop in crops}) == 3
     left, top, _, bottom = printed["1.jpg"][0][1]
-    edge = Image.open(out / "annotated/1.jpg").getpixel((left + 1, (top + 3 * bottom) // 4))
+    edge = Image.open(out / "annotated/1.jpg").getpixel((left - 1, (top + 3 * bottom) // 4))
     assert max(edge) - min(edge) > 80  # a colour, on a grey bench
     page = (out / "page.html").read_text()
     assert "&lt;b&gt;nut" in page and "<b>nut" not in page and page.count("data:image") == 18

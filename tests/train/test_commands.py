@@ -26,7 +26,7 @@ def test_a_trained_model_has_a_report_and_recognises(run, letters, tmp_path):
     assert 0 < done.rows[0]["accuracy"] <= 1
     assert "one-shot" in done.stderr
     page = (tmp_path / "model/report.html").read_text(encoding="utf-8")
-    assert page.count("data:image/png") == 3
+    assert page.count("<svg") >= 4 and "<polyline" in page and "<circle" in page
     assert "&lt;b&gt;character" in page and "<b>" not in page
 
     asked = run("recognize", tmp_path / "data", letters[61].path, "--model", tmp_path / "model", "--json")

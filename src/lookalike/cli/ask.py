@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +16,8 @@ from lookalike.datasets.lists import detail_heading
 from lookalike.errors import InputError
 from lookalike.gallery import Gallery
 from lookalike.images import Region
-from lookalike.reports.recognitions import RecognitionSheet
+from lookalike.reports.recognitions import recognition_card, recognition_sheet
+from lookalike.reports.sheet import example_uris
 from lookalike.results import Candidate, Example, Recognition
 
 _RECOGNITION_COLUMNS = ["path", "label", "confidence", "best_candidate", "closest_example", "error"]
@@ -79,12 +80,12 @@ def recognize(
     ask = functools.partial(
         Gallery.recognize_each, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set, adapt=adapt
     )
-    sheet, tally = RecognitionSheet(gallery.picture, errors=run.errors), Counter[str]()
+    sheet, uris, tally = recognition_sheet(), example_uris(gallery.picture), Counter[str]()
     for item, result in run.answers(gallery, ask, "Recognising", together=adapt):
         tally["unknown" if result.label is None else "recognised"] += 1
         _print_recognition(run, item, result)
-        if report and item.image is not None:
-            sheet.add(replace(result, path=item.name()), item.image)
+        if report:
+            sheet.add(functools.partial(recognition_card, result, item.name(), item.image, uris))
     summary = run.summary(tally)
     # The gallery's own note would advise the very step that --adapt has taken.
     note = (_ADAPTED if adapt else threshold.note) if threshold.rough and not closed_set else None
@@ -92,7 +93,7 @@ def recognize(
     if note:
         say(note, kind="note")
     if report:
-        sheet.write(report, summary, note)
+        sheet.write(report, summary + ".", notes=[note] if note else [], errors=run.errors)
     if has_faults or run.unreadable:
         raise typer.Exit(PARTLY_DONE)
     if check and tally["unknown"]:

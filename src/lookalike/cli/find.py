@@ -54,7 +54,8 @@ def find(
       lookalike find examples/ photos/ --yolo dataset/
     """
     from lookalike.batch.scenes import Folders, SceneWriter
-    from lookalike.finding.sheet import SceneSheet
+    from lookalike.finding.painting import counts_key
+    from lookalike.finding.sheet import scene_card, scene_sheet
 
     folders = Folders(annotated, crops, coco, yolo)
     if watch and any(folder.resolve().is_relative_to(watch.resolve()) for folder in folders.wanted):
@@ -77,7 +78,7 @@ def find(
     ask = functools.partial(Gallery.find_each, min_confidence=min_confidence)
     tally, totals = Counter[str](), Counter[str]()
     with SceneWriter(folders, gallery.labels()) as writer:
-        sheet = SceneSheet(writer.labels)
+        sheet = scene_sheet()
         for item, scene in run.answers(gallery, ask, "Finding"):
             tally["with things" if scene.things else "with nothing"] += 1
             totals.update(scene.counts)
@@ -86,11 +87,11 @@ def find(
                 photo = item.image.image if isinstance(item.image, Region) else item.image
                 writer.add(scene, photo, Path(item.path).stem + ("" if item.frame is None else f"-{item.frame:06}"))
                 if report:
-                    sheet.add(scene, photo, item.name())
+                    sheet.add(functools.partial(scene_card, scene, item.name(), photo, writer.labels))
     summary = f"{run.summary(tally)}. {_totals(totals)}"
     say(summary)
     if report:
-        sheet.write(report, summary, totals, run.errors)
+        sheet.write(report, summary, errors=run.errors, key=counts_key(totals, writer.labels))
     if has_faults or run.unreadable:
         raise typer.Exit(PARTLY_DONE)
     if check and tally["with nothing"]:

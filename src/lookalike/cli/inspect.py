@@ -17,7 +17,8 @@ from lookalike.errors import InputError, PictureError
 from lookalike.files import OverwriteError, write_file
 from lookalike.images import kind_of
 from lookalike.inspection import Defect, Inspection, Inspector, Settings, mask_of, overlay_of
-from lookalike.inspection.sheet import InspectionSheet, warning_about
+from lookalike.inspection.sheet import SIDE, inspection_card, inspection_sheet, warning_about
+from lookalike.reports.sheet import example_uris
 
 _COLUMNS = ["path", "passed", "score", "threshold", "defects", "nearest_good", "error"]
 _LINE, _OUTPUT = "The line", "Pictures to write"
@@ -108,18 +109,23 @@ def inspect(
     for warning in warnings:
         say(warning, kind="warning")
     ask = functools.partial(Inspector.inspect_each, settings=settings if changes else None)
-    sheet, tally = InspectionSheet(inspector.picture), Counter[str]()
+    sheet, uris, tally = (
+        inspection_sheet(settings.false_alarm_rate),
+        example_uris(inspector.picture, SIDE),
+        Counter[str](),
+    )
     for item, result in run.answers(inspector, ask, "Inspecting"):
         tally["passed" if result.passed else "failed"] += 1
         _print(run, item, result, files.write(item, result))
-        if report and item.image is not None:
-            sheet.add(replace(result, path=item.name()), item.image)
+        if report:
+            card = functools.partial(inspection_card, result, item.name(), item.image, uris)
+            sheet.add(card, priority=result.score / result.threshold)
     summary, limit = run.summary(tally), inspector.threshold(settings=settings)
     say(summary + ".")
     if limit.rough:
         say(limit.note, kind="note")
     if report:
-        sheet.write(report, summary, limit, warnings, run.errors)
+        sheet.write(report, summary + ".", notes=[limit.note] * limit.rough + warnings, errors=run.errors)
     if has_faults or run.unreadable or files.refused:
         raise typer.Exit(PARTLY_DONE)
     if check and tally["failed"]:

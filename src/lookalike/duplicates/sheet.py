@@ -1,11 +1,15 @@
 """A search's result in words, and as a page with each group in a row."""
 
+import functools
 import os
 from collections import Counter
 
+from rich.filesize import decimal
+
 from lookalike.core.text import counted
 from lookalike.duplicates.records import Duplicates, Group
-from lookalike.reports import thumbnail_uri, write_page
+from lookalike.reports import thumbnail_uri
+from lookalike.reports.sheet import Card, Picture, Sheet
 
 _MOST_GROUPS, _MOST_PER_GROUP = 1000, 12
 
@@ -41,13 +45,20 @@ def cautions(found: Duplicates) -> list[str]:
 
 
 def write_sheet(file: str | os.PathLike[str], found: Duplicates) -> None:
-    write_page(
-        file,
-        "duplicates.html",
-        summary=summary(found),
-        groups=[list(zip(group.members, roles(group), strict=True)) for group in found.groups[:_MOST_GROUPS]],
-        is_cut=len(found.groups) > _MOST_GROUPS,
-        most_per_group=_MOST_PER_GROUP,
-        errors=found.errors[:_MOST_GROUPS],
-        thumbnail_uri=thumbnail_uri,
+    guide = (
+        "Each row is a group, with the file to keep first. An exact copy has the same bytes. "
+        "Look at a near copy before you delete it: it may be an edit that you want."
     )
+    sheet = Sheet("Copies", guide, most=_MOST_GROUPS)
+    for group in found.groups:
+        sheet.add(functools.partial(group_card, group))
+    sheet.write(file, summary(found), errors=found.errors)
+
+
+def group_card(group: Group) -> Card:
+    kept, *others = (
+        Picture(thumbnail_uri(m.path), m.path, f"{role}, {m.width} × {m.height}, {decimal(m.bytes)}", m.note or "")
+        for m, role in zip(group.members[:_MOST_PER_GROUP], roles(group), strict=False)
+    )
+    facts = [f"{counted(len(group.members) - 1, 'other')} in its group"]
+    return Card("Keep this one", "good", facts, picture=kept, neighbours=others)

@@ -19,14 +19,13 @@ from lookalike.evaluation.naming import Answers, answer, estimate
 from lookalike.evaluation.systems import System
 from lookalike.evaluation.tasks import Measured, Protocol, Task
 from lookalike.reports import thumbnail_uri, write_page
-from lookalike.reports.plots import COLOURS
+from lookalike.reports.charts import COLOURS, Chart, tsne_map
 
 SHOTS_PLOTTED = (1, 2, 3, 5, 10)
 _LABELS_IN_MATRIX = 12
 _CONFUSIONS = 8
 _MISTAKES = 12
 _POINTS_MAPPED = 400
-_ERRORS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -43,24 +42,22 @@ class Report:
         first = self.measured[0]
         open_sets = [each.open_set for each in first if each.open_set]
         mapped = np.sort(self._hardest(len(COLOURS)))
+        systems = [f"{system.model} ({system.head_name})" for system in self.systems]
         write_page(
             file,
             "evaluation.html",
             source=source.absolute().name,
             evaluation=self.evaluation,
-            errors=self.evaluation.errors[:_ERRORS_SHOWN],
             first=first[0].result,
             seed=self.protocol.seed,
             share=wording.share,
             examples_given=wording.examples_given,
-            systems=[f"{system.model} ({system.head_name})" for system in self.systems],
-            system_colours=charts.system_colours(len(self.systems)),
-            accuracy_chart=charts.accuracy_chart(self._accuracy_by_shots(), first[0].result.chance),
-            open_set_chart=charts.open_set_chart(open_sets) if open_sets else None,
-            pairs_chart=charts.pairs_chart([each.pairs for each in first]),
+            systems=list(zip(charts.system_colours(len(systems)), systems, strict=True)),
+            accuracy_chart=charts.accuracy_chart(self._accuracy_by_shots(), systems, first[0].result.chance),
+            open_set_charts=charts.open_set_charts(open_sets) if open_sets else None,
+            pairs_charts=charts.pairs_charts([each.pairs for each in first]),
             map_chart=self._map(mapped),
-            mapped=[self.dataset.names[label] for label in mapped],
-            label_colours=COLOURS,
+            mapped=[(shade, self.dataset.names[label]) for shade, label in zip(COLOURS, mapped, strict=False)],
             matrix=self._matrix(),
             confusions=list(self._confusions()),
             mistakes=list(self._worst_mistakes()),
@@ -122,11 +119,11 @@ class Report:
             rows.append((self.dataset.names[label], [float(each.mean()) for each in went] if len(credit) else None))
         return rows
 
-    def _map(self, labels: Indices) -> str:
+    def _map(self, labels: Indices) -> Chart:
         every = self.dataset.pool.labels
         rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isin(every, labels)))
         rows = rows[ranks_within(every[rows]) < _POINTS_MAPPED // len(labels)]
-        return charts.map_chart(self.systems[0].vectors[rows], every[rows])
+        return tsne_map("t-SNE", self.systems[0].vectors[rows], every[rows], 580, 380)
 
     def _worst_mistakes(self) -> Iterator[dict[str, Any]]:
         """The pictures that go wrong by the most on average, each shown in its worst episode."""

@@ -1,48 +1,35 @@
-"""The page of a `find` run: each photo with its boxes, its counts, and the things that are least sure."""
+"""A scene as a card: the photo with its boxes, its counts, and the things that are least sure."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
 
-from lookalike.finding.painting import colour_of, painted
-from lookalike.finding.records import Scene, Thing
+from lookalike.core.text import chance, counted
+from lookalike.finding.painting import boxed, counts_key
+from lookalike.finding.records import Scene
 from lookalike.images import WholePicture, load_picture
-from lookalike.reports import thumbnail_uri, write_page
+from lookalike.reports import thumbnail_uri
+from lookalike.reports.sheet import Card, Picture, Sheet
 
-_MOST_PHOTOS = 300  # about 60 MB, which a browser still opens
-_SIDE, _CROP_SIDE, _CROPS = 1000, 96, 8
-
-
-class _Row(NamedTuple):
-    name: str
-    uri: str | None
-    counts: dict[str, int]
-    least_sure: list[tuple[Thing, str | None]]
+_SIDE, _CROP_SIDE, _CROPS = 1000, 116, 8
 
 
-@dataclass
-class SceneSheet:
-    labels: Sequence[str]
-    rows: list[_Row] = field(default_factory=list)
-    left_out: int = 0
+def scene_sheet() -> Sheet:
+    guide = "Beside each photo are the things that are least sure. If one is wrong, give its box to lookalike exclude."
+    return Sheet("Things found", guide, most=300)
 
-    def add(self, scene: Scene, photo: WholePicture, name: str) -> None:
-        if len(self.rows) >= _MOST_PHOTOS:
-            self.left_out += 1
-            return
-        picture = load_picture(photo, at_least=_SIDE)
-        scale = picture.width / scene.width
-        crops = []
-        for thing in scene.things[::-1][:_CROPS]:
-            left, top, right, bottom = (int(edge * scale) for edge in thing.box)
-            crops.append((thing, thumbnail_uri(picture.crop((left, top, right + 1, bottom + 1)), side=_CROP_SIDE)))
-        picture.thumbnail((_SIDE, _SIDE))
-        uri = thumbnail_uri(painted(picture, scene, self.labels, key=False), side=_SIDE)
-        self.rows.append(_Row(name, uri, scene.counts, crops))
 
-    def write(self, file: Path, summary: str, totals: Counter[str], errors: Sequence[str]) -> None:
-        colours = {label: colour_of(label, self.labels) for label in totals}
-        values = {"totals": totals.most_common(), "rows": self.rows, "left_out": self.left_out}
-        write_page(file, "scenes.html", summary=summary, colours=colours, errors=errors, **values)
+def scene_card(scene: Scene, name: str, photo: WholePicture, labels: Sequence[str]) -> Card:
+    picture = load_picture(photo, at_least=_SIDE).copy()
+    scale = picture.width / scene.width
+    least_sure = []
+    for thing in scene.things[::-1][:_CROPS]:
+        left, top, right, bottom = (int(edge * scale) for edge in thing.box)
+        uri = thumbnail_uri(picture.crop((left, top, right + 1, bottom + 1)), side=_CROP_SIDE)
+        least_sure.append(Picture(uri, f"{thing.label} {chance(thing.confidence)}", ",".join(map(str, thing.box))))
+    picture.thumbnail((_SIDE, _SIDE))
+    return Card(
+        counted(len(scene.things), "thing") if scene.things else "Nothing was found",
+        picture=Picture(thumbnail_uri(boxed(picture, scene, labels), side=_SIDE), name),
+        key=counts_key(scene.counts, labels),
+        neighbours=least_sure,
+        layout="scene",
+    )

@@ -1,58 +1,37 @@
-"""The page of an `inspect` run: the worst parts first, each beside its nearest good one."""
+"""An inspection as a card: the part with its defects, beside its nearest good one."""
 
-import functools
-import heapq
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from pathlib import Path
-
-from lookalike.errors import NotFoundError, PictureError
+from lookalike.errors import PictureError
 from lookalike.images import ImageSource
 from lookalike.inspection.painting import overlay_of
-from lookalike.inspection.records import Inspection, Limit, Suspect
-from lookalike.reports import thumbnail_uri, write_page
+from lookalike.inspection.records import Inspection, Suspect
+from lookalike.reports import thumbnail_uri
+from lookalike.reports.sheet import Card, ExampleUris, Picture, Sheet
 
-MOST_ROWS = 500  # about 40 MB
 SIDE = 448
 
 
-class InspectionSheet:
-    """Keeps only the worst parts, so that a run of any length takes constant memory.
+def inspection_sheet(false_alarm_rate: float) -> Sheet:
+    guide = (
+        "The worst parts come first. A typical good part scores about 1, and the threshold is set for "
+        f"{100 * false_alarm_rate:g}% false alarms. Yellow is near that threshold, and red is far above it."
+    )
+    return Sheet("Inspected parts", guide, most=500)
 
-    Args:
-        picture_of: Gives a good picture by its id.
-    """
 
-    def __init__(self, picture_of: Callable[[int], bytes | None]) -> None:
-        self._picture_of = picture_of
-        self._worst: list[tuple[float, int, Inspection, str | None]] = []
-        self._count = 0
-
-    def add(self, result: Inspection, image: ImageSource) -> None:
-        self._count += 1
-        severity = result.score / result.threshold  # the threshold moves if good pictures arrive during the run
-        if len(self._worst) < MOST_ROWS or severity > self._worst[0][0]:
-            row = severity, -self._count, replace(result, heat=result.heat[:0].copy()), overlay_uri(result, image)
-            (heapq.heappush if len(self._worst) < MOST_ROWS else heapq.heapreplace)(self._worst, row)
-
-    def write(self, file: Path, tally: str, limit: Limit, warnings: Sequence[str], errors: Sequence[str]) -> None:
-        write_page(
-            file,
-            "inspections.html",
-            tally=tally,
-            limit=limit,
-            warnings=warnings,
-            errors=errors,
-            rows=[row[2:] for row in sorted(self._worst, reverse=True)],
-            left_out=self._count - len(self._worst),
-            good_uri=functools.cache(self._good_uri),
-        )
-
-    def _good_uri(self, example_id: int) -> str | None:
-        try:
-            return thumbnail_uri(self._picture_of(example_id), side=SIDE)
-        except NotFoundError:  # someone removed it during the run
-            return None
+def inspection_card(result: Inspection, name: str, image: ImageSource | None, example_uri: ExampleUris) -> Card:
+    defects = [
+        f"#{number} {defect.label or 'defect'} at {','.join(map(str, defect.box))}, score {defect.score:.2f}"
+        for number, defect in enumerate(result.defects, 1)
+    ]
+    good = result.nearest_good
+    return Card(
+        "passed" if result.passed else "failed",
+        "good" if result.passed else "bad",
+        facts=[f"score {result.score:.2f}, threshold {result.threshold:.2f}", *defects],
+        picture=Picture(None if image is None else overlay_uri(result, image), name),
+        neighbours=[Picture(example_uri(good.id), "Nearest good part", good.path or f"example {good.id}")],
+        layout="pair",
+    )
 
 
 def overlay_uri(result: Inspection, image: ImageSource) -> str | None:

@@ -1,5 +1,5 @@
-"""Self-contained HTML pages: no script, and nothing to fetch."""
+"""What people look at: painted pictures, charts, and HTML pages that hold no script and fetch nothing."""
 
-from lookalike.reports.page import check_writable, figure_uri, thumbnail_uri, write_page
+from lookalike.reports.page import check_writable, thumbnail_uri, write_page
 
-__all__ = ["check_writable", "figure_uri", "thumbnail_uri", "write_page"]
+__all__ = ["check_writable", "thumbnail_uri", "write_page"]

@@ -1,7 +1,7 @@
-"""Fill a template from `templates/`, with pictures and plots embedded."""
+"""Fill a template from `templates/`, with its pictures embedded."""
 
 import base64
-import io
+import functools
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +11,9 @@ from lookalike.errors import PictureError
 from lookalike.images import ImageSource, encode_copy, load_picture, media_type
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    import jinja2
 
-_THUMBNAIL_SIDE = 192
+THUMBNAIL_SIDE = 192
 _SIGNATURE = "· lookalike</title>".encode()
 
 
@@ -22,8 +22,28 @@ def check_writable(file: str | os.PathLike[str]) -> None:
     files.check_writable(file, signature=_SIGNATURE)
 
 
-def write_page(file: str | os.PathLike[str], template: str, **values: Any) -> None:
+def render(template: str, **values: Any) -> str:
     """Every value is escaped, so that users' text stays text."""
+    return _templates().get_template(template).render(values)
+
+
+def write_page(file: str | os.PathLike[str], template: str, **values: Any) -> None:
+    files.write_file(file, render(template, **values).encode(), signature=_SIGNATURE)
+
+
+def thumbnail_uri(image: ImageSource | None, *, side: int = THUMBNAIL_SIDE) -> str | None:
+    """A data URI, or None where there is no picture to show."""
+    if image is None:
+        return None
+    try:
+        small = encode_copy(load_picture(image, at_least=side), side=side, quality=75)
+    except PictureError:
+        return None
+    return f"data:{media_type(small)};base64,{base64.b64encode(small).decode()}"
+
+
+@functools.cache
+def _templates() -> "jinja2.Environment":
     import jinja2
 
     environment = jinja2.Environment(
@@ -35,29 +55,8 @@ def write_page(file: str | os.PathLike[str], template: str, **values: Any) -> No
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": _percent, "counted": counted, "chance": chance}
-    files.write_file(file, environment.get_template(template).render(values).encode(), signature=_SIGNATURE)
-
-
-def thumbnail_uri(image: ImageSource | None, *, side: int = _THUMBNAIL_SIDE) -> str | None:
-    """None where there is no picture to show."""
-    if image is None:
-        return None
-    try:
-        small = encode_copy(load_picture(image, at_least=side), side=side, quality=75)
-    except PictureError:
-        return None
-    return _data_uri(media_type(small), small)
-
-
-def figure_uri(figure: "Figure") -> str:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=130, bbox_inches="tight", metadata={"Software": None})
-    return _data_uri("image/png", buffer.getvalue())
+    return environment
 
 
 def _percent(share: float, digits: int = 0) -> str:
     return f"{share:.{digits}%}"
-
-
-def _data_uri(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

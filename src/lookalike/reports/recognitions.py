@@ -1,46 +1,25 @@
-"""The sheet of a `recognize` run: each picture beside its closest examples."""
+"""A recognition as a card: the picture beside its closest examples."""
 
-import functools
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
-
-from lookalike.errors import NotFoundError
+from lookalike.core.text import chance
 from lookalike.images import ImageSource
-from lookalike.reports.page import thumbnail_uri, write_page
+from lookalike.reports.page import thumbnail_uri
+from lookalike.reports.sheet import Card, ExampleUris, Picture, Sheet
 from lookalike.results import Recognition
 
-MOST_ROWS = 2000  # about 60 MB, which a browser still opens
+
+def recognition_sheet() -> Sheet:
+    guide = (
+        "Each picture stands beside the closest example of its likeliest labels. "
+        "Confidence is the chance that the first of them is right."
+    )
+    return Sheet("Recognised pictures", guide, most=2000)
 
 
-@dataclass
-class RecognitionSheet:
-    picture_of: Callable[[int], bytes | None]
-    """Gives an example's picture by its id."""
-    rows: list[tuple[Recognition, str | None]] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
-    left_out: int = 0
-
-    def add(self, result: Recognition, image: ImageSource) -> None:
-        if len(self.rows) < MOST_ROWS:
-            self.rows.append((result, thumbnail_uri(image)))
-        else:
-            self.left_out += 1
-
-    def write(self, file: Path, tally: str, note: str | None) -> None:
-        write_page(
-            file,
-            "recognitions.html",
-            tally=tally,
-            note=note,
-            rows=self.rows,
-            errors=self.errors[:MOST_ROWS],
-            left_out=self.left_out,
-            example_uri=functools.cache(self._example_uri),
-        )
-
-    def _example_uri(self, example_id: int) -> str | None:
-        try:
-            return thumbnail_uri(self.picture_of(example_id))
-        except NotFoundError:  # someone removed it during the run
-            return None
+def recognition_card(result: Recognition, name: str, image: ImageSource | None, example_uri: ExampleUris) -> Card:
+    return Card(
+        result.label or (f"unknown; perhaps {result.perhaps}" if result.perhaps else "unknown"),
+        "good" if result.label else "warn",
+        facts=[f"{chance(result.confidence)} that it is {result.candidates[0].label}"],
+        picture=Picture(thumbnail_uri(image), name),
+        neighbours=[Picture(example_uri(c.example.id), c.label, f"score {c.score:.2f}") for c in result.candidates],
+    )

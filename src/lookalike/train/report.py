@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
-from lookalike.reports import figure_uri, plots, write_page
+from lookalike.reports import write_page
+from lookalike.reports.charts import COLOURS, Axis, Chart, colour, histograms, tsne_map
 from lookalike.train.loop.history import History
 from lookalike.train.loop.validation import Measurement, Validation
 
@@ -24,46 +24,42 @@ def write_report(
         warnings=history.warnings,
         chance=validation.chance,
         kept=history.checks[history.best],
-        plotted=sorted(set(validation.plotted_names)),
-        colours=plots.COLOURS,
-        curves=figure_uri(_curves(history, validation.chance)),
-        maps=figure_uri(_maps(history, validation.plotted_names)),
-        histograms=figure_uri(_histograms(final)),
+        plotted=list(zip(COLOURS, sorted(set(validation.plotted_names)), strict=False)),
+        curves=[_losses(history), _accuracies(history, validation.chance)],
+        maps=_maps(history, validation.plotted_names),
+        histograms=_distances(final),
     )
 
 
-def _curves(history: History, chance: float) -> Figure:
-    figure, (loss, accuracy) = plots.panels(2)
-    stretches = np.array_split(np.arange(history.step), min(history.step, 200))
-    losses = np.array(history.losses)
-    loss.plot([s.mean() + 1 for s in stretches], [losses[s].mean() for s in stretches], color=plots.colour(0))
-    loss.set(title="Training loss", xlabel="step", ylim=(0, None))
-    epochs, shares = ([check[key] for check in history.checks] for key in ("epoch", "accuracy"))
-    plots.draw_curve(accuracy, epochs, shares, colour=plots.colour(0), marker=".")
-    accuracy.plot(epochs[history.best], shares[history.best], "o", color=plots.colour(1), label="kept")
-    if history.checks[0]["equal_error_rate"] is not None:
-        errors = [check["equal_error_rate"] for check in history.checks]
-        accuracy.plot(epochs, errors, color=plots.colour(2), marker=".", label="equal errors, hard negatives")
-    accuracy.axhline(chance, color=plots.GREY, linestyle=":", label="chance")
-    accuracy.set(title="One-shot accuracy", xlabel="epoch")
-    accuracy.legend(loc="center right", frameon=False)
-    return figure
+def _losses(history: History) -> Chart:
+    stretches, losses = np.array_split(np.arange(history.step), min(history.step, 200)), np.array(history.losses)
+    steps, means = [s.mean() + 1 for s in stretches], [losses[s].mean() for s in stretches]
+    chart = Chart("Training loss", Axis.spanning("step", [0, *steps]), Axis.spanning("loss", [0, *means]))
+    chart.line(steps, means, colour(0))
+    return chart
 
 
-def _maps(history: History, names: list[str]) -> Figure:
+def _accuracies(history: History, chance: float) -> Chart:
+    epochs, shares, errors = ([c[key] for c in history.checks] for key in ("epoch", "accuracy", "equal_error_rate"))
+    chart = Chart("One-shot accuracy", Axis.spanning("epoch", epochs), Axis.shares("named rightly"))
+    chart.dots(epochs[history.best], shares[history.best], colour(1), "kept", radius=5)
+    chart.line(epochs, shares, colour(0))
+    if errors[0] is not None:
+        chart.line(epochs, errors, colour(2), "equal errors, hard negatives")
+    chart.reference(epochs, [chance] * len(epochs), "chance")
+    return chart
+
+
+def _maps(history: History, names: list[str]) -> list[Chart]:
     """Spaced geometrically, since most of the change comes early."""
-    shown = np.unique(np.geomspace(1, history.best + 1, MAPS).round().astype(int) - 1)
-    figure, row = plots.panels(len(shown), width=2.4, height=2.6)
-    for axes, check in zip(row, (history.checks[index] for index in shown), strict=True):
-        plots.draw_map(axes, check["vectors"].numpy(), names)
-        axes.set_title(f"epoch {check['epoch']:.3g}: {check['accuracy']:.0%}")
-    return figure
+    shown = [history.checks[n - 1] for n in np.unique(np.geomspace(1, history.best + 1, MAPS).round().astype(int))]
+    return [
+        tsne_map(f"epoch {c['epoch']:.3g}: {c['accuracy']:.0%}", c["vectors"].numpy(), names, 220, 220) for c in shown
+    ]
 
 
-def _histograms(final: Measurement) -> Figure:
-    figure, (axes,) = plots.panels(width=9.2, height=2.6)
+def _distances(final: Measurement) -> Chart:
     distances = {"same class": -final.same.numpy(), "different classes": -final.different.numpy()}
     if len(final.hard):
         distances["hard negatives"] = -final.hard.numpy()
-    plots.draw_histograms(axes, distances, "distance (minus the score)")
-    return figure
+    return histograms("Distances", distances, "distance (minus the score)", width=770)

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from PIL import ImageDraw
-
 from lookalike.evaluation.scenes.scoring import are_right
 from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene
-from lookalike.images import load_picture
+from lookalike.images import Box, load_picture
 from lookalike.reports import thumbnail_uri, write_page
+from lookalike.reports.painting import Mark, with_boxes
 
 if TYPE_CHECKING:
     from lookalike.evaluation.scenes.run import FindingEvaluation
@@ -27,7 +26,7 @@ def write_report(
         scene = replace(
             considered, things=tuple(t for t in considered.things if t.confidence >= DEFAULT_MIN_CONFIDENCE)
         )
-        boxes: dict[str, list[tuple[int, ...]]] = {kind: [] for kind in _COLOURS}
+        boxes: dict[str, list[Box]] = {kind: [] for kind in _COLOURS}
         for thing, is_right in zip(scene.things, are_right(scene, true), strict=True):
             boxes["right" if is_right else "wrong"].append(thing.box)
         boxes["missed"] = [
@@ -39,11 +38,8 @@ def write_report(
     write_page(file, "finding_evaluation.html", evaluation=evaluation, worst=worst, colours=_COLOURS)
 
 
-def _drawn(scene: Scene, boxes: dict[str, list[tuple[int, ...]]]) -> str | None:
+def _drawn(scene: Scene, boxes: dict[str, list[Box]]) -> str | None:
     picture = load_picture(scene.path or "", at_least=_SIDE)
     picture.thumbnail((_SIDE, _SIDE))
-    pen = ImageDraw.Draw(picture)
-    for kind, own in boxes.items():
-        for box in own:
-            pen.rectangle([edge * picture.width / scene.width for edge in box], outline=_COLOURS[kind], width=2)
-    return thumbnail_uri(picture, side=_SIDE)
+    marks = [Mark(box, _COLOURS[kind]) for kind, own in boxes.items() for box in own]
+    return thumbnail_uri(with_boxes(picture, marks, (0, 0, scene.width, scene.height)), side=_SIDE)

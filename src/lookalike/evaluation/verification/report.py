@@ -6,35 +6,33 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.evaluation.charts import draw_det
+from lookalike.evaluation.charts import det_chart
 from lookalike.evaluation.episodes import ranks_within
 from lookalike.evaluation.figures import Evaluation
 from lookalike.evaluation.metrics import Roc
 from lookalike.evaluation.verification.trials import Claims, ImageFile, Trials
 from lookalike.images import Region
-from lookalike.reports import figure_uri, plots, thumbnail_uri, write_page
+from lookalike.reports import thumbnail_uri, write_page
+from lookalike.reports.charts import COLOURS, colour, histograms
 
 _MISTAKES = 6
-_ERRORS_SHOWN = 50
 
 
 def write_report(
     file: Path, source: Path, evaluation: Evaluation, trials: Sequence[Trials], images: list[ImageFile]
 ) -> None:
     """`trials` has an entry for each of the evaluation's `verifications`. The detail is that of the first."""
-    figure, (det, histograms) = plots.panels(2, height=4)
     rocs = [Roc.of(each.true.scores, each.false.scores) for each in trials]
-    draw_det(det, rocs, [plots.colour(index) for index in range(len(rocs))])
+    det = det_chart(rocs, [colour(index) for index in range(len(rocs))])
     first = trials[0]
-    plots.draw_histograms(histograms, {"true claims": first.true.scores, first.against: first.false.scores}, "score")
+    scores = histograms("Scores", {"true claims": first.true.scores, first.against: first.false.scores}, "score")
     write_page(
         file,
         "verification.html",
         source=source.absolute().name,
         evaluation=evaluation,
-        errors=evaluation.errors[:_ERRORS_SHOWN],
-        colours=plots.COLOURS,
-        chart=figure_uri(figure),
+        colours=COLOURS,
+        charts=[det, scores],
         mistakes={
             "False claims that score highest": list(_shown(first.false, np.argsort(-first.false.scores), images)),
             "True claims that score lowest": list(_shown(first.true, np.argsort(first.true.scores), images)),
