@@ -128,25 +128,35 @@ def test_boxes_are_cut_off_at_the_edge_and_empty_ones_are_named(cells, tmp_path,
     assert "1 of the boxes" in caplog.text
 
 
-def test_other_files_and_a_stray_annotation_leave_label_folders_alone(cells, tmp_path, caplog):
+def test_label_folders_are_left_alone_but_for_their_boxed_pictures(cells, tmp_path, caplog):
     first, second = cells
     copy_photos([first], tmp_path / "valve")
     copy_photos([second], tmp_path / "washer")
     write(tmp_path / "valve" / f"{first.stem}.txt", "3 cells, in focus")
     write(tmp_path / "valve" / f"{first.name}.json", '{"title": "images"}')
+    write(tmp_path / "chart.json", '{"points": [1, 2, 3]}')
+    write(tmp_path / "stock.csv", f"path,label,price,count,width,height\nvalve/{first.name},valve,1,2,3,4")
     write(tmp_path / "notes.xml", "<notes>")
     assert read_annotations(tmp_path) is None and not caplog.text
     write_voc({first: cells[first]}, tmp_path / "valve")
-    assert [(picture.label, picture.box) for picture in read_labelled(tmp_path)] == [("valve", None), ("washer", None)]
-    assert "are not used" in caplog.text
+    with pytest.raises(InputError, match="not clear whether folders are labels"):
+        read_labelled(tmp_path)
+    write_voc({first: [("valve", (5, 5, 50, 60))]}, tmp_path / "valve")
+    assert [(one.label, one.box) for one in read_labelled(tmp_path)] == [("valve", (5, 5, 50, 60)), ("washer", None)]
+    assert read_annotations(tmp_path) is None
 
 
 @pytest.mark.parametrize(
     ("layout", "pattern", "old", "new", "cause"),
     [
-        ("coco", "annotations/inst*", '"bbox"', '"box"', "not valid COCO .there is no 'bbox'"),
-        ("coco", "annotations/inst*", "}]}", "", "not valid JSON"),
+        ("coco", "annotations/inst*", '"bbox"', '"box"', "unknown format"),
+        ("coco", "annotations/inst*", "}]}", "", "not valid COCO"),
         ("coco", "annotations/inst*", '"width": ', '"width": 1', "may have been cropped"),
+        ("coco", "annotations/inst*", '"id": 1,', '"id": 0,', "images .* have the same id"),
+        ("coco", "annotations/inst*", '"id": 8,', '"id": 7,', "categories .* have the same id"),
+        ("coco", "annotations/inst*", '"RBC"', "null", 'there is no "name"'),
+        ("coco", "annotations/inst*", '"image_id": 1', '"image_id": 5', "there is no '5'"),
+        ("roboflow", "data.yaml", "names", "nc: 4\nnames", '3 "names", but its "nc" is 4'),
         ("voc", "Annotations/*", "</annotation>", "", "not valid Pascal VOC"),
         ("voc", "Annotations/*", "xmin", "left", "lacks its name or its bndbox"),
         ("darknet", "[0-9]*.txt", "\n\n", "\n0 20 10 120 60", "line 3, is not .* fractions"),

@@ -35,7 +35,7 @@ def read(folder, text, encoding="utf-8"):
         ("path,label\na.png,007\nsub/b.png,café\n", "utf-8"),
         ("path,label\r\na.png,007\r\nsub\\b.png,café", "utf-8-sig"),
         ("path\tlabel\r\na.png\t007\r\nsub/b.png\tcafé\r\n", "utf-16"),
-        ("sep=;\nLabel;File Name\n007;a.png\ncafé;sub/b.png\n", "cp1252"),
+        ("sep=;\nLabel;File Name\n007;a.png\ncafé;sub/b.png\n", "utf-16-le"),
         ('Defects, week 3\n\n PATH , LABEL ,note\n"a.png", 007 ,"x, y"\n,,\n\nsub/b.png,café\n', "utf-8"),
         ("Defects, week 3\nsub/b.png is new\npath;label;price, EUR\na.png;007;1,5\nsub/b.png;café;2\n", "utf-8"),
         ('"a.png";"007"\n"sub/b.png";"café"\n', "utf-8"),
@@ -65,7 +65,13 @@ def test_a_list_as_people_save_it_reads_like_a_clean_one(tmp_path, text, encodin
         ("path,label,x1,y1,x2,y2\na.png,nut,300,2,400,40\n", "row 2, .* outside the picture"),
         ('path,label,bbox\na.png,nut,"[1, 2, 30, 40]"\n', "two corners"),
         ("path,label,width,height,x1,y1,x2,y2\na.png,nut,100,200,1,2,30,40\n", "row 2, .*EXIF rotation"),
-        ("p\0a\0t\0h\0,\0l\0a\0", "UTF-16 without its mark"),
+        ("path,label\na\0b.png,nut", "is not text"),
+        ("path,label,x,y,radius\na.png,nut,50,50,9\n", '"x", "y", "radius", which do not make a box'),
+        ("path,label,cx,cy,w,h,angle\na.png,nut,50,50,9,20,1.2\n", "how a box is turned"),
+        ("path,label,x,y,w,h\na.png,nut,0.7,0.7,0.5,0.5\n", 'Name a centre "cx"'),
+        ("path,label,x1,y1,x2,y2\na.png,nut,90,50,20,20\n", "ends before it starts"),
+        ("path,label,polygon\na.png,nut,1 2 30 2 30 40\n", "or an outline"),
+        ('image,label\na.png,"[{""x"": 5, ""y"": 9}]"\n', '"label", which may hold'),
         ("x,y,z\na.png,1,2\n", "no columns named"),
         ("path,label\n", "holds no pictures"),
         ("", "no columns named"),
@@ -83,10 +89,10 @@ def test_utf_8_is_always_read_as_utf_8(tmp_path, caplog, label):
     assert not caplog.text
 
 
-@pytest.mark.parametrize(("encoding", "name"), [("utf-16", "UTF-16"), ("cp1252", "Windows-1252")])
-def test_another_encoding_is_named(tmp_path, caplog, encoding, name):
-    assert read(tmp_path, "path,label\na.png,€5 café", encoding)[0].label == "€5 café"
-    assert name in caplog.text
+@pytest.mark.parametrize(("encoding", "label"), [("cp1252", "€5 café"), ("cp1251", "болт"), ("shift_jis", "ネジ")])
+def test_a_code_page_is_never_guessed(tmp_path, encoding, label):
+    with pytest.raises(InputError, match=r"line 3, .*Windows-1252.*CSV UTF-8"):
+        read(tmp_path, f"path,label\na.png,nut\na.png,{label}", encoding)
 
 
 @given(st.text("'-=\\\\tnxu0 \t\n\x1b\u202b\udc80é"))
@@ -112,6 +118,14 @@ def test_any_labels_survive_a_list(tmp_path_factory, labels, separator):
         ("x;y;w;h", "20;10;100;50"),
         ("cx;cy;width;height", "0.35;0.35;0.5;0.5"),
         ("x1;y1;x2;y2", "10%;10%;60%;60%"),
+        ("bbox_x;bbox_y;bbox_w;bbox_h", "20;10;100;50"),
+        ("left;top;w;h", "20px;10px;100.;5e1"),
+        ("center_x;center_y;width;height", "70;35;100;50"),
+        ("X Centre;Y Centre;W;H", "70;35;100;50"),
+        ("width;height;x;y;w;h", "400;200;40;20;200;100"),
+        ("Width;Height;Roi.X1;Roi.Y1;Roi.X2;Roi.Y2", "200;100;20;10;120;60"),
+        ("XMin;XMax;YMin;YMax", "0.1;0.6;0.1;0.6"),
+        ("x1;y1;x2;y2;x3;y3;x4;y4", "70;10;120;30;70;60;20;30"),
         ("box", "[20, 10, 120, 60]"),
         ("width;height;xmin;ymin;xmax;ymax", "400;200;40;20;240;120"),
         ("bbox_x;bbox_y;bbox_width;bbox_height;image_width;image_height", "20;10;100;50;200;100"),

@@ -1,7 +1,7 @@
-"""Put the boxes that lists and annotations describe onto their pictures."""
+"""The geometry of the boxes that lists and annotations describe, and putting them onto their pictures."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -10,21 +10,42 @@ from lookalike.errors import PictureError
 from lookalike.images import Box, picture_size
 
 Edges: TypeAlias = tuple[float, float, float, float]
-BoxForm: TypeAlias = Literal["corners", "corner and size", "centre and size"]
+BoxForm: TypeAlias = Literal["points", "corner and size", "centre and size"]
 Size: TypeAlias = tuple[float, float]
 
 FRACTIONS: Size = (1, 1)
 _ROUNDING = 0.02  # how far a reduced copy's proportions may be from its original's
+_LINE_WIDTH = 10  # in pixels, as LabelMe draws a line into a mask
 
 
-def edges_of(numbers: Sequence[float], form: BoxForm) -> Edges:
-    """Left, top, right and bottom. Raises `ValueError` unless there are four finite numbers."""
-    a, b, c, d = map(float, numbers)
-    if not math.isfinite(a + b + c + d):
-        raise ValueError("a box needs finite numbers")
-    if form == "corners":
-        return a, b, c, d
-    return (a, b, a + c, b + d) if form == "corner and size" else (a - c / 2, b - d / 2, a + c / 2, b + d / 2)
+def edges_of(written: Iterable[float | str], form: BoxForm = "points") -> Edges:
+    """Left, top, right and bottom, or `ValueError`. Points are x, y, x, y...: two corners, or an outline."""
+    numbers = [float(number.replace(",", ".") if isinstance(number, str) else number) for number in written]
+    if not math.isfinite(sum(numbers)) or not numbers or len(numbers) % 2 or (form != "points" and len(numbers) != 4):
+        raise ValueError("a box needs four finite numbers, and an outline needs pairs of them")
+    if form == "points":
+        return min(numbers[::2]), min(numbers[1::2]), max(numbers[::2]), max(numbers[1::2])
+    x, y, width, height = numbers
+    left, top = (x, y) if form == "corner and size" else (x - width / 2, y - height / 2)
+    return left, top, left + width, top + height
+
+
+def turned(edges: Edges, degrees: float, *, ellipse: bool = False) -> Edges:
+    """The upright box round a box, or round the ellipse within it, once that is turned about its centre."""
+    if not degrees:
+        return edges
+    left, top, right, bottom = edges
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    spans = ((right - left) * cos, (bottom - top) * sin), ((right - left) * sin, (bottom - top) * cos)
+    size = [math.hypot(*span) if ellipse else sum(span) for span in spans]
+    return edges_of([(left + right) / 2, (top + bottom) / 2, *size], "centre and size")
+
+
+def round_line(points: Sequence[float | str]) -> Edges:
+    """The box round a line, which is kept from being empty where the line is level or upright."""
+    left, top, right, bottom = edges_of(points)
+    size = max(right - left, _LINE_WIDTH), max(bottom - top, _LINE_WIDTH)
+    return edges_of([(left + right) / 2, (top + bottom) / 2, *size], "centre and size")
 
 
 @dataclass(frozen=True)

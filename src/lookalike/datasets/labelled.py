@@ -1,18 +1,19 @@
 """Labelled pictures from a folder per label, a flat folder, a CSV list, or annotations."""
 
+import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from lookalike.core.text import clean_label
-from lookalike.datasets.annotations import ANNOTATION_SUFFIXES, read_annotations
+from lookalike.core.text import clean_label, counted
+from lookalike.datasets.annotations import ANNOTATION_SUFFIXES, FORMATS, read_source
 from lookalike.datasets.lists import read_list
 from lookalike.datasets.records import LabelledPicture
+from lookalike.datasets.tables import LIST_SUFFIXES
 from lookalike.errors import InputError
-from lookalike.images import find_pictures
 from lookalike.images.formats import SUFFIX
 
-LIST_SUFFIXES = (".csv", ".tsv", ".txt")
+logger = logging.getLogger(__name__)
 
 
 def read_labelled(source: str | os.PathLike[str]) -> list[LabelledPicture]:
@@ -24,17 +25,18 @@ def read_labelled(source: str | os.PathLike[str]) -> list[LabelledPicture]:
     root = Path(source)
     if not root.exists():
         raise InputError(f"{root} does not exist. Check the path.")
-    found = list(find_pictures(root)) if root.is_dir() else None
-    if (photos := read_annotations(root, found)) is not None:
+    if annotated := read_source(root):
+        photos, whole = annotated
         pictures = [LabelledPicture(photo.path, label, box=box) for photo in photos for label, box in photo.boxes]
-        if not pictures:
+        if crowds := sum(len(photo.crowds) for photo in photos):
+            logger.warning("Left out of %s: %s, marked as a crowd or to be ignored.", root, counted(crowds, "region"))
+        if photos and not (pictures or whole):
             raise InputError(f"The annotations of {root} hold no boxes. Draw some, and export them again.")
-    elif found is not None:
-        pictures = [_label_by_place(path, root) for path in found]
+        pictures += [_label_by_place(path, root) for path in whole]
     elif root.suffix.lower() in LIST_SUFFIXES:
         pictures = read_list(root)
     else:
-        raise InputError(f"{root} is neither a folder nor a CSV list, nor COCO, YOLO or Pascal VOC annotations.")
+        raise InputError(f"{root} is neither a folder nor a CSV list, nor annotations in {FORMATS}.")
     if not pictures:
         raise InputError(f"{root} holds no pictures. Put them in a folder per label, or name each file by its label.")
     return pictures

@@ -3,18 +3,17 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from lookalike.core.text import clean_details, clean_label, counted
-from lookalike.datasets.boxes import FRACTIONS, BoxForm, Canvas, Size, edges_of
+from lookalike.datasets.box_columns import find_box_columns, is_about_boxes, read_boxes
 from lookalike.datasets.records import LabelledPicture
-from lookalike.datasets.tables import Row, Table, column_key, read_table
+from lookalike.datasets.tables import ROWS_SEARCHED, Row, Table, column_key, read_table
+from lookalike.datasets.text import peek
 from lookalike.errors import InputError
-from lookalike.images import Box
 from lookalike.images.formats import SUFFIX
 
 logger = logging.getLogger(__name__)
@@ -26,27 +25,11 @@ _PATHS = (
 )
 _LABELS = ("label", "labels", "class", "classname", "category", "name", "labelname")
 BOX_COLUMNS = ("left", "top", "right", "bottom")
-_BOXES: dict[tuple[str, ...], BoxForm] = {
-    BOX_COLUMNS: "corners",
-    ("xmin", "ymin", "xmax", "ymax"): "corners",
-    ("x0", "y0", "x1", "y1"): "corners",
-    ("x1", "y1", "x2", "y2"): "corners",
-    ("bboxx", "bboxy", "bboxwidth", "bboxheight"): "corner and size",
-    ("x", "y", "w", "h"): "corner and size",
-    ("x", "y", "width", "height"): "corner and size",
-    ("left", "top", "width", "height"): "corner and size",
-    ("xmin", "ymin", "width", "height"): "corner and size",
-    ("cx", "cy", "w", "h"): "centre and size",
-    ("cx", "cy", "width", "height"): "centre and size",
-    ("xcenter", "ycenter", "width", "height"): "centre and size",
-}
-_PICTURE_SIZES = (("imagewidth", "imageheight"), ("width", "height"))
 # What `recognize` and `sort` print about a picture. It says nothing about a label.
 _RESULT_COLUMNS = {"confidence", "bestcandidate", "closestexample", "to", "time", "frame", "error"}
 _DETAIL_MARK = "details."
-_MEANINGFUL = {"path", "label", "box", "bbox", "id", "examples"}.union(*_BOXES, *_PICTURE_SIZES, _RESULT_COLUMNS)
+_MEANINGFUL = {"path", "label", "id", "examples", *_RESULT_COLUMNS}
 _HEADER_NAMES = re.compile("|".join(_PATHS + _LABELS))
-_ROWS_SEARCHED = 50
 
 
 @dataclass(frozen=True)
@@ -57,29 +40,16 @@ class _Layout:
     label: int
     header: Sequence[str] = ()
 
-    def find(self, *keys: str) -> list[int]:
-        """The columns of these names, or none unless all are there."""
-        known = [column_key(name) for name in self.header]
-        return [known.index(key) for key in keys] if set(keys) <= set(known) else []
-
-
-@dataclass(frozen=True)
-class _BoxColumns:
-    columns: Sequence[int] = ()
-    """Four, one that holds all four numbers, or none."""
-    form: BoxForm = "corners"
-    picture_size: Sequence[int] = ()
-
 
 def read_list(file: Path) -> list[LabelledPicture]:
     """Return a picture for each row. Relative paths start at the list's own folder."""
     table = read_table(file, _HEADER_NAMES)
     layout = _find_layout(table)
     rows = [row for row in table.rows() if row.number >= layout.first_row and row.cells != layout.header]
-    group = next(iter(layout.find("group")), None)
+    group = next((column for column, name in enumerate(layout.header) if column_key(name) == "group"), None)
     pictures = [_picture(table, layout, row, group) for row in rows]
-    boxed = _find_box_columns(table, layout, rows)
-    boxes = _boxes(table, boxed, rows, pictures) if boxed.columns else [None] * len(rows)
+    boxed = find_box_columns(table, layout.header, rows)
+    boxes = read_boxes(table, boxed, rows, [p.path for p in pictures]) if boxed.columns else [None] * len(rows)
     used = {layout.path, layout.label, *boxed.columns, *boxed.picture_size}
     details = _details(table, _detail_columns(table, layout, used), rows, pictures)
     return [replace(p, box=box, details=details[p.label]) for p, box in zip(pictures, boxes, strict=True)]
@@ -87,12 +57,27 @@ def read_list(file: Path) -> list[LabelledPicture]:
 
 def detail_heading(name: str) -> str:
     """The heading under which a list gives this detail back, even if it is called "path" or "width"."""
-    return _DETAIL_MARK + name if column_key(name) in _MEANINGFUL or name.startswith(_DETAIL_MARK) else name
+    is_taken = column_key(name) in _MEANINGFUL or is_about_boxes(name) or name.startswith(_DETAIL_MARK)
+    return _DETAIL_MARK + name if is_taken else name
+
+
+def lists_boxes(file: Path) -> bool:
+    """Whether a file, of any kind, starts like a list with boxes, whether or not those can be read."""
+    table = read_table(file, _HEADER_NAMES, peek(file))
+    try:
+        rows = list(islice(table.rows(), ROWS_SEARCHED))
+    except InputError:
+        return False
+    try:
+        layouts = [(find_box_columns(table, row.cells, rows[n:]).columns, rows[n:]) for n, row in enumerate(rows, 1)]
+    except InputError:
+        return True
+    return any(row.cell(column) for columns, below in layouts for row in below for column in columns)
 
 
 def _find_layout(table: Table) -> _Layout:
     """By the header, or else by a row of a picture and its label. What lies above either is a title."""
-    top = list(islice(table.rows(), _ROWS_SEARCHED))
+    top = list(islice(table.rows(), ROWS_SEARCHED))
     for number, cells in top:
         keys = [column_key(cell) for cell in cells]
         path, label = (next((keys.index(name) for name in names if name in keys), None) for names in (_PATHS, _LABELS))
@@ -120,67 +105,6 @@ def _picture(table: Table, layout: _Layout, row: Row, group: int | None) -> Labe
         return LabelledPicture(table.locate(path), clean_label(label), row.cell(group) or None)
     except InputError as error:
         raise table.fault(row, f"cannot be used. {error}") from None
-
-
-def _find_box_columns(table: Table, layout: _Layout, rows: list[Row]) -> _BoxColumns:
-    """A shop's "box" column may say where a product is shelved, so it counts only if it holds four numbers."""
-
-    def holds_boxes(name: str) -> bool:
-        return any(len(_split(row.cell(column))) == 4 for column in layout.find(name) for row in rows)
-
-    named = [(layout.find(*names), form) for names, form in _BOXES.items()]
-    for columns, form in [*named, (layout.find("box") if holds_boxes("box") else [], "corners")]:
-        if columns:
-            sizes = (layout.find(*names) for names in _PICTURE_SIZES)
-            return _BoxColumns(columns, form, next((size for size in sizes if size and size[0] not in columns), ()))
-    if holds_boxes("bbox"):
-        raise InputError(
-            f'{table.file} has a column "bbox", which some tools fill with two corners and others with a corner and a '
-            'size. Rename it "box" if it is left,top,right,bottom, or split it into x, y, width and height.'
-        )
-    return _BoxColumns()
-
-
-def _boxes(table: Table, boxed: _BoxColumns, rows: list[Row], pictures: list[LabelledPicture]) -> Iterator[Box | None]:
-    """In pixels, in percent, or as fractions if no number in the list is above 1."""
-    written = [[row.cell(column) for column in boxed.columns] for row in rows]
-    written = [_split(cells[0]) or cells if len(cells) == 1 else cells for cells in written]
-    are_fractions = all(number <= 1.01 for cells in written for number in _numbers(cells))
-    canvas_of = lru_cache(1)(Canvas.of)
-    for row, cells, picture in zip(rows, written, pictures, strict=True):
-        if not any(cells):
-            yield None
-            continue
-        numbers, in_percent = _numbers(cells), any("%" in cell for cell in cells)
-        if len(numbers) != 4:
-            raise table.fault(row, f'has the box "{", ".join(cells)}". Give four numbers, or none for all the picture.')
-        size = _numbers([row.cell(column) for column in boxed.picture_size])
-        drawn_on: Size | None = FRACTIONS if are_fractions or in_percent else (size[0], size[1]) if size else None
-        try:
-            canvas = canvas_of(picture.path, drawn_on)
-        except ValueError as error:
-            raise table.fault(row, str(error)) from None
-        if not (
-            box := canvas.place(edges_of([number / 100 for number in numbers] if in_percent else numbers, boxed.form))
-        ):
-            raise table.fault(
-                row, f"has the box {', '.join(cells)}, which is empty or outside the picture. Correct it."
-            )
-        yield box
-
-
-def _split(cell: str) -> list[str]:
-    """The numbers of a cell such as "[10, 20, 210, 180]", or nothing if it holds other text."""
-    pieces = re.split(r"[\s,;]+", cell.strip("[]() "))
-    return pieces if _numbers(pieces) else []
-
-
-def _numbers(cells: Iterable[str]) -> list[float]:
-    """All of them, with a decimal point or comma, or none. "1,234" could be either, and is no number."""
-    matches = [
-        re.fullmatch(r"(?![1-9]\d?,\d{3}$)([-+]?\d{0,9}[.,]?\d+(?:[eE][-+]?\d\d?)?) ?(?:%|px)?", c) for c in cells
-    ]
-    return [float(match[1].replace(",", ".")) for match in matches if match] if all(matches) else []
 
 
 def _detail_columns(table: Table, layout: _Layout, used: set[int]) -> dict[str, list[int]]:

@@ -7,13 +7,11 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from lookalike.datasets.labelled import LIST_SUFFIXES
-from lookalike.datasets.tables import Table, column_key, read_table
+from lookalike.datasets.tables import LIST_SUFFIXES, ROWS_SEARCHED, Table, column_key, read_table
 from lookalike.errors import InputError
 from lookalike.images import find_pictures
 from lookalike.images.formats import SUFFIX
 
-_ROWS_SEARCHED = 50
 _PICTURE = "(?:path|file|filename|image|img|picture|photo|signature)"
 _FIRST = re.compile(f"{_PICTURE}?(?:first|left|reference){_PICTURE}?|{_PICTURE}[1ax]")
 _SECOND = re.compile(f"{_PICTURE}?(?:second|right|questioned|query){_PICTURE}?|{_PICTURE}[2by]")
@@ -51,7 +49,7 @@ def is_pair_list(source: str | os.PathLike[str]) -> bool:
     file = Path(source)
     if not file.is_file() or file.suffix.lower() not in LIST_SUFFIXES:
         return False
-    table = read_table(file, _SIDES, quiet=True)
+    table = read_table(file, _SIDES)
     return _is_lfw(table.text) or _find_columns(table) is not None
 
 
@@ -102,7 +100,7 @@ def _word(cell: str) -> str:
 def _find_columns(table: Table) -> tuple[int, _Columns] | None:
     """The number of the first row of pairs, and its columns: by a header's names, or else by a row's two pictures."""
     header = None
-    for number, row in islice(table.rows(), _ROWS_SEARCHED):
+    for number, row in islice(table.rows(), ROWS_SEARCHED):
         named = [i for side in (_FIRST, _SECOND) for i, cell in enumerate(row) if side.fullmatch(column_key(cell))]
         if len(named) == 2 and "top" not in map(column_key, row):  # a box has a left and a right too
             return number + 1, _columns(named, row, [])

@@ -28,3 +28,7 @@ class AnnotatedPhoto:
     path: Path
     boxes: list[tuple[str, Box]]
     """Labels and their boxes, in upright pixels. Empty for a photo that shows none of the things."""
+    difficult: list[tuple[str, Box]] = field(default_factory=list)
+    """Those of `boxes` that count neither when they are found nor when they are missed."""
+    crowds: list[tuple[str | None, Box]] = field(default_factory=list)
+    """Regions of many things, within which a find does not count. None stands for any label."""

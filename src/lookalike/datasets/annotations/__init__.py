@@ -1,5 +1,6 @@
-"""Boxes from labelling tools: COCO, YOLO and Pascal VOC. A format is a file here."""
+"""Boxes from labelling tools. Each format has a file here."""
 
-from lookalike.datasets.annotations.reading import ANNOTATION_SUFFIXES, read_annotations
+from lookalike.datasets.annotations.reading import ANNOTATION_SUFFIXES, read_annotations, read_source
+from lookalike.datasets.annotations.unread import FORMATS
 
-__all__ = ["ANNOTATION_SUFFIXES", "read_annotations"]
+__all__ = ["ANNOTATION_SUFFIXES", "FORMATS", "read_annotations", "read_source"]

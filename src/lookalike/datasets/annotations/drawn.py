@@ -1,78 +1,107 @@
 """What each format's reader gives, and finding the picture that it means."""
 
-import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from pathlib import Path, PureWindowsPath
+from typing import Literal, NamedTuple
 
-from lookalike.datasets.boxes import Edges, Size
-from lookalike.datasets.tables import find_file
+from lookalike.datasets.boxes import Edges, Size, edges_of
+from lookalike.datasets.text import find_file
 from lookalike.errors import InputError
 from lookalike.images import find_pictures
 
-_ANNOTATION_FOLDERS = ("annotations", "annotation", "labels", "xml", "xmls")
+ANNOTATION_FOLDER = re.compile(r"ann|annotations?|labels|xmls?|jsons?", re.I)
+PICTURE_FOLDER = re.compile(r"(jpeg|png)?images?|imgs?", re.I)
+MASK_FOLDER = re.compile(r"segmentation.*|(.*[\W_]|ped)?masks?|ground.?truths?|gt", re.I)
+_SPLIT_FOLDER = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?|images?|imgs?|obj|data)([\W\d_].*)?", re.I)
+
+
+class Shape(NamedTuple):
+    label: str | None
+    """None for a crowd of things of any label."""
+    edges: Edges
+    role: Literal["thing", "difficult", "crowd"] = "thing"
 
 
 class Drawn(NamedTuple):
-    """One picture's boxes, as a file gives them."""
+    """One picture's shapes, as a file gives them."""
 
     file: Path
     picture: Path
     size: Size | None
-    """What the boxes were drawn on, if the file says."""
-    boxes: list[tuple[str, Edges]]
+    """What the shapes were drawn on, if the file says."""
+    shapes: list[Shape]
+
+
+def joined(parts: Iterable[tuple[Hashable, Shape]]) -> list[Shape]:
+    """One shape for those of a label that share a group, as the parts of a half-hidden thing do. None is no group."""
+    things: dict[Hashable, Shape] = {}
+    for number, (group, part) in enumerate(parts):
+        key = number if group is None else (group, part.label)
+        things[key] = part._replace(edges=edges_of(things[key].edges + part.edges)) if key in things else part
+    return list(things.values())
+
+
+def is_label_folder(folder: Path, root: Path) -> bool:
+    """Whether a folder below `root` is named after what its pictures show, not as "train" or "images" are."""
+    names = folder.relative_to(root).parts if root in folder.parents else ()
+    return bool(names) and not any(_SPLIT_FOLDER.fullmatch(name) or PICTURE_FOLDER.fullmatch(name) for name in names)
 
 
 class Pictures:
     """The pictures that annotations may refer to. Tools name them without their folder, or with one that is gone.
 
     Args:
-        folder: The one that the user named, or that holds the file which they named.
+        folder: Where to look for them.
         found: Its pictures, if they have been listed already.
     """
 
-    def __init__(self, folder: Path, found: Sequence[Path] | None = None) -> None:
+    def __init__(self, folder: Path, found: Sequence[Path] = ()) -> None:
         self._folder, self._found = folder, found
 
     def named(self, written: str, file: Path) -> Path | None:
-        """The picture that `file` calls `written`."""
-        wanted = PurePosixPath(written.replace("\\", "/"))
-        picture = find_file(written, file.parent)
-        if picture and not (self._found and (wanted.is_absolute() or ".." in wanted.parts)):
+        """The picture that `file` calls `written`, or else one that differs from it only in its suffix."""
+        wanted, picture = PureWindowsPath(written), find_file(written, file.parent)  # which takes either slash
+        if picture and not (self._found and (wanted.root or ".." in wanted.parts)):
             return picture  # otherwise it may be listed under another spelling
-        same_name = [path for path in self._with_stem(wanted.stem) if _key(path.name) == _key(wanted.name)]
-        return _nearest(same_name, file, wanted.parts) or picture
+        same_stem = self.by_stem.get(_key(wanted.stem)) or self.by_stem.get(_key(wanted.name), [])
+        same_name = [path for path in same_stem if _key(path.name) == _key(wanted.name)]
+        return nearest(same_name, file, wanted.parts) or picture or nearest(same_stem, file, wanted.parts)
 
-    def named_like(self, file: Path) -> Path | None:
-        """The picture whose name differs from that of `file` only in its suffix."""
-        return _nearest(self._with_stem(file.stem), file, ())
+    def each_named(self, names: Iterable[str], file: Path) -> dict[str, Path]:
+        """The pictures that one file lists. One that is missing keeps its name, for the loader to report."""
+        names_of: dict[Path, str] = {}
+        for name in names:
+            picture = self.named(name, file) or file.parent / name
+            if names_of.setdefault(picture, name) != name:
+                raise InputError(f"{file} lists {names_of[picture]} and {name}, but only {picture} is there. Add both.")
+        return {name: picture for picture, name in names_of.items()}
 
-    def _with_stem(self, stem: str) -> list[Path]:
-        return self._by_stem.get(_key(stem), [])
+    def described_by(self, file: Path, written: str) -> Path:
+        """The picture of a file that describes one. Renaming both after labelling leaves the name inside stale."""
+        current = self.named(written, file) if PureWindowsPath(written).stem == file.stem else None
+        picture = current or nearest(self.by_stem.get(_key(file.stem), []), file)
+        return picture or (written and self.named(written, file)) or file.parent / (written or f"{file.stem}.jpg")
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[Path]]:
-        root = self._folder
-        if not self._found and root.resolve().name.lower() in _ANNOTATION_FOLDERS:
-            root = Path(os.path.normpath(root / ".."))
+    def by_stem(self) -> dict[str, list[Path]]:
         index: dict[str, list[Path]] = {}
-        for path in self._found or find_pictures(root):
+        for path in self._found or find_pictures(self._folder):
             index.setdefault(_key(path.stem), []).append(path)
         return index
 
 
-def _nearest(candidates: list[Path], file: Path, written: Sequence[str]) -> Path | None:
+def nearest(candidates: Sequence[Path], file: Path, written: Sequence[str] = ()) -> Path | None:
     """Among namesakes, the one whose folders best match what was written, then the annotation file's own path."""
     if len(candidates) < 2:
         return next(iter(candidates), None)
     words = {*file.parts, *re.split(r"[\W_]", file.stem)}
 
-    def rank(path: Path) -> tuple[int, bool, int, bool]:
-        is_mask = path.parent.name.lower().startswith(("segmentation", "mask"))
-        return len({*path.parts} & {*written}), path.parent == file.parent, len({*path.parts} & words), not is_mask
+    def rank(path: Path) -> tuple[int, bool, bool, int]:
+        folders, is_mask = {*path.parent.parts}, bool(MASK_FOLDER.fullmatch(path.parent.name))
+        return len(folders & {*written}), path.parent == file.parent, not is_mask, len(folders & words)
 
     best, second = sorted(candidates, key=rank, reverse=True)[:2]
     if rank(best) == rank(second):
