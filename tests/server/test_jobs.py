@@ -68,7 +68,7 @@ def test_found_things_come_back_as_annotations_that_are_read_again(serve, empty,
     archive = zipfile.ZipFile(
         io.BytesIO(client.post("/v1/annotations", json={"format": "yolo", "scenes": scenes}).content)
     )
-    assert archive.namelist() == ["data.yaml", "labels/tray.txt", "labels/up.a.txt", "labels/tray (2).txt"]
+    assert archive.namelist() == ["data.yaml", "labels/tray.txt", "labels/up.a.txt", "labels/tray-2.txt"]
     tray.save(tmp_path / "tray.png")
     (tmp_path / "coco.json").write_bytes(
         client.post("/v1/annotations", json={"format": "coco", "scenes": [scene]}).content

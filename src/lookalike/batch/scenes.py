@@ -3,25 +3,28 @@
 import io
 import itertools
 import json
-from collections.abc import Iterable
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Self
 
-from PIL import ExifTags, Image
+from PIL import Image
 
 from lookalike.batch.filing import label_folders
-from lookalike.batch.placing import check_destination, folded, shortened
+from lookalike.batch.placing import folded, shortened
 from lookalike.core.text import printable
 from lookalike.errors import InputError
+from lookalike.files import check_folder, write_file
 from lookalike.finding import Scene
-from lookalike.finding.exports import coco_document, yolo_description, yolo_lines
+from lookalike.finding.exports import coco_document, shareable_path, yolo_description, yolo_lines
 from lookalike.finding.painting import painted
-from lookalike.images import WholePicture, load_picture
+from lookalike.images import WholePicture, load_picture, path_of
 
 _QUALITY = 95
 _LONGEST_STEM = 200  # bytes
 _LARGEST_ANNOTATED = 4096
+_LARGEST_JPEG = 65_500  # pixels a side
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Folders:
 
     def __post_init__(self) -> None:
         for folder in self.wanted:
-            check_destination(folder)
+            check_folder(folder)
             if folder.is_dir() and any(folder.iterdir()):
                 raise InputError(f"{folder} is not empty. Give a new folder, so that nothing in it is replaced.")
 
@@ -52,7 +55,7 @@ class SceneWriter:
         self.labels = list(labels)
         """In the order of their numbers and colours. One that is taught during the run is added at the end."""
         self._label_folders = label_folders(self.labels) if folders.crops else {}
-        self._stems: dict[str, int] = {}
+        self._stems = _Stems()
         self._listed: list[Scene] = []
 
     def add(self, scene: Scene, photo: WholePicture, name: str) -> None:
@@ -66,70 +69,77 @@ class SceneWriter:
         self.labels += [label for label in scene.counts if label not in self.labels]
         if not self._folders.wanted:
             return
-        folders, picture, stem = self._folders, load_picture(photo), self._free_stem(name)
+        folders, picture, stem = self._folders, load_picture(photo), self._stems.claim(name)
         if folders.crops:
             self._write_crops(folders.crops, scene, picture, stem)
         if folders.coco or folders.yolo:
-            suffix, content = _plain_file(photo, picture)
+            suffix = _suffix_for(photo, picture)
+            content = _encoded(picture, suffix)
             for folder in filter(None, (folders.coco, folders.yolo)):
-                _write(folder / "images" / f"{stem}{suffix}", content)
+                write_file(folder / "images" / f"{stem}{suffix}", content)
             if folders.coco:
                 self._listed.append(replace(scene, path=f"images/{stem}{suffix}"))
         if folders.yolo:
-            _write(folders.yolo / "labels" / f"{stem}.txt", yolo_lines(scene, self.labels).encode())
+            write_file(folders.yolo / "labels" / f"{stem}.txt", yolo_lines(scene, self.labels).encode())
         if folders.annotated:
             picture.thumbnail((_LARGEST_ANNOTATED, _LARGEST_ANNOTATED))
-            _write(folders.annotated / f"{stem}.jpg", _jpeg(painted(picture, scene, self.labels)))
+            write_file(folders.annotated / f"{stem}.jpg", _encoded(painted(picture, scene, self.labels), ".jpg"))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._stems and self._folders.coco:
-            _write(
+        if self._stems.taken and self._folders.coco:
+            write_file(
                 self._folders.coco / "annotations.json", json.dumps(coco_document(self._listed, self.labels)).encode()
             )
-        if self._stems and self._folders.yolo:
-            _write(self._folders.yolo / "data.yaml", yolo_description(self.labels).encode())
+        if self._stems.taken and self._folders.yolo:
+            write_file(self._folders.yolo / "data.yaml", yolo_description(self.labels).encode())
 
     def _write_crops(self, folder: Path, scene: Scene, picture: Image.Image, stem: str) -> None:
         if not scene.counts.keys() <= self._label_folders.keys():
             self._label_folders = label_folders(self.labels) | self._label_folders
         for number, thing in enumerate(scene.things, 1):
-            _write(folder / self._label_folders[thing.label] / f"{stem}_{number}.jpg", _jpeg(picture.crop(thing.box)))
+            crop = picture.crop(thing.box)
+            file = folder / self._label_folders[thing.label] / f"{stem}_{number}{_suffix_for(crop, crop)}"
+            write_file(file, _encoded(crop, file.suffix))
 
-    def _free_stem(self, name: str) -> str:
-        stem = shortened(printable(name).replace("\\", "_"), _LONGEST_STEM)
-        for number in itertools.count(self._stems.get(folded(stem), 0) + 1):
-            if folded(free := f"{stem}-{number}" if number > 1 else stem) not in self._stems:
-                break
-        self._stems[folded(free)] = 1
-        self._stems[folded(stem)] = number
+
+def yolo_archive(scenes: Sequence[Scene], labels: Sequence[str]) -> bytes:
+    """Return a zip of `data.yaml` and a file in `labels/` for each scene, named after its photo."""
+    names = [str(PurePosixPath(shareable_path(scene.path)).with_suffix("")) for scene in scenes]
+    stems, content = _Stems(names), io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("data.yaml", yolo_description(labels))
+        for scene, name in zip(scenes, names, strict=True):
+            archive.writestr(f"labels/{stems.claim(name)}.txt", yolo_lines(scene, labels))
+    return content.getvalue()
+
+
+class _Stems:
+    """Gives each photo a name of its own, also where letter case does not count. It spares the names `to_come`."""
+
+    def __init__(self, to_come: Iterable[str] = ()) -> None:
+        self._to_come = set(map(folded, to_come))
+        self.taken: dict[str, Iterator[int]] = {}
+        """With the numbers that are left for each name's repeats."""
+
+    def claim(self, name: str) -> str:
+        free = stem = shortened(printable(name).replace("\\", "_"), _LONGEST_STEM)
+        while folded(free) in self.taken or (free != stem and folded(free) in self._to_come):
+            free = f"{stem}-{next(self.taken[folded(stem)])}"
+        self.taken[folded(free)] = itertools.count(2)
         return free
 
 
-def _plain_file(photo: WholePicture, picture: Image.Image) -> tuple[str, bytes]:
-    """A suffix and content that every reader sees as we do. Many ignore EXIF's rotation, which would move the boxes."""
-    if isinstance(photo, str | Path) and (suffix := Path(photo).suffix.lower()) in (".jpg", ".jpeg", ".png"):
-        with Image.open(photo) as stored:
-            is_upright = stored.getexif().get(ExifTags.Base.Orientation, 1) == 1
-            if is_upright and stored.format in ("JPEG", "PNG") and stored.mode in ("RGB", "L"):
-                return suffix, Path(photo).read_bytes()
-    return ".jpg", _jpeg(picture)
+def _suffix_for(photo: WholePicture, picture: Image.Image) -> str:
+    suffix = Path(path_of(photo) or "").suffix.lower()
+    return ".png" if max(picture.size) > _LARGEST_JPEG else suffix if suffix in (".jpeg", ".png") else ".jpg"
 
 
-def _jpeg(picture: Image.Image) -> bytes:
+def _encoded(picture: Image.Image, suffix: str) -> bytes:
+    """Only the upright pixels. A copy of the file would tell where it was taken, and readers differ on its rotation."""
     buffer = io.BytesIO()
     picture.info = {}
-    picture.save(buffer, "JPEG", quality=_QUALITY, subsampling=0)
+    picture.save(buffer, "PNG" if suffix == ".png" else "JPEG", quality=_QUALITY, subsampling=0)
     return buffer.getvalue()
-
-
-def _write(file: Path, content: bytes) -> None:
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)
-    except OSError as error:
-        raise InputError(
-            f"{file} cannot be written ({error.strerror}). Make room, or choose another folder."
-        ) from error

@@ -1,23 +1,33 @@
 """Scenes in the formats that labelling tools and detectors read."""
 
+import re
 from collections.abc import Iterable, Sequence
+from pathlib import PureWindowsPath
 from typing import Any
 
+from lookalike.core.text import printable
 from lookalike.finding.records import Scene
+
+
+def shareable_path(path: str | None) -> str:
+    """A path within a data set. Of an absolute one only the name is kept, since its folders tell of the user."""
+    steps = [step for step in re.split(r"[/\\]|(?<=^[a-zA-Z]):", printable(path or "")) if step.strip(". ")]
+    return "/".join(steps[-1:] if PureWindowsPath(path or "").anchor else steps) or "photo"
 
 
 def coco_document(scenes: Iterable[Scene], labels: Sequence[str]) -> dict[str, Any]:
     """Return a COCO data set, ready for `json.dump`. Each annotation also has its confidence, as "score".
 
     Args:
-        scenes: Each one's `path` becomes its "file_name".
+        scenes: Each one's `path` becomes its "file_name", as `shareable_path` gives it.
         labels: The categories, which are numbered from 1. They must include every thing's label.
     """
     numbers = {label: number for number, label in enumerate(labels, 1)}
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     for scene in scenes:
-        images.append({"id": len(images) + 1, "file_name": scene.path, "width": scene.width, "height": scene.height})
+        name = shareable_path(scene.path)
+        images.append({"id": len(images) + 1, "file_name": name, "width": scene.width, "height": scene.height})
         for thing in scene.things:
             left, top, right, bottom = thing.box
             annotations.append(

@@ -1,16 +1,12 @@
 """Finding and counting things in a photo, and handing the boxes on to other tools."""
 
-import io
 import json
-import re
-import zipfile
-from collections import Counter
-from pathlib import PurePosixPath
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from lookalike.core.text import clean_label, printable, storable
+from lookalike.batch.scenes import yolo_archive
+from lookalike.core.text import clean_label, storable
 from lookalike.finding import Scene, Thing, exports
 from lookalike.results import Example
 from lookalike.server import uploads
@@ -64,7 +60,7 @@ async def write_annotations(service: Served, annotations: Annotations) -> Respon
         labels = sorted({label for scene in scenes for label in scene.counts})
         if annotations.format == "coco":
             return Response(json.dumps(exports.coco_document(scenes, labels)), media_type="application/json")
-        return Response(_yolo_archive(scenes, labels), media_type=_ZIP)
+        return Response(yolo_archive(scenes, labels), media_type=_ZIP)
 
     return await service.work(job, slow=True)
 
@@ -72,21 +68,3 @@ async def write_annotations(service: Served, annotations: Annotations) -> Respon
 def _scene(photo: Photo) -> Scene:
     things = tuple(Thing(clean_label(thing.label), thing.box, thing.confidence) for thing in photo.things)
     return Scene(storable(photo.path), photo.width, photo.height, things)
-
-
-def _yolo_archive(scenes: list[Scene], labels: list[str]) -> bytes:
-    content, seen = io.BytesIO(), Counter[str]()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("data.yaml", exports.yolo_description(labels))
-        for scene in scenes:
-            stem = _stem(scene.path or "")
-            seen[stem] += 1
-            number = f" ({seen[stem]})" if seen[stem] > 1 else ""
-            archive.writestr(f"labels/{stem}{number}.txt", exports.yolo_lines(scene, labels))
-    return content.getvalue()
-
-
-def _stem(path: str) -> str:
-    """The path without its ending, and without any step that would lead out of the archive's folder."""
-    *folders, name = [step for step in re.split(r"[/\\:]", printable(path)) if step.strip(". ")] or ["photo"]
-    return "/".join([*folders, PurePosixPath(name).stem])
