@@ -13,14 +13,14 @@ from lookalike.datasets.records import AnnotatedPhoto
 from lookalike.datasets.synthetic import DEMO_TRAYS, ENROLLED, STRANGERS, draw_part, draw_tray
 from lookalike.errors import EmptyGalleryError, InputError, NotFoundError, PictureError
 from lookalike.evaluation.scenes import evaluate_finding
-from lookalike.evaluation.scenes.scoring import are_right
-from lookalike.finding import Scene, Thing, stored
+from lookalike.evaluation.scenes.scoring import match
+from lookalike.finding import Scene, stored
 from lookalike.finding.finder import CroppingFinder
 
 
 def f1(scene, placed):
-    truth = Scene(None, scene.width, scene.height, tuple(Thing(label, box, 1) for label, box in placed))
-    return 2 * are_right(scene, truth).sum() / (len(scene.things) + len(placed))
+    right = match(scene, AnnotatedPhoto(None, list(placed))).taken[:, 0] >= 0
+    return 2 * right.sum() / (len(scene.things) + len(placed))
 
 
 def gallery_of(model, examples, location=None):

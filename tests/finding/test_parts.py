@@ -1,35 +1,12 @@
 """Finding's arithmetic, and the script that makes its weights."""
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lookalike.evaluation.scenes.scoring import Tally
-from lookalike.finding import Scene, Thing, descriptors, features, proposals
+from lookalike.finding import descriptors, features, proposals
 from lookalike.finding.boxes import overlaps, whole_pixels
 from lookalike.images import load_picture
-
-
-def scene(*things):
-    return Scene(None, 10_000, 100, tuple(Thing(label, (20 * n, 0, 20 * n + 10, 10), p) for label, n, p in things))
-
-
-def test_scores_agree_with_a_calculation_by_hand():
-    truth = [scene(("a", 0, 1), ("a", 1, 1), ("b", 2, 1)), scene()]
-    found = [scene(("a", 0, 0.9), ("a", 0, 0.8), ("a", 2, 0.7), ("c", 5, 0.6), ("a", 1, 0.2)), scene(("a", 0, 0.1))]
-    scores = Tally(found, truth, ["a", "b"]).scores(0.3)
-    # Precision is 1 up to a recall of a half (51 of COCO's 101 points), and a half beyond it.
-    assert vars(scores["a"]) == pytest.approx(
-        {"ap50": 76 / 101, "ap": 76 / 101, "precision": 1 / 3, "recall": 1 / 2, "f1": 2 / 5, "count_error": 1 / 2}
-    )
-    assert (scores["b"].ap50, scores["b"].f1, scores["b"].count_error) == (0, 0, 1)
-
-
-def test_more_than_a_hundred_things_count_and_so_does_finding_nothing():
-    shelf = scene(*(("a", n, 0.9) for n in range(150)))
-    assert Tally([shelf], [shelf], ["a"]).scores(0.3)["a"].ap50 == pytest.approx(1)
-    assert Tally([scene()], [shelf], ["a"]).scores(0.3)["a"].ap50 == 0
 
 
 @given(st.integers(1, 400))

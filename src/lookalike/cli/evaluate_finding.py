@@ -14,7 +14,7 @@ from lookalike.datasets.annotations import read_annotations
 from lookalike.datasets.records import AnnotatedPhoto
 from lookalike.errors import InputError
 from lookalike.evaluation.scenes import evaluate_finding
-from lookalike.evaluation.scenes.scoring import Score
+from lookalike.evaluation.scenes.records import Score
 from lookalike.gallery import Gallery
 
 _SETTINGS = ("shots", "episodes", "max_pictures")

@@ -1,5 +1,6 @@
-"""Measure `Gallery.find` against boxes that people drew."""
+"""Measure `Gallery.find` against annotated boxes."""
 
-from lookalike.evaluation.scenes.run import FindingEvaluation, evaluate_finding
+from lookalike.evaluation.scenes.records import FindingEvaluation
+from lookalike.evaluation.scenes.run import evaluate_finding
 
 __all__ = ["FindingEvaluation", "evaluate_finding"]

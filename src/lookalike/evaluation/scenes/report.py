@@ -2,40 +2,34 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from lookalike.evaluation.scenes.scoring import are_right
+from lookalike.evaluation.scenes.records import FindingEvaluation
+from lookalike.evaluation.scenes.scoring import Matches
 from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene
 from lookalike.images import Box, load_picture
 from lookalike.reports import thumbnail_uri, write_page
 from lookalike.reports.painting import Mark, with_boxes
 
-if TYPE_CHECKING:
-    from lookalike.evaluation.scenes.run import FindingEvaluation
-
 _PHOTOS, _SIDE = 12, 640
 _COLOURS = {"right": "#00b050", "wrong": "#e6194b", "missed": "#1e78ff"}
 
 
-def write_report(
-    file: str | os.PathLike[str], evaluation: "FindingEvaluation", found: Sequence[Scene], truth: Sequence[Scene]
-) -> None:
-    judged = []
-    for considered, true in zip(found, truth, strict=True):
-        scene = replace(
-            considered, things=tuple(t for t in considered.things if t.confidence >= DEFAULT_MIN_CONFIDENCE)
-        )
-        boxes: dict[str, list[Box]] = {kind: [] for kind in _COLOURS}
-        for thing, is_right in zip(scene.things, are_right(scene, true), strict=True):
-            boxes["right" if is_right else "wrong"].append(thing.box)
-        boxes["missed"] = [
-            t.box for t, is_found in zip(true.things, are_right(true, scene), strict=True) if not is_found
-        ]
-        judged.append((scene, boxes))
-    judged.sort(key=lambda pair: -len(pair[1]["wrong"]) - len(pair[1]["missed"]))
-    worst = [(scene.path, boxes, _drawn(scene, boxes)) for scene, boxes in judged[:_PHOTOS]]
+def write_report(file: str | os.PathLike[str], evaluation: FindingEvaluation, photos: Sequence[Matches]) -> None:
+    marked = [(photo.scene, _outcomes(photo)) for photo in photos]
+    marked.sort(key=lambda pair: -len(pair[1]["wrong"]) - len(pair[1]["missed"]))
+    worst = [(scene.path, boxes, _drawn(scene, boxes)) for scene, boxes in marked[:_PHOTOS]]
     write_page(file, "finding_evaluation.html", evaluation=evaluation, worst=worst, colours=_COLOURS)
+
+
+def _outcomes(photo: Matches) -> dict[str, list[Box]]:
+    answer = zip(photo.scene.things, photo.taken[:, 0], photo.counted[:, 0], strict=True)
+    found = [(one.box, true) for one, true, counts in answer if counts and one.confidence >= DEFAULT_MIN_CONFIDENCE]
+    taken = {true for _, true in found}
+    return {
+        "right": [box for box, true in found if true >= 0],
+        "wrong": [box for box, true in found if true < 0],
+        "missed": [box for number, (_, box) in enumerate(photo.true) if number not in taken],
+    }
 
 
 def _drawn(scene: Scene, boxes: dict[str, list[Box]]) -> str | None:

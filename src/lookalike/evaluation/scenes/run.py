@@ -3,7 +3,6 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -11,39 +10,17 @@ from lookalike.collection.enrolment import Progress
 from lookalike.core.text import counted
 from lookalike.datasets.records import AnnotatedPhoto
 from lookalike.errors import InputError, PictureError
+from lookalike.evaluation.scenes.records import FindingEvaluation, FindingResult, Score
 from lookalike.evaluation.scenes.report import write_report
-from lookalike.evaluation.scenes.scoring import Score, Tally
-from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene, Thing
+from lookalike.evaluation.scenes.scoring import Matches, match, scores
+from lookalike.finding import DEFAULT_MIN_CONFIDENCE
 from lookalike.gallery import Gallery
 from lookalike.images import Region
 from lookalike.models import Model
 
-_CONSIDERED = 0.01
-_CONFIDENCES = np.arange(5, 95, 5) / 100
+_LOWEST_CONFIDENCE = 0.01  # average precision needs the unsure finds too
+_CONFIDENCES = [percent / 100 for percent in range(5, 95, 5)]
 _FEW_THINGS = 50
-
-
-@dataclass(frozen=True)
-class FindingResult:
-    shots: int | None
-    """Examples a label, or None for a gallery as it was given."""
-    mean: Score
-    """Over the labels and the episodes, at the default least confidence."""
-    by_label: dict[str, Score]
-    best_min_confidence: float
-    """The one with the highest mean F1 on these photos."""
-    best_f1: float
-
-
-@dataclass(frozen=True)
-class FindingEvaluation:
-    photos: int
-    things: dict[str, int]
-    """How many of each scored label the searched photos hold."""
-    results: tuple[FindingResult, ...]
-    verdict: str
-    notes: tuple[str, ...]
-    errors: tuple[str, ...]
 
 
 def evaluate_finding(
@@ -74,40 +51,39 @@ def evaluate_finding(
     if min(*shots, episodes, max_pictures) < 1 or seed < 0:
         raise InputError("Shots, episodes and the most pictures must be at least 1, and the seed at least 0.")
     rng = np.random.default_rng(seed)
-    tested, galleries = _task(photos, examples, shots, episodes, max_pictures, model, rng)
+    tested, galleries = _split(photos, examples, shots, episodes, max_pictures, model, rng)
     every = [gallery for group in galleries.values() for gallery in group]
     taught = set.intersection(*({*gallery.labels()} for gallery in every))
 
-    def search(photo: AnnotatedPhoto) -> list[Scene] | PictureError:
+    def search(photo: AnnotatedPhoto) -> list[Matches] | PictureError:
         try:  # one gallery after another, so that they share the photo's boxes
-            return [gallery.find(photo.path, min_confidence=_CONSIDERED) for gallery in every]
+            return [match(gallery.find(photo.path, min_confidence=_LOWEST_CONFIDENCE), photo) for gallery in every]
         except PictureError as error:
             return error
 
-    found, truth, errors = [], [], []
-    for done, (photo, outcome) in enumerate(zip(tested, every[0].model.map(search, tested), strict=True), 1):
+    searched, errors = [], []
+    for done, outcome in enumerate(every[0].model.map(search, tested), 1):
         if isinstance(outcome, PictureError):
             errors.append(str(outcome))
         else:
-            found.append(outcome)
-            truth.append(replace(outcome[0], things=tuple(Thing(label, box, 1.0) for label, box in photo.boxes)))
+            searched.append(outcome)
         if progress:
             progress(done, len(tested))
-    shown = Counter(thing.label for scene in truth for thing in scene.things)
+    shown = Counter(label for matches in searched for label, _ in matches[0].true)
     if not (things := {label: shown[label] for label in sorted(taught) if shown[label]}):
         raise InputError(
             errors[0] if errors else "No label has both an example and a box in the searched photos. Check their names."
         )
-    tallies = (Tally(scenes, truth, list(things)) for scenes in zip(*found, strict=True))
-    results = tuple(_result(count, [next(tallies) for _ in group]) for count, group in galleries.items())
-    notes = _notes(results[0], shown, things)
-    evaluation = FindingEvaluation(len(truth), things, results, _verdict(results[0], len(truth)), notes, tuple(errors))
+    by_gallery = zip(*searched, strict=True)
+    results = tuple(_result(count, [next(by_gallery) for _ in own], list(things)) for count, own in galleries.items())
+    verdict, notes = _verdict(results[0], len(searched)), _notes(results[0], shown, things)
+    evaluation = FindingEvaluation(len(searched), things, results, verdict, notes, tuple(errors))
     if report:
-        write_report(report, evaluation, [scenes[0] for scenes in found], truth)
+        write_report(report, evaluation, [matches[0] for matches in searched])
     return evaluation
 
 
-def _task(
+def _split(
     photos: Sequence[AnnotatedPhoto],
     examples: Gallery | Sequence[AnnotatedPhoto] | None,
     shots: Sequence[int],
@@ -137,12 +113,12 @@ def _task(
 
 
 def _gallery(photos: Sequence[AnnotatedPhoto], shots: int, model: Model, rng: np.random.Generator) -> Gallery:
-    """A label's boxes come from different photos, as far as there are enough."""
+    """A label's boxes come from different photos, as far as there are enough. Difficult ones come last."""
     ranked = defaultdict(list)
     for photo in (photos[index] for index in rng.permutation(len(photos))):
         taken = Counter[str]()
         for label, box in (photo.boxes[index] for index in rng.permutation(len(photo.boxes))):
-            ranked[label].append((taken[label], Region(photo.path, box)))
+            ranked[label].append((((label, box) in photo.difficult, taken[label]), Region(photo.path, box)))
             taken[label] += 1
     chosen = [(label, r) for label, own in ranked.items() for _, r in sorted(own, key=lambda pair: pair[0])[:shots]]
     gallery = Gallery(model=model)
@@ -150,14 +126,11 @@ def _gallery(photos: Sequence[AnnotatedPhoto], shots: int, model: Model, rng: np
     return gallery
 
 
-def _result(shots: int | None, tallies: Sequence[Tally]) -> FindingResult:
-    def table(min_confidence: float) -> np.ndarray:
-        return np.mean([[astuple(score) for score in t.scores(min_confidence).values()] for t in tallies], 0)
-
-    rows = table(DEFAULT_MIN_CONFIDENCE)
-    by_label = {label: Score(*row) for label, row in zip(tallies[0].scores(1), rows.round(4).tolist(), strict=True)}
-    f1, best = max((Score(*table(least).mean(0)).f1, least) for least in _CONFIDENCES)
-    return FindingResult(shots, Score(*rows.mean(0).round(4).tolist()), by_label, float(best), round(float(f1), 4))
+def _result(shots: int | None, episodes: Sequence[Sequence[Matches]], labels: Sequence[str]) -> FindingResult:
+    default, *others = np.mean([scores(one, labels, [DEFAULT_MIN_CONFIDENCE, *_CONFIDENCES]) for one in episodes], 0)
+    by_label = {label: Score(*row) for label, row in zip(labels, default.round(4).tolist(), strict=True)}
+    f1, best = max((Score(*table.mean(0)).f1, least) for table, least in zip(others, _CONFIDENCES, strict=True))
+    return FindingResult(shots, Score(*default.mean(0).round(4).tolist()), by_label, best, round(float(f1), 4))
 
 
 def _verdict(result: FindingResult, photos: int) -> str:

@@ -1,98 +1,81 @@
-"""Average precision as COCO defines it, and the errors of the answer that users get."""
+"""Match found things with true ones as COCO does, and score them."""
 
-import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lookalike.datasets.records import AnnotatedPhoto
 from lookalike.finding import Scene
-from lookalike.finding.boxes import overlaps
-from lookalike.finding.exports import coco_document
+from lookalike.finding.boxes import areas, overlaps, shared_areas
+from lookalike.images import Box
 
-logger = logging.getLogger(__name__)
-
-_LEAST_OVERLAP = 0.5
+_OVERLAPS = np.linspace(0.5, 0.95, 10)
+_RECALLS = np.linspace(0, 1, 101)
 
 
 @dataclass(frozen=True)
-class Score:
-    """Shares from 0 to 1. All but the first two are of the answer at one least confidence."""
+class Matches:
+    """One photo's found things, matched at each overlap from 0.5 to 0.95."""
 
-    ap50: float
-    """Average precision, where a box counts at an intersection over union of 0.5."""
-    ap: float
-    """Its mean over 0.5 to 0.95, which is COCO's headline figure."""
-    precision: float
-    recall: float
-    f1: float
-    count_error: float
-    """How far each photo's count is off, summed, as a share of the things. It can pass 1."""
+    scene: Scene
+    true: list[tuple[str, Box]]
+    """The things that should be found."""
+    taken: NDArray[np.intp]
+    """`[things, overlaps]`: which of `true` each one is, or -1."""
+    counted: NDArray[np.bool_]
+    """False for a find that matches only a crowd or a difficult thing."""
 
 
-def are_right(found: Scene, truth: Scene) -> NDArray[np.bool_]:
-    """Whether each found thing, the surest first, is a true one of its label that is not yet taken."""
-    is_right = np.zeros(len(found.things), bool)
-    if found.things and truth.things:
-        fits = overlaps(*(np.array([thing.box for thing in scene.things], float) for scene in (found, truth)))
-        fits *= np.equal.outer(*(np.array([thing.label for thing in s.things], object) for s in (found, truth)))
-        for index, row in enumerate(fits):
-            if row.max() >= _LEAST_OVERLAP:
-                is_right[index], fits[:, row.argmax()] = True, 0
-    return is_right
+def match(scene: Scene, photo: AnnotatedPhoto) -> Matches:
+    """Each found thing, the surest first, takes the true one of its label that fits best and is still free."""
+    found = np.array([thing.box for thing in scene.things], float).reshape(-1, 4)
+    labels = np.array([thing.label for thing in scene.things], object)[:, None]
+
+    def fits(boxes: Sequence[tuple[str | None, Box]], *, within: bool = False) -> NDArray[np.float64]:
+        edges = np.array([box for _, box in boxes], float).reshape(-1, 4)
+        names = np.array([label for label, _ in boxes], object)
+        shares = shared_areas(found, edges) / areas(found)[:, None] if within else overlaps(found, edges)
+        return shares * ((labels == names) | ~names.astype(bool))
+
+    true = [box for box in photo.boxes if box not in photo.difficult]
+    taken, is_free = np.full((len(found), len(_OVERLAPS)), -1), np.ones((len(_OVERLAPS), len(true)), bool)
+    for index, fit in enumerate(fits(true)):
+        if fit.max(initial=0) >= _OVERLAPS[0]:
+            is_close = (fit * is_free).max(1) >= _OVERLAPS
+            taken[index, is_close] = (fit * is_free).argmax(1)[is_close]
+            is_free[is_close, taken[index, is_close]] = False
+    excuse = np.hstack([fits(photo.difficult), fits(photo.crowds, within=True)]).max(1, initial=0)
+    return Matches(scene, true, taken, (taken >= 0) | (excuse[:, None] < _OVERLAPS))
 
 
-class Tally:
-    """Everything that was considered in some photos, beside the truth.
-
-    Args:
-        found: A scene for each photo, down to a low confidence.
-        truth: Its true things.
-        labels: Those to score. Each has a true thing.
-    """
-
-    def __init__(self, found: Sequence[Scene], truth: Sequence[Scene], labels: Sequence[str]) -> None:
-        self._labels = labels
-        numbers = {label: number for number, label in enumerate(labels)}
-        rows = [
-            (photo, numbers[thing.label], thing.confidence, is_right)
-            for photo, (scene, true) in enumerate(zip(found, truth, strict=True))
-            for thing, is_right in zip(scene.things, are_right(scene, true), strict=True)
-            if thing.label in numbers
-        ]
-        self._rows = np.array(rows, float).reshape(-1, 4)
-        self._true_counts = np.array([[scene.counts.get(label, 0) for label in labels] for scene in truth])
-        self._precisions = _coco_precisions(found, truth, labels)
-
-    def scores(self, min_confidence: float) -> dict[str, Score]:
-        photo, label, _, is_right = self._rows[self._rows[:, 2] >= min_confidence].T
-        counts = np.zeros_like(self._true_counts)
-        np.add.at(counts, (photo.astype(int), label.astype(int)), 1)
-        right = np.bincount(label.astype(int), is_right, len(self._labels))
-        found, true = counts.sum(0), self._true_counts.sum(0)
-        columns = (
-            self._precisions[0],
-            self._precisions.mean(0),
-            right / found.clip(1),
-            right / true,
-            2 * right / (found + true),
-            abs(counts - self._true_counts).sum(0) / true,
-        )
-        return {name: Score(*row) for name, row in zip(self._labels, np.transpose(columns).tolist(), strict=True)}
+def scores(photos: Sequence[Matches], labels: Sequence[str], min_confidences: Sequence[float]) -> NDArray[np.float64]:
+    """`[min_confidences, labels, fields of Score]`. Each label must have a true thing."""
+    things = [(number, thing) for number, photo in enumerate(photos) for thing in photo.scene.things]
+    places, names = np.array([number for number, _ in things], int), np.array([t.label for _, t in things], object)
+    confidences = np.array([thing.confidence for _, thing in things])
+    is_right, counted = np.vstack([p.taken >= 0 for p in photos]), np.vstack([p.counted for p in photos])
+    true_counts = [Counter(label for label, _ in photo.true) for photo in photos]
+    surest_first, table = np.argsort(-confidences, kind="stable"), []
+    for label in labels:
+        own, true = surest_first[names[surest_first] == label], np.array([counts[label] for counts in true_counts])
+        aps = [_average_precision(is_right[own, n][counted[own, n]], true.sum()) for n in range(len(_OVERLAPS))]
+        for least in min_confidences:
+            kept = own[counted[own, 0] & (confidences[own] >= least)]
+            right, off = is_right[kept, 0].sum(), abs(np.bincount(places[kept], minlength=len(photos)) - true).sum()
+            shares = right / max(len(kept), 1), right / true.sum(), 2 * right / (len(kept) + true.sum())
+            table.append([aps[0], np.mean(aps), *shares, off / true.sum()])
+    return np.array(table).reshape(len(labels), len(min_confidences), -1).swapaxes(0, 1)
 
 
-def _coco_precisions(found: Sequence[Scene], truth: Sequence[Scene], labels: Sequence[str]) -> NDArray[np.float64]:
-    """`[10 overlaps, labels]`."""
-    from faster_coco_eval import COCO, COCOeval_faster
+def _average_precision(is_right: NDArray[np.bool_], true: int) -> float:
+    """Of finds that come surest first. Unlike scikit-learn's own, COCO's is the best precision at 101 recalls."""
+    from sklearn.metrics import precision_recall_curve
 
-    every_label = list(dict.fromkeys([*labels, *(label for scene in (*found, *truth) for label in scene.counts)]))
-    true = COCO(coco_document(truth, every_label))
-    results = true.loadRes(coco_document(found, every_label)["annotations"])
-    evaluation = COCOeval_faster(true, results, "bbox", print_function=logger.debug)
-    evaluation.params.catIds = list(range(1, len(labels) + 1))
-    evaluation.params.areaRng, evaluation.params.areaRngLbl = [[0, 1e18]], ["all"]
-    evaluation.params.maxDets = [max(1, *(len(scene.things) for scene in found))]  # COCO's 100 would cut a shelf short
-    evaluation.evaluate()
-    evaluation.accumulate()
-    return np.asarray(evaluation.eval["precision"])[..., 0, 0].mean(1)
+    if not is_right.any():
+        return 0
+    precision, share_of_found, _ = precision_recall_curve(is_right, -np.arange(len(is_right)))
+    recall = (share_of_found[:-1] * is_right.sum()).round() / true
+    return float(np.where(recall >= _RECALLS[:, None], precision[:-1], 0).max(1).mean())
