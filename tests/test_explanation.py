@@ -78,16 +78,19 @@ def test_an_example_without_a_picture_is_named(model, demo):
         explain(demo / "new/key.jpg", gallery)
 
 
-def test_the_command_writes_a_picture_and_replaces_only_its_own(cli, demo, tmp_path):
-    out, arguments = tmp_path / "why.png", ("explain", demo / "examples", demo / "new/key.jpg", "--out")
-    (row,) = cli(*arguments, out, "--json").rows
+def test_the_command_writes_a_picture_and_replaces_only_its_own(run, demo, tmp_path):
+    out, arguments = (
+        tmp_path / "why.png",
+        ("explain", demo / "examples", demo / "new/key.jpg", "--model", "dinov2-small", "--out"),
+    )
+    (row,) = run(*arguments, out, "--json").rows
     assert row["example"]["label"] == "key"
     assert np.max(row["heat"]) > 0.7
     first = out.read_bytes()
-    cli(*arguments, out, "--box", "0,0,160,320")
+    run(*arguments, out, "--box", "0,0,160,320")
     assert Image.open(out).size == (1032, 1032)
     assert out.read_bytes() != first
 
     draw_part("nut", 0).save(out)
-    assert "did not write it" in cli(*arguments, out, status=2).stderr
+    assert "did not write it" in run(*arguments, out, status=2).stderr
     assert Image.open(out).size == (320, 320)

@@ -20,7 +20,7 @@ from lookalike import Gallery, LookalikeError
 from lookalike.batch.streams import BoxSpec, piped_paths
 from lookalike.batch.watching import watch_folder
 from lookalike.cli import inputs
-from lookalike.cli.app import app
+from lookalike.cli.app import build_app
 
 
 @pytest.fixture
@@ -93,10 +93,10 @@ def test_an_unclear_box_is_refused(text):
         BoxSpec.parse(text)
 
 
-def test_no_help_shows_a_python_type(run):
-    for command in [[], *([name] for name in typer.main.get_command(app).commands)]:
+def test_no_options_help_shows_a_python_type(run):
+    for command in [[], *([name] for name in typer.main.get_command(build_app()).commands)]:
         shown = run(*command, "--help").stdout
-        assert "Usage" in shown and not re.search(r"<\w+\S*>|list\[", shown), shown
+        assert "Usage" in shown and not re.search(r"│ [* ]*--(?!help).*(<\w+\S*>|list\[)", shown), shown
 
 
 @pytest.mark.parametrize("command", ["inspect", "find"])

@@ -8,7 +8,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from lookalike.batch.journal import undo
-from lookalike.cli.app import app
+from lookalike.cli.app import build_app
 from lookalike.duplicates import move_copies
 from lookalike.errors import InputError
 
@@ -28,7 +28,7 @@ def pictures_in(folder):
 
 def test_the_command_moves_the_copies_and_undo_brings_them_back(album, monkeypatch, listed):
     def run(*arguments):
-        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        result = CliRunner().invoke(build_app(), arguments, catch_exceptions=False)
         assert result.exit_code == 0
         return result
 

@@ -16,7 +16,7 @@ from safetensors.numpy import load_file, save_file
 from typer.testing import CliRunner
 
 from lookalike import Gallery, Model
-from lookalike.cli.app import app
+from lookalike.cli.app import build_app
 from lookalike.errors import GalleryError, InputError, ModelError
 from lookalike.models.catalogue import PRETRAINED
 from lookalike.models.dinov2 import Recipe, download_weights
@@ -84,7 +84,7 @@ def test_the_command_reports_its_check_and_what_it_left_out(cells, tmp_path, cap
             shutil.copy(files[0], pool)
     arguments = [tmp_path / "cells.db", "--out", tmp_path / "model", "--unlabelled", pool]
     options = "--tune head --augment 0 --steps 3 --json"
-    done = CliRunner().invoke(app, ["finetune", *map(str, arguments), *options.split()], catch_exceptions=False)
+    done = CliRunner().invoke(build_app(), ["finetune", *map(str, arguments), *options.split()], catch_exceptions=False)
     row = json.loads(done.stdout)
     assert (done.exit_code, row["labels"], row["examples"], row["unlabelled"], row["steps"]) == (1, 3, 9, 3, 6)
     assert "broken.jpg" in done.stderr and "broken.jpg" in row["errors"][0]

@@ -13,7 +13,7 @@ import pytest
 import typer.main
 
 from lookalike import Gallery
-from lookalike.cli.app import app
+from lookalike.cli.app import build_app
 from lookalike.server.app import create_app
 from lookalike.server.settings import Settings
 
@@ -25,7 +25,7 @@ ROUTES = LINES - COMMANDS - NAMES
 
 def test_every_command_and_flag():
     offered = set()
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in typer.main.get_command(build_app()).commands.items():
         flags = [flag for parameter in command.params for flag in (*parameter.opts, *parameter.secondary_opts)]
         offered |= {f"$ {name}", *(f"$ {name} {flag}" for flag in flags)}
     assert COMMANDS and COMMANDS - offered == set()

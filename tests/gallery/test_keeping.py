@@ -10,7 +10,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from lookalike import Gallery, Inspector, Region
-from lookalike.cli.app import app
+from lookalike.cli.app import build_app
 from lookalike.collection.removal import put_back, take_out
 from lookalike.collection.stores import open_store, read_photos
 from lookalike.errors import GalleryError, InputError, NotFoundError, PictureError
@@ -34,7 +34,7 @@ AWKWARD = [
 
 
 def run(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.stdout
 

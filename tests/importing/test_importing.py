@@ -16,7 +16,7 @@ from torch import nn
 from typer.testing import CliRunner
 
 from lookalike import Gallery, Model
-from lookalike.cli.app import app
+from lookalike.cli.app import build_app
 from lookalike.core.arrays import unit
 from lookalike.errors import InputError, ModelError
 from lookalike.explanation import explain
@@ -108,9 +108,9 @@ WITHOUT_PYTORCH = """
 import json, sys
 sys.modules["torch"] = sys.modules["transformers"] = None
 from typer.testing import CliRunner
-from lookalike.cli.app import app
+from lookalike.cli.app import build_app
 for command in sys.argv[1:]:
-    done = CliRunner().invoke(app, command.split())
+    done = CliRunner().invoke(build_app(), command.split())
     print(json.dumps([done.exit_code, done.stdout, str(done.exception)]))
 """
 
@@ -236,7 +236,7 @@ def test_the_command_works_without_pictures_and_says_what_that_costs(few, tmp_pa
     linear_graph(tmp_path / "theirs.onnx", ["N", 3, 12, 8])
     paths = ["import-model", str(tmp_path / "theirs.onnx"), "--out", str(tmp_path / "model")]
     options = "--size 12x8 --mean 1,2,3 --deviation 4 --output flat --json"
-    done = CliRunner().invoke(app, paths + options.split(), catch_exceptions=False)
+    done = CliRunner().invoke(build_app(), paths + options.split(), catch_exceptions=False)
     assert json.loads(done.stdout)["dimension"] == 288
     assert "--pictures" in caplog.text
     with pytest.raises(InputError, match="a model folder already"):

@@ -86,7 +86,7 @@ def test_a_cached_model_needs_neither_the_network_nor_heavy_imports(model, files
 
 def test_a_command_imports_no_other_job():
     script = (
-        "import sys, typer, lookalike.cli.app as cli; typer.main.get_command(cli.app).commands['recognize'];"
+        "import sys, lookalike.cli.app as cli; cli.build_app('recognize');"
         "print(*{f'lookalike.{job}' for job in ('train', 'inspection', 'evaluation', 'duplicates')} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

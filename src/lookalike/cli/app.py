@@ -6,14 +6,13 @@ import io
 import logging
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperCommand, TyperGroup
 
 from lookalike import __version__
 from lookalike.cli.output import FAILED, StderrHandler, say
+from lookalike.cli.parameters import as_command
 from lookalike.errors import LookalikeError
 
 # By the user's job, each with a line that fits a terminal of 80 columns. A command's own help is its docstring.
@@ -59,68 +58,28 @@ _COMMANDS: dict[str, dict[str, str]] = {
     },
 }
 
-_PLAIN_TYPES = {"str": "TEXT", "int": "N", "float": "NUMBER", "Path": "PATH"}
 
-
-class _PlainHelp:
-    """Keeps Python's types, such as <bool> and <list[Path]>, out of the help."""
-
-    def get_params(self, ctx: Any) -> list[Any]:
-        parameters = super().get_params(ctx)  # type: ignore[misc]
-        for parameter in parameters:
-            if parameter.param_type_name == "argument" or parameter.is_flag:
-                parameter.display_type_rich = lambda ctx: None
-            elif parameter.metavar is None:
-                kind = parameter.display_type(ctx).strip("<>").removeprefix("list[").removesuffix("]")
-                parameter.metavar = _PLAIN_TYPES.get(kind, kind)  # or the choices
-        return parameters
-
-
-class _Command(_PlainHelp, TyperCommand):
-    pass
-
-
-class _LazyCommands(Mapping[str, Any]):
-    """Imports a command only when it is run or listed, so that start-up does not grow with their number."""
-
-    def __init__(self) -> None:
-        self._entries = {
-            function.partition(".")[2].rstrip("_").replace("_", "-"): (*function.split("."), panel, line)
-            for panel, lines in _COMMANDS.items()
-            for function, line in lines.items()
-        }
-
-    def __getitem__(self, name: str) -> Any:
-        module, function, panel, line = self._entries[name]
-        alone = typer.Typer(add_completion=False)
-        register = alone.command(name, cls=_Command, rich_help_panel=panel, short_help=line)
-        register(getattr(importlib.import_module(f"lookalike.cli.{module}"), function))
-        return typer.main.get_command(alone)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._entries)
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-
-class _Group(_PlainHelp, TyperGroup):
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        self.commands = _LazyCommands()  # type: ignore[assignment]
-
-    def list_commands(self, ctx: Any) -> list[str]:
-        return list(self.commands)
-
-
-app = typer.Typer(
-    cls=_Group,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Exit status: 0 done; 1 some pictures were left out; 2 could not run; 3 --check failed; 130 Ctrl-C.",
-)
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """If `wanted` names a command, only that one is imported, so that start-up does not grow with their number."""
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        epilog="Exit status: 0 done; 1 some pictures were left out; 2 could not run; 3 --check failed; 130 Ctrl-C.",
+    )
+    entries = {
+        place.partition(".")[2].rstrip("_").replace("_", "-"): (place, panel, line)
+        for panel, lines in _COMMANDS.items()
+        for place, line in lines.items()
+    }
+    for name in [wanted] if wanted in entries else entries:
+        place, panel, line = entries[name]
+        module, function = place.split(".")
+        command = getattr(importlib.import_module(f"lookalike.cli.{module}"), function)
+        app.command(name, rich_help_panel=panel, short_help=line)(as_command(command))
+    return app
 
 
 def _show_version(is_asked: bool) -> None:
@@ -129,10 +88,9 @@ def _show_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+        bool, typer.Option("--version", metavar="", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """Recognise a new kind of thing from one picture, and say "unknown" when it has not been seen.
@@ -152,7 +110,7 @@ def main() -> None:
     logger.handlers = [StderrHandler()]
     logger.propagate = False
     try:
-        app(prog_name="lookalike")
+        build_app(*sys.argv[1:2])(prog_name="lookalike")
     except (LookalikeError, OSError) as error:
         say(str(error), kind="error")
         sys.exit(FAILED)

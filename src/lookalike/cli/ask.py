@@ -1,16 +1,14 @@
 """Commands that ask a gallery something, and never change it."""
 
 import functools
-from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lookalike.batch.streams import Input
 from lookalike.cli import inputs, options
-from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, say
+from lookalike.cli.output import Line, Rows, exit_status
 from lookalike.core.text import chance
 from lookalike.datasets.lists import detail_heading
 from lookalike.errors import InputError
@@ -26,7 +24,7 @@ _ADAPTED = "The threshold is rough. For a firm one, give `lookalike calibrate --
 
 def recognize(
     examples: options.ExamplesArgument,
-    paths: inputs.PathsArgument = None,
+    run: inputs.Run,
     top: Annotated[int, typer.Option(min=1, help="How many candidates JSON and the report give.")] = 3,
     false_accept_rate: options.RateOption = None,
     closed_set: Annotated[
@@ -38,15 +36,6 @@ def recognize(
     ] = False,
     check: Annotated[bool, typer.Option("--check", help="Exit with 3 if any picture is unknown.")] = False,
     box: options.BoxesOption = None,
-    every: inputs.EveryOption = "1s",
-    watch: inputs.WatchOption = None,
-    report: options.ReportOption = None,
-    overwrite: options.OverwriteOption = False,
-    as_json: options.JsonOption = False,
-    as_csv: options.CsvOption = False,
-    model: options.ModelOption = None,
-    device: options.DeviceOption = "cpu",
-    scheduler: options.SchedulerOption = None,
 ) -> None:
     """Give each picture a label or "unknown", a confidence, and its closest example.
 
@@ -56,51 +45,29 @@ def recognize(
       lookalike recognize parts.db new/ --false-accept-rate 0.01 --report sheet.html
       lookalike recognize parts.db --watch camera/ --json
     """
-    if adapt and (watch or scheduler):
+    if adapt and (run.watch or run.scheduler):
         raise InputError(
             "--adapt needs all the pictures at once, so it goes with neither --watch nor --scheduler. "
             "Give some of them to `lookalike calibrate --unlabelled` first."
         )
-    run = inputs.Run(
-        paths,
-        _RECOGNITION_COLUMNS,
-        boxes=box,
-        every=every,
-        watch=watch,
-        report=report,
-        as_json=as_json,
-        as_csv=as_csv,
-        scheduler=scheduler,
-        device=device,
-    )
-    gallery, has_faults = options.open_examples(examples, model, run.local_device)
-    run.follow(examples, lambda: options.report_faults(gallery.sync(examples, skip_errors=True)))
-    threshold, headings = gallery.threshold(false_accept_rate), _detail_headings(gallery)
-    run.add_columns(headings)
+    run.prepare(_RECOGNITION_COLUMNS, box)
+    gallery = run.open(examples, options.open_examples)
+    threshold = gallery.threshold(false_accept_rate)
+    run.rows.add_columns(_detail_headings(gallery))
     ask = functools.partial(
         Gallery.recognize_each, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set, adapt=adapt
     )
-    sheet, uris, tally = recognition_sheet(), example_uris(gallery.picture), Counter[str]()
+    sheet, uris = recognition_sheet(), example_uris(gallery.picture)
     for item, result in run.answers(gallery, ask, "Recognising", together=adapt):
-        tally["unknown" if result.label is None else "recognised"] += 1
-        _print_recognition(run, item, result)
-        if report:
+        run.print(item, "recognised" if result.label else "unknown", asdict(result), _line(result))
+        if run.report:
             sheet.add(functools.partial(recognition_card, result, item.name(), item.image, uris))
-    summary = run.summary(tally)
     # The gallery's own note would advise the very step that --adapt has taken.
-    note = (_ADAPTED if adapt else threshold.note) if threshold.rough and not closed_set else None
-    say(summary + ".")
-    if note:
-        say(note, kind="note")
-    if report:
-        sheet.write(report, summary + ".", notes=[note] if note else [], errors=run.errors)
-    if has_faults or run.unreadable:
-        raise typer.Exit(PARTLY_DONE)
-    if check and tally["unknown"]:
-        raise typer.Exit(CHECK_FAILED)
+    notes = [_ADAPTED if adapt else threshold.note] if threshold.rough and not closed_set else []
+    run.finish(sheet, notes=notes, check_failed=check and "unknown" in run.rows.tally)
 
 
-def _print_recognition(run: inputs.Run, item: Input, result: Recognition) -> None:
+def _line(result: Recognition) -> Line:
     best = result.candidates[0]
     shown = {
         "label": result.label or (f"(unknown; perhaps {result.perhaps})" if result.perhaps else "(unknown)"),
@@ -109,8 +76,7 @@ def _print_recognition(run: inputs.Run, item: Input, result: Recognition) -> Non
         "closest_example": _short_name(best.example),
     }
     flat = {"best_candidate": best.label, "closest_example": best.example.path}
-    flat |= _detail_cells(best) if result.label else {}
-    run.print(item, asdict(result), flat=flat, shown=shown)
+    return Line(flat | (_detail_cells(best) if result.label else {}), shown)
 
 
 def _detail_headings(gallery: Gallery) -> list[str]:
@@ -149,7 +115,6 @@ def search(
         for part, matches in found:
             asked = part.box if isinstance(part, Region) else None
             for match in matches:
-                flat = _detail_cells(match) | asdict(match.example) | {"box": asked and ",".join(map(str, asked))}
+                flat = _detail_cells(match) | asdict(match.example) | {"box": asked}
                 rows.add(asdict(match) | ({"box": asked} if asked else {}), flat=flat)
-    if has_faults:
-        raise typer.Exit(PARTLY_DONE)
+    exit_status(partly_done=has_faults)

@@ -7,7 +7,7 @@ from typing import Annotated, cast
 import typer
 
 from lookalike.cli import options
-from lookalike.cli.output import Rows, progress_bar
+from lookalike.cli.output import print_json, progress_bar
 from lookalike.tasks.recognition.judge import LabelsAre
 
 
@@ -62,6 +62,6 @@ def calibrate(
             progress=progress,
         )
     if as_json:
-        Rows([], as_json=True, as_csv=False).add(asdict(threshold))
+        print_json(asdict(threshold))
     else:
         print(threshold.note)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from lookalike.cli import options
-from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
+from lookalike.cli.output import exit_status, print_json, progress_bar, say
 
 
 def embed(
@@ -31,8 +31,7 @@ def embed(
     for error in written.errors:
         say(error, kind="error")
     if as_json:
-        Rows([], as_json=True, as_csv=False).add(asdict(written))
+        print_json(asdict(written))
     else:
         print(f"{written.added:,} added, {written.unchanged:,} unchanged.")
-    if written.errors:
-        raise typer.Exit(PARTLY_DONE)
+    exit_status(partly_done=bool(written.errors))

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from lookalike.cli import options
-from lookalike.cli.output import PARTLY_DONE, Rows, say
+from lookalike.cli.output import exit_status, print_json, say
 from lookalike.errors import InputError
 from lookalike.files import check_writable, write_file
 
@@ -49,8 +49,6 @@ def explain(
     result.render().save(content := io.BytesIO(), "PNG", pnginfo=signed)
     write_file(out, content.getvalue(), signature=_SIGNATURE.encode())
     if as_json:
-        record = {"path": str(picture), "example": asdict(result.example), **result.grids()}
-        Rows([], as_json=True, as_csv=False).add(record)
+        print_json({"path": picture, "example": asdict(result.example), **result.grids()})
     say(f'Wrote {out}: the picture on the left, and the closest example of "{result.example.label}" on the right.')
-    if has_faults:
-        raise typer.Exit(PARTLY_DONE)
+    exit_status(partly_done=has_faults)

@@ -8,9 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from lookalike.batch.streams import Input
 from lookalike.cli import inputs, options
-from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, say
+from lookalike.cli.output import Line, Rows, say
 from lookalike.core.text import counted
 from lookalike.errors import InputError
 from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene
@@ -26,7 +25,7 @@ def _folder_option(name: str, text: str) -> Any:
 
 def find(
     examples: options.ExamplesArgument,
-    paths: inputs.PathsArgument = None,
+    run: inputs.Run,
     min_confidence: Annotated[
         float, typer.Option(metavar="0-1", min=0, max=1, help="Lower finds more, and more of it wrongly.")
     ] = DEFAULT_MIN_CONFIDENCE,
@@ -36,15 +35,6 @@ def find(
     coco: Annotated[Path | None, _folder_option("--coco", "A COCO data set: annotations.json and images/.")] = None,
     yolo: Annotated[Path | None, _folder_option("--yolo", "A YOLO data set: data.yaml, images/, labels/.")] = None,
     box: options.BoxesOption = None,
-    every: inputs.EveryOption = "1s",
-    watch: inputs.WatchOption = None,
-    report: options.ReportOption = None,
-    overwrite: options.OverwriteOption = False,
-    as_json: options.JsonOption = False,
-    as_csv: options.CsvOption = False,
-    model: options.ModelOption = None,
-    device: options.DeviceOption = "cpu",
-    scheduler: options.SchedulerOption = None,
 ) -> None:
     """Find and count the things in each photo that are like an example.
 
@@ -58,54 +48,28 @@ def find(
     from lookalike.finding.sheet import scene_card, scene_sheet
 
     folders = Folders(annotated, crops, coco, yolo)
-    if watch and any(folder.resolve().is_relative_to(watch.resolve()) for folder in folders.wanted):
-        raise InputError(f"Pictures written into {watch} would be searched in their turn. Write them elsewhere.")
-    run = inputs.Run(
-        paths,
-        ["path", "label", "count", "error"],
-        boxes=box,
-        every=every,
-        watch=watch,
-        report=report,
-        keep_frames=bool(folders.wanted),
-        as_json=as_json,
-        as_csv=as_csv,
-        scheduler=scheduler,
-        device=device,
-    )
-    gallery, has_faults = options.open_examples(examples, model, run.local_device)
-    run.follow(examples, lambda: options.report_faults(gallery.sync(examples, skip_errors=True)))
+    if run.watch and any(folder.resolve().is_relative_to(run.watch.resolve()) for folder in folders.wanted):
+        raise InputError(f"Pictures written into {run.watch} would be searched in their turn. Write them elsewhere.")
+    run.prepare(["path", "label", "count", "error"], box, keep_frames=bool(folders.wanted))
+    gallery = run.open(examples, options.open_examples)
     ask = functools.partial(Gallery.find_each, min_confidence=min_confidence)
-    tally, totals = Counter[str](), Counter[str]()
+    sheet, totals = scene_sheet(), Counter[str]()
     with SceneWriter(folders, gallery.labels()) as writer:
-        sheet = scene_sheet()
         for item, scene in run.answers(gallery, ask, "Finding"):
-            tally["with things" if scene.things else "with nothing"] += 1
             totals.update(scene.counts)
-            _print_scene(run, item, scene, as_json)
+            run.print(item, "with things" if scene.things else "with nothing", asdict(scene), *_lines(scene))
             if item.image is not None:
                 photo = item.image.image if isinstance(item.image, Region) else item.image
                 writer.add(scene, photo, Path(item.path).stem + ("" if item.frame is None else f"-{item.frame:06}"))
-                if report:
+                if run.report:
                     sheet.add(functools.partial(scene_card, scene, item.name(), photo, writer.labels))
-    summary = f"{run.summary(tally)}. {_totals(totals)}"
-    say(summary)
-    if report:
-        sheet.write(report, summary, errors=run.errors, key=counts_key(totals, writer.labels))
-    if has_faults or run.unreadable:
-        raise typer.Exit(PARTLY_DONE)
-    if check and tally["with nothing"]:
-        raise typer.Exit(CHECK_FAILED)
+    check_failed = check and "with nothing" in run.rows.tally
+    run.finish(sheet, totals=_totals(totals), key=counts_key(totals, writer.labels), check_failed=check_failed)
 
 
-def _print_scene(run: inputs.Run, item: Input, scene: Scene, as_json: bool) -> None:
-    if as_json:
-        run.print(item, asdict(scene))
-    elif not scene.counts:
-        run.print(item, {"count": 0}, shown={"label": "(nothing)"})
-    else:
-        for label, count in scene.counts.items():
-            run.print(item, {"label": label, "count": count})
+def _lines(scene: Scene) -> list[Line]:
+    counts = [Line({"label": label, "count": count}) for label, count in scene.counts.items()]
+    return counts or [Line({"count": 0}, {"label": "(nothing)"})]
 
 
 def _totals(totals: Counter[str]) -> str:
@@ -142,6 +106,5 @@ def exclude(
         taught = opened.counterexamples()
     with rows:
         for one in taught:
-            record = {"id": one.id, "path": one.path, "box": one.box}
-            rows.add(record, flat={"box": one.box and ",".join(map(str, one.box))})
+            rows.add({"id": one.id, "path": one.path, "box": one.box})
     say(f"The gallery holds {counted(len(taught), 'counterexample')}.")

@@ -1,4 +1,4 @@
-"""What `recognize`, `inspect` and `find` share: where their pictures come from, and a row for each."""
+"""What `recognize`, `inspect` and `find` share: their options, where their pictures come from, and how they end."""
 
 import contextlib
 import io
@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast
 
@@ -15,100 +16,81 @@ import typer
 
 from lookalike.batch.streams import BoxSpec, Input, answer_inputs, inputs_of, piped_paths
 from lookalike.batch.watching import watch_folder
-from lookalike.cli.output import Rows, progress_bar, say
+from lookalike.cli import options
+from lookalike.cli.output import Answers, Line, exit_status, progress_bar, say
 from lookalike.cluster import ClusterModel
 from lookalike.collection.collection import Collection
-from lookalike.core.text import counted
 from lookalike.errors import InputError, PictureError
 from lookalike.images import ImageSource, find_pictures, is_video
 from lookalike.images.video import Interval
 from lookalike.models.runtime import Device
 from lookalike.reports import check_writable
+from lookalike.reports.painting import Key
+from lookalike.reports.sheet import Sheet
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Collection)
 
-PathsArgument = Annotated[
-    list[Path] | None,
-    typer.Argument(metavar="PATH", help="Pictures, videos or folders of them. With -, paths from standard input."),
-]
-EveryOption = Annotated[
-    str,
-    typer.Option("--every", metavar="N|Ns", help="In a video, take every Nth frame (10), or every N seconds (0.5s)."),
-]
-WatchOption = Annotated[
-    Path | None,
-    typer.Option("--watch", metavar="FOLDER", help="Answer each file in this folder as it arrives, until Ctrl-C."),
-]
-
-_MOST_ERRORS_KEPT = 2000
 _NO_INPUT = "There are no pictures to answer. Name some, pipe their paths in, or --watch a folder."
 
 
+@dataclass(kw_only=True)
 class Run:
-    """One command's pass over its inputs. Make it first: it refuses bad arguments before any model is loaded.
+    """One command's pass over its pictures: `prepare`, `open`, a `print` for each of the `answers`, and `finish`."""
 
-    Args:
-        paths: The command's `PathsArgument`.
-        columns: Of the table and of CSV, from "path" to "error". Those for times and boxes are added when needed.
-        boxes: The command's `BoxesOption`.
-        report: Where the command will write a page. With one, each `Input` keeps its frame's pixels.
-        keep_frames: Keep them without a page too.
-        scheduler: With a Dask scheduler's address, the questions are asked on its workers.
-        device: Where the questions are asked.
-    """
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="PATH", help="Pictures, videos or folders of them. With -, paths from standard input."),
+    ] = None
+    every: Annotated[
+        str, typer.Option(metavar="N|Ns", help="In a video, take every Nth frame (10), or every N seconds (0.5s).")
+    ] = "1s"
+    watch: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Answer each file in this folder as it arrives, until Ctrl-C.")
+    ] = None
+    report: options.ReportOption = None
+    overwrite: options.OverwriteOption = False
+    as_json: options.JsonOption = False
+    as_csv: options.CsvOption = False
+    model: options.ModelOption = None
+    device: options.DeviceOption = "cpu"
+    scheduler: options.SchedulerOption = None
 
-    def __init__(
-        self,
-        paths: Sequence[Path] | None,
-        columns: Sequence[str],
-        *,
-        boxes: Sequence[str] | None = None,
-        every: str = "1s",
-        watch: Path | None = None,
-        report: Path | None = None,
-        keep_frames: bool = False,
-        as_json: bool = False,
-        as_csv: bool = False,
-        scheduler: str | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self._boxes, self._every = [BoxSpec.parse(box) for box in boxes or ()], Interval.parse(every)
-        self._watch, self._scheduler, self._device = watch, scheduler, device
-        self._keeps_frames = keep_frames or report is not None
-        named = [path for path in paths or () if str(path) != "-"]
-        self._is_piped = len(named) < len(paths or ()) or not (paths or watch or sys.stdin.isatty())
+    def prepare(self, columns: Sequence[str], boxes: Sequence[str] | None = None, *, keep_frames: bool = False) -> None:
+        """Refuse bad arguments, before any model is loaded.
+
+        Args:
+            columns: Of the table and of CSV, from "path" to "error". Those for times and boxes are added when needed.
+            boxes: The command's `BoxesOption`.
+            keep_frames: Whether each `Input` keeps its video frame's pixels, as it does anyway for a report.
+        """
+        self._boxes, self._interval = [BoxSpec.parse(box) for box in boxes or ()], Interval.parse(self.every)
+        self._keeps_frames = keep_frames or self.report is not None
+        named = [path for path in self.paths or () if str(path) != "-"]
+        self._is_piped = len(named) < len(self.paths or ()) or not (self.paths or self.watch or sys.stdin.isatty())
+        self._is_live = self._is_piped or self.watch is not None
         # Names, not paths: a million of those would take a third of a gigabyte.
         self._files = [str(file) for file in find_pictures(*named, videos=True)]
-        self._check(named)
-        if report:
-            check_writable(report)
-        added = ["time", "frame"] * (self.is_live or any(map(is_video, self._files))) + ["box"] * (len(self._boxes) > 1)
-        self._rows = Rows([*columns, *(c for c in added if c not in columns)], as_json=as_json, as_csv=as_csv)
-        self._followed: tuple[Path, Callable[[], object]] | None = None
-        self._followed_state: int | None = None
-        self.errors: list[str] = []
-        """The first messages about unreadable inputs, for a report."""
-        self.unreadable = 0
+        if self.watch and not self.watch.is_dir():
+            raise InputError(f"{self.watch} is not a folder. Make it first, or check the path.")
+        if self.watch and self._is_piped:
+            raise InputError("Choose one of --watch and paths on standard input.")
+        if not self._files and not self._is_live:
+            listed = ", ".join(map(str, named))
+            raise InputError(f"There are no pictures in {listed}. Check the path." if named else _NO_INPUT)
+        if self.report:
+            check_writable(self.report)
+        self.rows = Answers(columns, as_json=self.as_json, as_csv=self.as_csv)
+        may_have_frames = self._is_live or any(map(is_video, self._files))
+        self.rows.add_columns(["time", "frame"] * may_have_frames + ["box"] * (len(self._boxes) > 1))
 
-    @property
-    def is_live(self) -> bool:
-        """Whether inputs may still arrive while the first are answered."""
-        return self._is_piped or self._watch is not None
-
-    @property
-    def local_device(self) -> str:
-        """The device to open the examples with: on a cluster, `--device` is the workers'."""
-        return "cpu" if self._scheduler else self._device
-
-    def add_columns(self, names: Sequence[str]) -> None:
-        """Add columns that are known only once the examples are open. Call it before `answers`."""
-        self._rows.add_columns(names)
-
-    def follow(self, location: str, refresh: Callable[[], object]) -> None:
-        """If the examples are a folder and the run is live, call `refresh` whenever that folder has changed."""
-        if self.is_live and Path(location).is_dir():
-            self._followed, self._followed_state = (Path(location), refresh), _folder_state(Path(location))
+    def open(self, location: str, opener: Callable[[str, str | None, str], tuple[C, bool]]) -> C:
+        """Open the examples with a function such as `options.open_examples`. A live run follows a folder of them."""
+        # On a cluster, --device is the workers'.
+        examples, self.has_faults = opener(location, self.model, "cpu" if self.scheduler else self.device)
+        self._followed = Path(location) if self._is_live and Path(location).is_dir() else None
+        self._followed_state = self._followed and _folder_state(self._followed)
+        return examples
 
     def answers(
         self,
@@ -129,55 +111,42 @@ class Run:
         """
         done, last = 0, None
         with contextlib.ExitStack() as stack:
-            asking = ask
-            if self._scheduler:
-                cluster = ClusterModel(self._scheduler, examples.model.reference, device=cast(Device, self._device))
-                asking = stack.enter_context(cluster).asking(ask)
-            stack.enter_context(self._rows)
-            progress = None if self.is_live else stack.enter_context(progress_bar(description))
+            if self.scheduler:
+                cluster = ClusterModel(self.scheduler, examples.model.reference, device=cast(Device, self.device))
+                ask = stack.enter_context(cluster).asking(ask)
+            stack.enter_context(self.rows)
+            progress = None if self._is_live else stack.enter_context(progress_bar(description))
             for files in self._bursts(stack, together):
-                self._refresh()
-                inputs = itertools.chain.from_iterable(inputs_of(file, self._boxes, self._every) for file in files)
-                paired = answer_inputs(inputs, lambda images: asking(examples, images), keep_frames=self._keeps_frames)
+                self._refresh(examples)
+                inputs = itertools.chain.from_iterable(inputs_of(file, self._boxes, self._interval) for file in files)
+                paired = answer_inputs(inputs, lambda images: ask(examples, images), keep_frames=self._keeps_frames)
                 for item, outcome in paired:
                     done, last = done + (item.path != last), item.path
                     if progress:
                         progress(done, len(self._files))
                     if isinstance(outcome, PictureError):
-                        self._print_error(item, outcome)
+                        self.rows.unreadable(outcome, item.place())
                     else:
                         yield item, outcome
-                self._rows.flush()
-        if not done and not self._watch:
+                self.rows.flush()
+        if not done and not self.watch:
             raise InputError(_NO_INPUT)
 
-    def print(
-        self,
-        item: Input,
-        record: Mapping[str, Any],
-        *,
-        flat: Mapping[str, Any] | None = None,
-        shown: Mapping[str, Any] | None = None,
+    def print(self, item: Input, kind: str, record: Mapping[str, Any], *lines: Line) -> None:
+        """As `Answers.answer`, with the input's path, time, frame and box put in."""
+        self.rows.answer(kind, {"path": item.path, **record, **item.place()}, *lines)
+
+    def finish(
+        self, sheet: Sheet, *, check_failed: bool, totals: str = "", notes: Sequence[str] = (), key: Key = ()
     ) -> None:
-        """Print a row as `Rows.add` does, with the input's path, time, frame and box put in."""
-        box = {"box": ",".join(map(str, item.box))} if item.box else {}
-        self._rows.add({"path": item.path, **record, **item.place()}, flat={**box, **(flat or {})}, shown=shown)
-
-    def summary(self, tally: Mapping[str, int]) -> str:
-        """Such as "3 pictures: 2 recognised, 1 unreadable", from the command's count of each kind of answer."""
-        kinds = sorted((kind, n) for kind, n in {**tally, "unreadable": self.unreadable}.items() if n)
-        total = counted(sum(n for _, n in kinds), "picture")
-        return f"{total}: " + ", ".join(f"{n:,} {kind}" for kind, n in kinds) if kinds else total
-
-    def _check(self, named: Sequence[Path]) -> None:
-        if self._watch and not self._watch.is_dir():
-            raise InputError(f"{self._watch} is not a folder. Make it first, or check the path.")
-        if self._watch and self._is_piped:
-            raise InputError("Choose one of --watch and paths on standard input.")
-        if named and not self._files and not self.is_live:
-            raise InputError(f"There are no pictures in {', '.join(map(str, named))}. Check the path.")
-        if not named and not self.is_live:
-            raise InputError(_NO_INPUT)
+        """Say the summary and the notes, write the report if one was asked for, and end with the right status."""
+        summary = f"{self.rows.summary('picture')} {totals}".strip()
+        say(summary)
+        for note in notes:
+            say(note, kind="note")
+        if self.report:
+            sheet.write(self.report, summary, notes=notes, errors=self.rows.errors, key=key)
+        exit_status(partly_done=self.has_faults or bool(self.rows.errors), check_failed=check_failed)
 
     def _bursts(self, stack: contextlib.ExitStack, together: bool) -> Iterator[list[str]]:
         bursts: Iterable[list[str]] = [self._files]
@@ -187,27 +156,18 @@ class Run:
         if together:
             bursts = [list(itertools.chain.from_iterable(bursts))]
         yield from filter(None, bursts)
-        if self._watch:
+        if self.watch:
             stop = stack.enter_context(_stopping_on_signal())
-            say(f"Watching {self._watch}. Press Ctrl-C to stop.")
-            yield from watch_folder(self._watch, stop)
+            say(f"Watching {self.watch}. Press Ctrl-C to stop.")
+            yield from watch_folder(self.watch, stop)
 
-    def _refresh(self) -> None:
-        if self._followed:
-            folder, refresh = self._followed
-            try:
-                if (state := _folder_state(folder)) != self._followed_state:
-                    self._followed_state = state
-                    refresh()
-            except InputError as error:
-                say(f"The examples stay as they were. {error}", kind="warning")
-
-    def _print_error(self, item: Input, error: PictureError) -> None:
-        self.unreadable += 1
-        if len(self.errors) < _MOST_ERRORS_KEPT:
-            self.errors.append(str(error))
-        say(str(error), kind="error")
-        self.print(item, {"error": str(error)}, shown={self._rows.columns[1]: "(unreadable)", "error": None})
+    def _refresh(self, examples: Collection) -> None:
+        try:
+            if self._followed and (state := _folder_state(self._followed)) != self._followed_state:
+                self._followed_state = state
+                options.report_faults(examples.sync(self._followed, skip_errors=True))
+        except InputError as error:
+            say(f"The examples stay as they were. {error}", kind="warning")
 
 
 def _folder_state(folder: Path) -> int:

@@ -2,7 +2,6 @@
 
 import functools
 import io
-from collections import Counter
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +10,7 @@ import typer
 
 from lookalike.batch.streams import BoxSpec, Input
 from lookalike.cli import inputs, options
-from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, progress_bar, say
+from lookalike.cli.output import Line, progress_bar, say
 from lookalike.collection.stores import is_database_url
 from lookalike.errors import InputError, PictureError
 from lookalike.files import OverwriteError, write_file
@@ -29,7 +28,7 @@ def inspect(
     good: Annotated[
         str, typer.Argument(metavar="GOOD", help="A folder of good parts, one good picture, or a stored inspector.")
     ],
-    paths: inputs.PathsArgument = None,
+    run: inputs.Run,
     false_alarm_rate: Annotated[
         float | None,
         typer.Option(metavar="RATE", help="The share of good parts that may fail; 0.05.", rich_help_panel=_LINE),
@@ -64,15 +63,6 @@ def inspect(
         typer.Option(metavar="FOLDER", help="Write each part with its defects drawn on it.", rich_help_panel=_OUTPUT),
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Exit with 3 if any part fails.")] = False,
-    every: inputs.EveryOption = "1s",
-    watch: inputs.WatchOption = None,
-    report: options.ReportOption = None,
-    overwrite: options.OverwriteOption = False,
-    as_json: options.JsonOption = False,
-    as_csv: options.CsvOption = False,
-    model: options.ModelOption = None,
-    device: options.DeviceOption = "cpu",
-    scheduler: options.SchedulerOption = None,
 ) -> None:
     """Pass or fail each part against a few good ones, and box its defects.
 
@@ -84,52 +74,29 @@ def inspect(
     changes = _changes(false_alarm_rate, ignore, smallest_defect, any_angle)
     if save and _is_pictures(good):
         raise InputError(f"--save needs a stored inspector. Make one first: lookalike add line1.db {good} --good")
-    if save and not (paths or watch):
-        _save(_open(good, model, "cpu")[0], changes)
+    if save and not (run.paths or run.watch):
+        _save(_open(good, run.model, "cpu")[0], changes)
         return
-    run = inputs.Run(
-        paths,
-        _COLUMNS,
-        every=every,
-        watch=watch,
-        report=report,
-        keep_frames=bool(overlays),
-        as_json=as_json,
-        as_csv=as_csv,
-        scheduler=scheduler,
-        device=device,
-    )
-    files = _PictureFiles(masks, overlays, paths or [], watch)
-    inspector, has_faults = _open(good, model, run.local_device)
+    run.prepare(_COLUMNS, keep_frames=bool(overlays))
+    files = _PictureFiles(masks, overlays, run.paths or [], run.watch)
+    inspector = run.open(good, _open)
     if save:
         _save(inspector, changes)
     settings = replace(inspector.settings, **changes)
-    run.follow(good, lambda: options.report_faults(inspector.sync(good, skip_errors=True)))
     warnings = [warning_about(suspect) for suspect in inspector.suspects(settings=settings)]
     for warning in warnings:
         say(warning, kind="warning")
     ask = functools.partial(Inspector.inspect_each, settings=settings if changes else None)
-    sheet, uris, tally = (
-        inspection_sheet(settings.false_alarm_rate),
-        example_uris(inspector.picture, SIDE),
-        Counter[str](),
-    )
+    sheet, uris = inspection_sheet(settings.false_alarm_rate), example_uris(inspector.picture, SIDE)
+    sheet.warnings = warnings
     for item, result in run.answers(inspector, ask, "Inspecting"):
-        tally["passed" if result.passed else "failed"] += 1
         _print(run, item, result, files.write(item, result))
-        if report:
+        if run.report:
             card = functools.partial(inspection_card, result, item.name(), item.image, uris)
             sheet.add(card, priority=result.score / result.threshold)
-    summary, limit = run.summary(tally), inspector.threshold(settings=settings)
-    say(summary + ".")
-    if limit.rough:
-        say(limit.note, kind="note")
-    if report:
-        sheet.write(report, summary + ".", notes=[limit.note] * limit.rough + warnings, errors=run.errors)
-    if has_faults or run.unreadable or files.refused:
-        raise typer.Exit(PARTLY_DONE)
-    if check and tally["failed"]:
-        raise typer.Exit(CHECK_FAILED)
+    limit = inspector.threshold(settings=settings)
+    run.has_faults |= bool(files.refused)
+    run.finish(sheet, notes=[limit.note] * limit.rough, check_failed=check and "failed" in run.rows.tally)
 
 
 def _changes(rate: float | None, ignore: list[str] | None, smallest: float | None, any_angle: bool | None) -> Any:
@@ -185,7 +152,7 @@ def _print(run: inputs.Run, item: Input, result: Inspection, written: dict[str, 
         "nearest_good": Path(nearest.path).name if nearest.path else f"example {nearest.id}",
     }
     flat = {"defects": "; ".join(defects), "nearest_good": nearest.path}
-    run.print(item, result.as_dict() | written, flat=flat, shown=shown)
+    run.print(item, "passed" if result.passed else "failed", result.as_dict() | written, Line(flat, shown))
 
 
 def _described(defect: Defect) -> str:

@@ -96,20 +96,18 @@ def open_gallery(
 
 def open_as(kind: type[C], location: str | None, model: str | Model | None, device: str, *, create: bool = False) -> C:
     check_device(device)
-    if isinstance(model, Model):
-        return kind(location, model=model, create=create)
-    if model is None and device != "cpu":
-        return kind(location, model=load_model(model_reference_of(location), device), create=create)
-    return kind(location, model=load_model(model, device) if model else None, create=create)
+    if isinstance(model, str) or (model is None and device != "cpu"):
+        model = load_model(model or model_reference_of(location), device)
+    return kind(location, model=model, create=create)
 
 
 def is_labelled_source(location: str) -> bool:
     return not is_database_url(location) and is_labelled(Path(location))
 
 
-def open_examples(location: str, model: str | Model | None = None, device: str = "cpu") -> tuple[Gallery, bool]:
+def open_examples(location: str | None, model: str | Model | None = None, device: str = "cpu") -> tuple[Gallery, bool]:
     """Open a gallery, or enrol a folder or list in memory. Also returns whether any example had to be left out."""
-    if not is_labelled_source(location):
+    if location is None or not is_labelled_source(location):
         return open_gallery(location, model, device), False
     gallery = open_gallery(None, model, device)
     with progress_bar("Reading the examples") as progress:

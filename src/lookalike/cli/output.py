@@ -4,19 +4,23 @@ import contextlib
 import csv
 import json
 import logging
+import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import typer
 from rich.cells import cell_len
 
-from lookalike.core.text import printable, spreadsheet_safe
-from lookalike.errors import InputError
+from lookalike.core.text import counted, printable, spreadsheet_safe
+from lookalike.errors import InputError, PictureError
 
 PARTLY_DONE, FAILED, CHECK_FAILED = 1, 2, 3
 _URL_PASSWORD = re.compile(r"(postgres\w*:/+[^\s:/@]*:)\S*@")  # of a URL that was given where a path belongs
 _ROWS_PER_BLOCK = 500  # a table is aligned and printed in blocks, so that memory stays flat
+_MOST_ERRORS_KEPT = 2000
 
 
 def say(message: str, *, kind: str | None = None) -> None:
@@ -26,9 +30,27 @@ def say(message: str, *, kind: str | None = None) -> None:
     print(prefix + ("\n" + " " * len(prefix)).join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
+def print_json(record: Mapping[str, Any]) -> None:
+    print(json.dumps(record, default=os.fspath), flush=True)
+
+
+def exit_status(*, partly_done: bool, check_failed: bool = False) -> None:
+    if partly_done or check_failed:
+        raise typer.Exit(PARTLY_DONE if partly_done else CHECK_FAILED)
+
+
 class StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage(), kind="warning" if record.levelno >= logging.WARNING else None)
+
+
+class Line(NamedTuple):
+    """What a row holds beside the record's own fields."""
+
+    flat: Mapping[str, Any] | None = None
+    """Cells for CSV and the table."""
+    shown: Mapping[str, Any] | None = None
+    """Cells for the table alone."""
 
 
 class Rows:
@@ -57,7 +79,7 @@ class Rows:
     ) -> None:
         """JSON gets `record`. `flat` adds to it for CSV and the table, and `shown` for the table alone."""
         if self._as_json:
-            print(json.dumps(record), flush=True)
+            print_json(record)
             return
         cells = {**record, **(flat or {})}
         if self._csv:
@@ -75,7 +97,7 @@ class Rows:
 
     def __enter__(self) -> Self:
         if self._csv:
-            self._csv.writerow(self.columns)
+            self._csv.writerow(map(spreadsheet_safe, self.columns))  # a detail's name is users' text
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -84,10 +106,8 @@ class Rows:
     def _print_block(self) -> None:
         if self._block and not self._has_header:
             # A column with nothing in it, such as "error", is not worth its heading.
-            is_used = [any(cells) for cells in zip(*self._block, strict=True)]
-            self._block.insert(
-                0, [c.replace("_", " ").upper() * used for c, used in zip(self.columns, is_used, strict=True)]
-            )
+            headings = (printable(name).replace("_", " ").upper() for name in self.columns)
+            self._block.insert(0, [name * any(cells) for name, *cells in zip(headings, *self._block, strict=True)])
             self._has_header = True
         for row in self._block:
             self._widths = [max(width, cell_len(cell)) for width, cell in zip(self._widths, row, strict=True)]
@@ -99,16 +119,50 @@ class Rows:
         self._block = []
 
 
+class Answers(Rows):
+    """Rows that answer questions about pictures. They are counted by kind, for the summary and the exit status."""
+
+    def __init__(self, columns: Sequence[str], *, as_json: bool, as_csv: bool) -> None:
+        super().__init__(columns, as_json=as_json, as_csv=as_csv)
+        self.tally = Counter[str]()
+        self.errors: list[str] = []
+        """The first messages about unreadable pictures, for a report."""
+
+    def answer(self, kind: str, record: Mapping[str, Any], *lines: Line) -> None:
+        """Print one answer: `record` as JSON, or else a row for each of the `lines`."""
+        self.tally[kind] += 1
+        for line in [Line()] if self._as_json or not lines else lines:
+            self.add(record, flat=line.flat, shown=line.shown)
+
+    def unreadable(self, error: PictureError, place: Mapping[str, Any]) -> None:
+        """Print the row of a picture that could not be answered. `place` says which it is."""
+        if len(self.errors) < _MOST_ERRORS_KEPT:
+            self.errors.append(str(error))
+        say(str(error), kind="error")
+        verdict = next(column for column in self.columns if column not in place)
+        self.answer("unreadable", {**place, "error": str(error)}, Line(shown={verdict: "(unreadable)", "error": None}))
+
+    def summary(self, noun: str) -> str:
+        """Such as "3 pictures: 2 recognised, 1 unreadable."."""
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in sorted(self.tally.items()))
+        return counted(self.tally.total(), noun) + (f": {kinds}." if kinds else ".")
+
+
 def _csv_cell(value: object) -> object:
-    return (
-        spreadsheet_safe(value) if isinstance(value, str) else json.dumps(value) if isinstance(value, bool) else value
-    )
+    if isinstance(value, bool):
+        return json.dumps(value)
+    return spreadsheet_safe(_as_text(value)) if isinstance(value, str | tuple) else value
 
 
 def _table_cell(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return "" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(str(value))
+    return "" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(_as_text(value))
+
+
+def _as_text(value: object) -> str:
+    """A box is written as --box takes it."""
+    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
 @contextlib.contextmanager

@@ -1,23 +1,21 @@
 """The command that checks a claim: two pictures, a picture and a label, or a list of pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from lookalike.cli import options
-from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, progress_bar, say
-from lookalike.core.text import chance, counted
+from lookalike.cli.output import Answers, Line, exit_status, progress_bar, say
+from lookalike.core.text import chance
 from lookalike.datasets.pairs import Pair, read_pairs
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
 from lookalike.results import Verification
 
 _PAIRS_AT_ONCE = 256
-
-Outcome = tuple[dict[str, Any], Verification | PictureError]
 
 
 def verify(
@@ -57,46 +55,41 @@ def verify(
         raise InputError("--label needs the gallery that holds that label. Name it with --gallery.")
     if box and first is None:
         raise InputError("--box goes with a picture, not with --pairs.")
-    asked = options.regions(first, [box] if box else None)[0] if first else None
     columns = ["same", "confidence", "score", "rough"]
-    rows = Rows(["first", "second", *columns, "error"] if pairs else columns, as_json=as_json, as_csv=as_csv)
+    rows = Answers(["first", "second", *columns, "error"] if pairs else columns, as_json=as_json, as_csv=as_csv)
+    asked = options.regions(first, [box] if box else None)[0] if first else None
     listed = read_pairs(pairs) if pairs else []
-    opened, has_faults = (
-        options.open_examples(gallery, model, device) if gallery else (options.open_gallery(None, model, device), False)
-    )
-    outcomes: Iterator[Outcome]
+    opened, has_faults = options.open_examples(gallery, model, device)
+    outcomes: Iterable[tuple[Pair | None, Verification | PictureError]]
     if asked is None:
         outcomes = _verify_pairs(opened, listed, false_accept_rate)
     elif second is None:
-        outcomes = iter([({}, opened.verify_label(str(label), asked, false_accept_rate=false_accept_rate))])
+        outcomes = [(None, opened.verify_label(str(label), asked, false_accept_rate=false_accept_rate))]
     else:
-        outcomes = iter([({}, opened.verify(asked, second, false_accept_rate=false_accept_rate))])
-    notes, verdicts = dict[str | None, None](), list[bool | None]()
+        outcomes = [(None, opened.verify(asked, second, false_accept_rate=false_accept_rate))]
+    notes, agreements = dict[str | None, None](), list[bool]()
     with rows:
-        for paths, outcome in outcomes:
+        for pair, outcome in outcomes:
+            place = {"first": str(pair.first), "second": str(pair.second)} if pair else {}
             if isinstance(outcome, PictureError):
-                say(str(outcome), kind="error")
-                rows.add({**paths, "error": str(outcome)}, shown={"same": "(unreadable)", "error": None})
-                verdicts.append(None)
+                rows.unreadable(outcome, place)
                 continue
-            shown = {
-                "confidence": chance(outcome.confidence),
-                "same": "cannot tell" if outcome.undecided else outcome.same,
-            }
-            rows.add({**paths, **asdict(outcome)}, shown=shown)
+            shown = {"confidence": chance(outcome.confidence)} | ({"same": "cannot tell"} if outcome.undecided else {})
+            rows.answer("same" if outcome.same else "different", place | asdict(outcome), Line(shown=shown))
             notes[outcome.note] = None
-            verdicts.append(outcome.same)
+            if pair and pair.same is not None:
+                agreements.append(pair.same == outcome.same)
     if listed:
-        say(_summary(listed, verdicts))
+        agreed = f" {sum(agreements):,} of {len(agreements):,} agree with the list." if agreements else ""
+        say(rows.summary("pair") + agreed)
     for note in filter(None, notes):
         say(note, kind="note")
-    if has_faults or None in verdicts:
-        raise typer.Exit(PARTLY_DONE)
-    if check and not all(verdicts):
-        raise typer.Exit(CHECK_FAILED)
+    exit_status(partly_done=has_faults or bool(rows.errors), check_failed=check and "different" in rows.tally)
 
 
-def _verify_pairs(gallery: Gallery, pairs: list[Pair], rate: float | None) -> Iterator[Outcome]:
+def _verify_pairs(
+    gallery: Gallery, pairs: list[Pair], rate: float | None
+) -> Iterator[tuple[Pair, Verification | PictureError]]:
     """The pictures are embedded in blocks, which keeps every core busy."""
     with progress_bar("Verifying") as progress:
         for start in range(0, len(pairs), _PAIRS_AT_ONCE):
@@ -104,18 +97,11 @@ def _verify_pairs(gallery: Gallery, pairs: list[Pair], rate: float | None) -> It
             files = list(dict.fromkeys(file for pair in block for file in (pair.first, pair.second)))
             embedded = dict(zip(files, gallery.model.embed_each(files), strict=True))
             for pair in block:
-                paths = {"first": str(pair.first), "second": str(pair.second)}
                 one, other = embedded[pair.first], embedded[pair.second]
                 if isinstance(one, PictureError):
-                    yield paths, one
+                    yield pair, one
                 elif isinstance(other, PictureError):
-                    yield paths, other
+                    yield pair, other
                 else:
-                    yield paths, gallery.verify(one.vector, other.vector, false_accept_rate=rate)
+                    yield pair, gallery.verify(one.vector, other.vector, false_accept_rate=rate)
             progress(start + len(block), len(pairs))
-
-
-def _summary(pairs: list[Pair], verdicts: list[bool | None]) -> str:
-    summary = f"{counted(len(pairs), 'pair')}: {verdicts.count(True):,} same, {verdicts.count(False):,} different."
-    agree = [pair.same == said for pair, said in zip(pairs, verdicts, strict=True) if None not in (pair.same, said)]
-    return summary + (f" {sum(agree):,} of {len(agree):,} agree with the list." if agree else "")

@@ -54,6 +54,8 @@ class Sheet:
     """How to read the cards."""
     most: int
     """How many cards it keeps. A browser still opens a page of 60 MB."""
+    warnings: Sequence[str] = ()
+    """About the examples, as known before the run."""
     _kept: list[tuple[float, int, Card]] = field(default_factory=list, init=False)
     _count: int = field(default=0, init=False)
 
@@ -75,7 +77,12 @@ class Sheet:
         key: Key = (),
     ) -> None:
         cards = [card for *_, card in sorted(self._kept, reverse=True)]
-        values = {"summary": summary, "notes": notes, "errors": errors[:_MOST_ERRORS], "colours": key}
+        values = {
+            "summary": summary,
+            "notes": [*notes, *self.warnings],
+            "errors": errors[:_MOST_ERRORS],
+            "colours": key,
+        }
         write_page(file, "sheet.html", sheet=self, cards=cards, count=self._count, **values)
 
 
