@@ -65,6 +65,8 @@ def naming(source: ImageSource) -> Iterator[None]:
         raise PictureError(f"{name} {error}", code=getattr(error, "code", None)) from None
     except MissingExtraError as error:
         raise PictureError(f"{name} cannot be read. {error}", code=error.code) from None
+    except FileNotFoundError:
+        raise PictureError(f"{name} does not exist. Check the path.") from None
     except PermissionError:
         raise PictureError(f"{name} may not be read. Check its permissions.") from None
     except Image.DecompressionBombError:
