@@ -1,11 +1,13 @@
 """Each format's own corners: shapes, splits, number spellings, and what must be refused."""
 
+import contextlib
 import json
+import re
 
 import numpy as np
 import pytest
 from faster_coco_eval.core import mask as coco_masks
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
 
@@ -201,6 +203,13 @@ def test_a_description_gives_exactly_its_pictures(tmp_path, name, text):
     assert boxes(tmp_path / "train.txt") == {"a": [("nut", BOX)]}
 
 
+def test_annotations_behind_a_link_are_read(tmp_path):
+    lay_out(tmp_path, {"set/a.png": None, "elsewhere/a.xml": voc(BNDBOX)})
+    (tmp_path / "set/boxes").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "set/loop").symlink_to(tmp_path / "set")
+    assert boxes(tmp_path / "set") == {"a": [("nut", BOX)]}
+
+
 def test_keypoints_are_no_outline(tmp_path):
     files = {"a.png": None, "a.txt": f"{ROW} 0.9 0.9 2 0 0 0", "data.yaml": "kpt_shape: [2, 3]\nnames: [nut]"}
     assert boxes(lay_out(tmp_path, files)) == {"a": [("nut", BOX)]}
@@ -288,3 +297,30 @@ def test_photos_of_masks_are_a_label(tmp_path):
 def test_a_whole_picture_is_never_taught_in_place_of_boxes(tmp_path, name, content, cause):
     with pytest.raises(InputError, match=cause):
         read_labelled(lay_out(tmp_path, {"images/a.png": None, name: content}))
+
+
+SOUND = {
+    "a.json": json.dumps(
+        coco({"bbox": [1, 2, 30, 40], "iscrowd": 0} | CVAT, {"segmentation": RUNS | {"counts": "52"}})
+    ),
+    "b.json": json.dumps(labelme({"shape_type": "circle", "points": [[45, 35], [60, 55]], "group_id": 1})),
+    "a.xml": voc(BNDBOX),
+    "b.xml": '<annotations><image name="a.png" width="200"><mask label="n" left="2" top="1" width="9" height="5"/>'
+    "</image></annotations>",
+    "data.yaml": 'path: "."\ntrain: ["."]\nnc: 1\nnames: {0: "nut"}',
+    "a.txt": ROW,
+}
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(list(SOUND)), st.integers(0, 99), st.sampled_from(["null", "[]", "{}", '""', "-1", "1e999", "0"])
+)
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path_factory, name, place, value):
+    spans = [found.span() for found in re.finditer(r'"[^"]*"|[\d.]+|\[[^][]*\]', SOUND[name])]
+    start, stop = spans[place % len(spans)]
+    files = {"a.png": None, "a.txt": ROW, name: SOUND[name][:start] + value + SOUND[name][stop:]}
+    root = lay_out(tmp_path_factory.getbasetemp() / f"damaged {name}", files)
+    with contextlib.suppress(InputError):
+        for picture in read_labelled(root):
+            assert picture.box and 0 <= picture.box[0] < picture.box[2] and picture.label != "None"

@@ -43,6 +43,8 @@ _FORMS: dict[str, BoxForm] = {
 }
 _PLACES = {name for form in _FORMS for name in form.split()} - {"width", "height"}
 _SHAPES = re.compile(r".*(box|boxes|polygon|points|segmentation|coordinates|coords|encodedpixels)|rle|roi|rect|region")
+_THOUSANDS = re.compile(r"[1-9]\d?([.,])\d{3}$")
+_NUMBER = re.compile(r"([-+]?\d{0,9}[.,]?\d+(?:[eE][-+]?\d\d?)?)\.? ?(?:%|px)?")
 _SHAPE_IN_JSON = re.compile(r"""["'](x|cx|xmin|left|points|all_points_x|rle)["']\s*:""")
 
 
@@ -111,12 +113,17 @@ def read_boxes(table: Table, boxed: BoxColumns, rows: Sequence[Row], pictures: S
     written = [[row.cell(column) for column in boxed.columns] for row in rows]
     written = [_split(cells[0]) or cells if len(cells) == 1 else cells for cells in written]
     are_fractions = all(number <= 1.01 for cells in written for number in _numbers(cells))
+    # "1,310" or "1.310" may be over a thousand, unless other cells show that this is how the list writes decimals.
+    marks = {mark for cells in written for cell in cells if not _THOUSANDS.match(cell) for mark in ".," if mark in cell}
+    decimal_marks = marks | ({"."} if table.separator == "," or are_fractions else set())
     canvas_of = lru_cache(1)(Canvas.of)
     for row, cells, picture in zip(rows, written, pictures, strict=True):
         if not any(cells):
             yield None
             continue
         numbers, in_percent, shown = _numbers(cells), any("%" in cell for cell in cells), ", ".join(cells)
+        if any((found := _THOUSANDS.match(cell)) and found[1] not in decimal_marks for cell in cells):
+            raise table.fault(row, f'has the box "{shown}". Write its numbers without thousands separators.')
         if len(numbers) != max(4, len(boxed.columns)):
             raise table.fault(row, f'has the box "{shown}". Give four numbers, or none for all the picture.')
         size = _numbers([row.cell(column) for column in boxed.picture_size])
@@ -143,8 +150,6 @@ def _split(cell: str) -> list[str]:
 
 
 def _numbers(cells: Iterable[str]) -> list[float]:
-    """All of them, with a decimal point or comma, or none. "1,234" could be either, and is no number."""
-    matches = [
-        re.fullmatch(r"(?![1-9]\d?,\d{3}$)([-+]?\d{0,9}[.,]?\d+(?:[eE][-+]?\d\d?)?)\.? ?(?:%|px)?", c) for c in cells
-    ]
+    """All of them, with a decimal point or comma, or none. A space or an apostrophe may set off thousands."""
+    matches = [_NUMBER.fullmatch(re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)", "", cell)) for cell in cells]
     return [float(match[1].replace(",", ".")) for match in matches if match] if all(matches) else []

@@ -46,6 +46,8 @@ def read_list(file: Path) -> list[LabelledPicture]:
     table = read_table(file, _HEADER_NAMES)
     layout = _find_layout(table)
     rows = [row for row in table.rows() if row.number >= layout.first_row and row.cells != layout.header]
+    if not rows:
+        raise InputError(f"{file} has a header, but no rows. Add one for each picture.")
     group = next((column for column, name in enumerate(layout.header) if column_key(name) == "group"), None)
     pictures = [_picture(table, layout, row, group) for row in rows]
     boxed = find_box_columns(table, layout.header, rows)

@@ -24,7 +24,7 @@ from lookalike.datasets.text import read_text
 from lookalike.errors import InputError, PictureError
 from lookalike.images.opening import with_picture
 
-_MASK_ENDING = re.compile(r"[-_.](mask|gt|seg|segmentation)$", re.I)
+_MASK_ENDING = re.compile(r"[-_.](mask|gt|seg|segmentation)(_\d+)?$", re.I)
 _BACKGROUND = re.compile(r"_*(background|unlabell?ed|void)_*", re.I)
 _MASKS = re.compile(f"{MASK_FOLDER.pattern}|{ANNOTATION_FOLDER.pattern}", re.I)
 _WHITE = 255  # among class numbers, it marks pixels that are left out

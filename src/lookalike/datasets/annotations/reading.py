@@ -127,7 +127,8 @@ def _read_folder(root: Path) -> Source:
     masks = pair_masks(found, root)
     photos = [picture for picture in found if picture not in masks]
     drawn = _documents(files, Pictures(root if found else _set_folder(root), photos))
-    if photos and PICTURE_FOLDER.fullmatch(root.absolute().name):  # whose annotations lie beside it
+    is_pictures_of_set = photos and PICTURE_FOLDER.fullmatch(root.absolute().name)  # with its annotations beside it
+    if is_pictures_of_set and not any(is_label_folder(folder, root) for folder in {one.parent for one in photos}):
         beside = _other_files(_parent(root), only=ANNOTATION_FOLDER)
         own = set(photos)
         drawn += [one for one in _documents(beside, Pictures(root, photos)) if one.picture in own]
@@ -153,7 +154,7 @@ def _read_folder(root: Path) -> Source:
 
 
 def _documents(files: Sequence[Path], pictures: Pictures) -> list[Drawn]:
-    """Each picture's annotations in the first file that has any on it."""
+    """Those of all JSON files, and those of XML files for the pictures that have none yet."""
     if any(file.name.startswith("instances_") for file in files):
         files = [file for file in files if not file.name.startswith(_OTHER_COCO_TASKS)]
     drawn: list[Drawn] = []
@@ -175,8 +176,12 @@ def _read_yolo_folder(root: Path, photos: list[Path]) -> Iterator[Drawn]:
 
 def _other_files(root: Path, only: re.Pattern[str] | None = None) -> list[Path]:
     """Those that may hold annotations, also in the subfolders whose names match `only`, or in all."""
-    files = []
-    for folder, folders, names in os.walk(root):
+    files, seen = [], set(root.resolve().parents)
+    for folder, folders, names in os.walk(root, followlinks=True):
+        if (real := Path(folder).resolve()) in seen:  # links may lead in a circle
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = [name for name in folders if not is_clutter(name) and (not only or only.fullmatch(name))]
         files += [Path(folder, name) for name in names if name.lower().endswith(unread.SUFFIXES)]
     return sorted(file for file in files if not is_clutter(file.name) and file.is_file())

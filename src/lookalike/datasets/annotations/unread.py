@@ -33,7 +33,8 @@ _FOUR_NUMBERS = rf"(?:{_NUMBER}[\s,;]+){{3}}{_NUMBER}(?![^\s,;])"
 _ROWS = {
     "DOTA": rf"(?:\w+:.*\n)*(?:{_NUMBER} +){{8}}[a-zA-Z]",
     "KITTI": rf"[a-zA-Z]\S*(?: +{_NUMBER}){{14}}",
-    UNKNOWN: rf"(?:\d+\s*\n)?(?:[^\d\s,;][^\n,;]{{0,50}}?[ \t,;]+)?{_FOUR_NUMBERS}",
+    UNKNOWN: rf"(?:\d+\s*\n)?(?:[^\d\s,;][^\n,;]{{0,50}}?[ \t,;]+)?{_FOUR_NUMBERS}"
+    r"|(?s:.{0,500}?)(?:\s0?\.\d+(?:\s\S+)??){3}",  # YOLO's fractions, in a damaged row or below a heading
 }
 _PICTURE = re.compile(SUFFIX.pattern.removesuffix("$") + r"\b", re.I)
 _PICTURE_AND_NUMBERS = re.compile(rf".{{1,1000}}?{_PICTURE.pattern}[\s,;]+{_FOUR_NUMBERS}", re.I)
