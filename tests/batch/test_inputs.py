@@ -114,8 +114,8 @@ def test_inspect_and_find_take_videos_piped_paths_and_a_watched_folder(run, stee
     ]
     assert {"inspect": "passed", "find": "counts"}[command] in rows[0]
 
-    def until_the_first_file(folder, stop):
-        yield next(watch_folder(folder, stop))
+    def until_the_first_file(*arguments):
+        yield next(watch_folder(*arguments))
 
     Path("new/belt.mp4").unlink()
     monkeypatch.setattr(inputs, "watch_folder", until_the_first_file)

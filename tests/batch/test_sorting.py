@@ -9,11 +9,13 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 from lookalike import Gallery
-from lookalike.batch.filing import label_folders
+from lookalike.batch.filing import file_pile, label_folders
 from lookalike.batch.grouping import group_vectors
-from lookalike.batch.placing import folded
-from lookalike.batch.sorting import group_unknown, sort_pictures
+from lookalike.batch.journal import undo
+from lookalike.batch.sorting import Sorted, group_unknown, sort_pictures
 from lookalike.core import neighbours
+from lookalike.files.disk import sha256_of
+from lookalike.files.names import folded
 from lookalike.images import is_clutter
 
 
@@ -72,6 +74,34 @@ def test_a_move_in_place_is_undone_after_a_group_has_been_named(run, pile):
     assert "12 files put back" in run("undo", "pile").stderr
     (pile / "c").rmdir()
     assert {file: file.read_bytes() for file in pile.iterdir()} == before
+
+
+def test_a_move_takes_sidecars_along_and_leaves_libraries_and_linked_files(run, pile):
+    sidecars = ["a1.xmp", "a1.AAE", "a1.MOV", "a1.jpg.json", "a1.CR2", "a1.CR2.xmp"]
+    for name in sidecars:
+        (pile / name).write_text(name)
+    for library in ("Photos Library.photoslibrary/originals", "Lightroom/2024"):
+        (pile / library).mkdir(parents=True)
+        shutil.copy(pile / "a2.jpg", pile / library)
+    (pile / "Lightroom/mine.lrcat").touch()
+    (pile / "b4.jpg").symlink_to("b1.jpg")
+    before = sorted(pile.rglob("*"))
+    done = run("sort", "examples", "pile", "--into", "out", "--move", status=1)
+    assert done.stderr.count("another program's library") == 2 and len(list(pile.rglob("a2.jpg"))) == 2
+    assert sorted(file.name for file in Path("out/a").glob("a1*")) == sorted(["a1.jpg", *sidecars])
+    assert sorted(file.name for file in pile.iterdir() if file.is_file()) == ["b1.jpg", "b4.jpg"]
+    run("undo", "out")
+    assert sorted(pile.rglob("*")) == before
+
+
+def test_a_photo_is_filed_under_each_of_its_labels(pile, tmp_path):
+    photo, out = pile / "a1.jpg", tmp_path / "out"
+    (pile / "a1.xmp").write_text("five stars")
+    twice = [Sorted(str(photo), label, digest=sha256_of(photo)) for label in ("Ana", "Ole")]
+    assert not any(placed.error for _, placed in file_pile(twice, out, [], action="move", dry_run=False, piles=[pile]))
+    assert listing(out) == {"Ana": "a1 a1", "Ole": "a1 a1"} and not list(pile.glob("a1*"))
+    undo(out)
+    assert len(list(pile.glob("a1*"))) == 2 and not out.exists()
 
 
 def test_a_closed_set_leaves_no_picture_unknown(run, pile):

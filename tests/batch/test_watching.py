@@ -15,6 +15,8 @@ from PIL import Image
 from lookalike import LookalikeError
 from lookalike.batch import watching
 
+MARKERS = itertools.count()
+
 
 def picture(shade, kind="PNG", **options):
     Image.new("L", (32, 32), shade).save(buffer := io.BytesIO(), kind, **options)
@@ -22,13 +24,13 @@ def picture(shade, kind="PNG", **options):
 
 
 @contextlib.contextmanager
-def watched(folder):
+def watched(folder, question=""):
     """Yields a function that gives the names that have come since it was last called."""
-    stop, arrived, markers = threading.Event(), queue.Queue(), itertools.count()
+    stop, arrived = threading.Event(), queue.Queue()
 
     def watch():
         try:
-            for file in itertools.chain.from_iterable(watching.watch_folder(folder, stop)):
+            for file in itertools.chain.from_iterable(watching.watch_folder(folder, stop, question)):
                 arrived.put(Path(file).relative_to(folder).as_posix())
         except LookalikeError as error:
             arrived.put(error)
@@ -36,7 +38,7 @@ def watched(folder):
     def news():
         names = []
         for _ in range(2):  # the second is written only once the first, and so all before it, has been noticed
-            (folder / (marker := f"marker-{next(markers)}.png")).write_bytes(picture(0))
+            (folder / (marker := f"z-marker-{next(MARKERS)}.png")).write_bytes(picture(0))
             names += iter(lambda: arrived.get(timeout=60), marker)
         return sorted(names)
 
@@ -72,6 +74,39 @@ def test_each_file_comes_once_however_it_arrives(tmp_path):
         assert news() == ["a.png"]
 
 
+def test_links_are_followed_as_recognize_follows_them(tmp_path):
+    for name in ("watched", "share"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "share/before.png").write_bytes(picture(1))
+    (tmp_path / "watched/line").symlink_to("../share")
+    (tmp_path / "share/circle").symlink_to("../watched")
+    with watched(tmp_path / "watched") as news:
+        assert news() == ["line/before.png"]
+        (tmp_path / "share/later.png").write_bytes(picture(2))
+        assert news() == ["line/later.png"]
+
+
+def test_a_restart_answers_only_what_is_new_and_another_question_everything(tmp_path):
+    for name in "abc":
+        (tmp_path / f"{name}.png").write_bytes(picture(1))
+    with watched(tmp_path) as news:
+        assert news() == ["a.png", "b.png", "c.png"]
+    (tmp_path / "b.png").touch()
+    for name in "cd":
+        (tmp_path / f"{name}.png").write_bytes(picture(2))
+    with watched(tmp_path) as news:
+        assert news() == ["c.png", "d.png"]
+    with watched(tmp_path, "another gallery") as news:
+        assert news()[:4] == ["a.png", "b.png", "c.png", "d.png"]
+
+
+def test_files_that_a_crash_left_unanswered_come_again(tmp_path):
+    (tmp_path / "a.png").write_bytes(picture(1))
+    for _ in range(2):
+        with contextlib.closing(watching.watch_folder(tmp_path, threading.Event())) as bursts:
+            assert next(bursts) == [str(tmp_path / "a.png")]
+
+
 @pytest.mark.parametrize("can_see_writers", [True, False], ids=["on Linux", "elsewhere"])
 def test_a_file_comes_only_when_it_is_whole(tmp_path, monkeypatch, write_video, can_see_writers):
     monkeypatch.setattr(watching, "_REST_UNREADABLE", 600)
@@ -97,13 +132,8 @@ def test_a_file_comes_only_when_it_is_whole(tmp_path, monkeypatch, write_video, 
         assert news.next() == "held.png" and news() == []
 
 
-def test_a_share_that_reports_no_changes_and_shows_every_file_as_open(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "watchfiles.watch", lambda *_, stop_event, **__: (() for _ in iter(lambda: stop_event.wait(0.01), True))
-    )
+def test_a_share_that_shows_every_file_as_open(tmp_path, monkeypatch):
     monkeypatch.setattr(watching, "_is_open_for_writing", lambda file: True)
-    monkeypatch.setattr(watching, "_LEAST_SECONDS_BETWEEN_LISTINGS", 0.05)
-    monkeypatch.setattr(watching, "_MOST_SHARE_FOR_LISTING", 0.5)
     monkeypatch.setattr(watching, "_REST_UNREADABLE", 0.2)
     with watched(tmp_path) as news:
         assert news() == []

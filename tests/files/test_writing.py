@@ -3,12 +3,14 @@
 import os
 import shutil
 import stat
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
 from lookalike.errors import InputError
 from lookalike.files import OverwriteError, overwriting, staged, write_file
+from lookalike.files.disk import flush
 
 
 def write_staged(file, content):
@@ -83,3 +85,14 @@ def test_inspect_replaces_its_own_masks_but_none_that_the_user_drew(run, picture
     assert mask.read_bytes() == ours
     Image.linear_gradient("L").save(mask)
     run(*words, status=1)
+
+
+def test_macos_is_asked_to_empty_the_drives_cache(tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr("lookalike.files.disk.sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr("fcntl.F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr("fcntl.fcntl", lambda descriptor, command: calls.append(command))
+    (tmp_path / "a").touch()
+    flush(tmp_path / "a")
+    flush(tmp_path)
+    assert calls == [51, 51]

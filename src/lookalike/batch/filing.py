@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import logging
 import os
 import re
 from collections import Counter
@@ -10,27 +11,33 @@ from pathlib import Path
 
 from pathvalidate import sanitize_filename
 
-from lookalike.batch.journal import Placed
-from lookalike.batch.placing import Action, Placement, folded, place_files, shortened
+from lookalike.batch.sidecars import Sidecars
 from lookalike.batch.sorting import Sorted
-from lookalike.batch.transfers import sha256_of
 from lookalike.core.text import printable
 from lookalike.errors import InputError
+from lookalike.files.disk import sha256_of
+from lookalike.files.journal import Placed
+from lookalike.files.names import folded, shortened
+from lookalike.files.owners import Owners
+from lookalike.files.placing import Action, Placement, place_files
 from lookalike.images import find_pictures, is_clutter
+
+logger = logging.getLogger(__name__)
 
 _GROUP = re.compile(r"(group|unknown)-(\d+)", re.I)
 _LONGEST_LABEL = 200  # bytes, which leaves room for an ending
 
 
-def list_pile(piles: Sequence[Path], folder: Path, examples: Path | None = None) -> list[Path]:
+def list_pile(piles: Sequence[Path], folder: Path, examples: Path | None, action: Action) -> list[Path]:
     """Each picture of the piles once, without those that are sorted already, and without the examples.
 
     Args:
         piles: Folders and files.
         folder: What they are to be sorted into. If it is a pile itself, only the files directly in it are taken.
         examples: A folder of examples, which may lie in a pile.
+        action: What will be done with the files. Other programs' libraries are left out of a move.
     """
-    files: dict[Path, Path] = {}
+    files, owners, libraries = dict[Path, Path](), Owners(), set[Path]()
     for pile in piles:
         if not os.path.lexists(pile):
             raise InputError(f"{pile} does not exist. Check the path.")
@@ -39,37 +46,39 @@ def list_pile(piles: Sequence[Path], folder: Path, examples: Path | None = None)
         for file in find_pictures(pile):
             parent = file.parent.resolve()
             is_sorted = real_pile == others[0] and parent != real_pile
-            if not is_sorted and not any(map(parent.is_relative_to, inside)):
+            if action == "move" and (library := owners.library_of(parent)):
+                libraries.add(library)
+            elif not is_sorted and not any(map(parent.is_relative_to, inside)):
                 files.setdefault(parent / file.name, file)
+    for library in sorted(libraries):
+        logger.warning("%s is another program's library, so nothing is moved out of it. Copy from it instead.", library)
     if not files:
         raise InputError(f"There are no pictures to sort in {', '.join(map(str, piles))}. Check the path.")
-    return list(files.values())
+    return Sidecars().without_paired_raws(list(files.values()))
 
 
 def file_pile(
-    pile: Sequence[Sorted], folder: Path, labels: Iterable[str], *, action: Action, dry_run: bool
+    pile: Sequence[Sorted], folder: Path, labels: Iterable[str], *, action: Action, dry_run: bool, piles: Sequence[Path]
 ) -> Iterator[tuple[Sorted, Placed]]:
     """Put each picture into its folder as the result is iterated, and yield what became of it, in order.
 
     Args:
-        pile: As `sort_pictures` gives it for files.
+        pile: As `sort_pictures` gives it for files. A photo may stand in it once for each of several labels.
         folder: Holds the folders of the labels and the groups.
         labels: All of the gallery's, so that a label's folder does not depend on what else the pile holds.
         action: What to do with each file.
         dry_run: Choose the names, and touch nothing.
+        piles: The folders that it came from.
     """
     of_label = label_folders({*labels, *(picture.label for picture in pile if picture.label)})
     of_group = _group_folders(pile, folder, "unknown" if of_label else "group")
-    placements: list[Placement | None] = []
+    sidecars, placements = Sidecars(), []
+    for picture in (picture for picture in pile if not picture.error):
+        source, name = Path(picture.path or ""), of_label[picture.label] if picture.label else of_group[picture.group]
+        placements.append(Placement(source, Path(name), picture.digest or "", sidecars.of(source)))
+    placed = place_files(placements, folder, action=action, dry_run=dry_run, searched=piles)
     for picture in pile:
-        source = Path(picture.path or "")
-        name = of_label[picture.label] if picture.label else of_group.get(picture.group)
-        stays = name is None or source.parent.resolve() == (folder / name).resolve()
-        placements.append(None if stays else Placement(source, Path(name or "", source.name), picture.digest or ""))
-    placed = place_files(list(filter(None, placements)), folder, action=action, dry_run=dry_run)
-    for picture, placement in zip(pile, placements, strict=True):
-        path = picture.path or ""
-        yield picture, next(placed) if placement else Placed(path, None if picture.error else path, picture.error)
+        yield picture, Placed(picture.path or "", None, picture.error) if picture.error else next(placed)
     next(placed, None)  # which ends the journal
 
 

@@ -12,10 +12,10 @@ from typing import Self
 from PIL import Image
 
 from lookalike.batch.filing import label_folders
-from lookalike.batch.placing import folded, shortened
 from lookalike.core.text import printable
 from lookalike.errors import InputError
 from lookalike.files import check_folder, write_file
+from lookalike.files.names import folded, shortened
 from lookalike.finding import Scene
 from lookalike.finding.exports import coco_document, shareable_path, yolo_description, yolo_lines
 from lookalike.finding.painting import painted

@@ -50,7 +50,7 @@ def duplicates(
     if report:
         check_writable(report)
     if move_to:
-        moving.check_folder(move_to)
+        moving.check_destination(move_to)
     with options.running_model(model, device, scheduler) as loaded, _bar_for_each_step() as progress:
         found = find_duplicates(*folders, against=against, model=loaded, progress=progress)
     if report:  # while the copies are still where it looks for them

@@ -88,6 +88,7 @@ class Run:
         """Open the examples with a function such as `options.open_examples`. A live run follows a folder of them."""
         # On a cluster, --device is the workers'.
         examples, self.has_faults = opener(location, self.model, "cpu" if self.scheduler else self.device)
+        self._location = location if "://" in location else os.path.realpath(location)
         self._followed = Path(location) if self._is_live and Path(location).is_dir() else None
         self._followed_state = self._followed and _folder_state(self._followed)
         return examples
@@ -116,7 +117,7 @@ class Run:
                 ask = stack.enter_context(cluster).asking(ask)
             stack.enter_context(self.rows)
             progress = None if self._is_live else stack.enter_context(progress_bar(description))
-            for files in self._bursts(stack, together):
+            for files in self._bursts(stack, together, f"{description} {self._location}"):
                 self._refresh(examples)
                 inputs = itertools.chain.from_iterable(inputs_of(file, self._boxes, self._interval) for file in files)
                 paired = answer_inputs(inputs, lambda images: ask(examples, images), keep_frames=self._keeps_frames)
@@ -148,7 +149,7 @@ class Run:
             sheet.write(self.report, summary, notes=notes, errors=self.rows.errors, key=key)
         exit_status(partly_done=self.has_faults or bool(self.rows.errors), check_failed=check_failed)
 
-    def _bursts(self, stack: contextlib.ExitStack, together: bool) -> Iterator[list[str]]:
+    def _bursts(self, stack: contextlib.ExitStack, together: bool, question: str) -> Iterator[list[str]]:
         bursts: Iterable[list[str]] = [self._files]
         if self._is_piped:
             piped = piped_paths(cast(io.BufferedIOBase, sys.stdin.buffer))
@@ -159,7 +160,7 @@ class Run:
         if self.watch:
             stop = stack.enter_context(_stopping_on_signal())
             say(f"Watching {self.watch}. Press Ctrl-C to stop.")
-            yield from watch_folder(self.watch, stop)
+            yield from watch_folder(self.watch, stop, question)
 
     def _refresh(self, examples: Collection) -> None:
         try:

@@ -12,9 +12,10 @@ from lookalike.cli import options
 from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
 from lookalike.core.text import chance, counted
 from lookalike.errors import InputError
+from lookalike.files import check_folder
 
 if TYPE_CHECKING:
-    from lookalike.batch.placing import Action
+    from lookalike.files.placing import Action
 
 _COLUMNS = ["path", "label", "confidence", "group", "to", "error"]
 _DONE = {"copy": "copied", "link": "linked", "move": "moved"}
@@ -50,7 +51,6 @@ def sort(
       lookalike sort new/ --into groups/ --move
     """
     from lookalike.batch.filing import file_pile, list_pile
-    from lookalike.batch.placing import check_destination
     from lookalike.batch.sorting import sort_pictures
 
     rows = Rows(_COLUMNS, as_json=as_json, as_csv=as_csv)
@@ -62,8 +62,9 @@ def sort(
         raise InputError(f"Name the folder to sort after the gallery: lookalike sort {piles[0]} PILE --into {into}")
     if not examples and (closed_set or false_accept_rate is not None):
         raise InputError("--closed-set and --false-accept-rate need examples. Name them before the pile.")
-    check_destination(into)
-    files = list_pile([Path(pile) for pile in piles], into, Path(examples) if examples else None)
+    check_folder(into)
+    folders = [Path(pile) for pile in piles]
+    files = list_pile(folders, into, Path(examples) if examples else None, action)
     with contextlib.ExitStack() as stack:
         gallery, loaded, has_faults = None, None, False
         if examples:
@@ -83,7 +84,8 @@ def sort(
             )
     in_labels, in_groups, left = Counter[str](), Counter[int](), 0
     with rows, progress_bar("Filing") as progress:
-        for done, (picture, placed) in enumerate(file_pile(pile, into, labels, action=action, dry_run=dry_run), 1):
+        filed = file_pile(pile, into, labels, action=action, dry_run=dry_run, piles=folders)
+        for done, (picture, placed) in enumerate(filed, 1):
             record = {"path": placed.path, "label": picture.label, "confidence": picture.confidence}
             record |= {"group": picture.group, "to": placed.to, "error": placed.error}
             confidence = None if picture.confidence is None else chance(picture.confidence)

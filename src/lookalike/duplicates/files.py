@@ -7,9 +7,9 @@ import re
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
-from lookalike.batch.journal import holds_copies
 from lookalike.core.text import counted
 from lookalike.errors import InputError
+from lookalike.files.journal import holds_copies
 from lookalike.images import find_pictures
 
 logger = logging.getLogger(__name__)

@@ -1,6 +1,7 @@
 """What lookalike remembers about files from one run to the next, kept in the cache folder."""
 
 import contextlib
+import hashlib
 import os
 import sqlite3
 from typing import Any
@@ -18,7 +19,7 @@ class Ledger(contextlib.AbstractContextManager["Ledger"]):
     """A line of text for each path, under one topic. If the cache folder fails, notes last only while it is open."""
 
     def __init__(self, topic: str) -> None:
-        self._topic = os.fsencode(topic)
+        self._topic = hashlib.sha256(os.fsencode(topic)).digest()[:16]  # it may hold a database's password
         self._connection: sqlite3.Connection | None = None
 
     def get(self, path: str) -> str | None:
@@ -27,6 +28,9 @@ class Ledger(contextlib.AbstractContextManager["Ledger"]):
 
     def put(self, path: str, note: str) -> None:
         self._execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", path, note)
+
+    def forget(self, path: str) -> None:
+        self._execute("DELETE FROM notes WHERE topic = ? AND path = ?", path)
 
     def __exit__(self, *_: object) -> None:
         if self._connection:

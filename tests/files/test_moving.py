@@ -8,14 +8,19 @@ import resource
 import shutil
 import signal
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from lookalike import LookalikeError
-from lookalike.batch import transfers
-from lookalike.batch.journal import JOURNALS, holds_copies, undo
-from lookalike.batch.placing import Placement, place_files
+from lookalike.batch.sidecars import Sidecars
+from lookalike.files import OverwriteError, transfers, write_file
+from lookalike.files.disk import sha256_of
+from lookalike.files.journal import JOURNALS, holds_copies, undo
+from lookalike.files.placing import Placement, place_files
 
 
 def tree(folder):
@@ -26,9 +31,13 @@ def tree(folder):
     }
 
 
+def files_in(folder):
+    return {path: file for path, file in tree(folder).items() if file and "/." not in f"/{path}"}
+
+
 def plan(pile, folder="kind"):
     files = sorted(file for file in pile.rglob("*") if file.is_file() and not file.name.startswith("."))
-    return [Placement(file, Path(folder, file.name), hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
+    return [Placement(file, Path(folder), hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
 
 
 def place(placements, folder, **options):
@@ -47,15 +56,14 @@ def pile(tmp_path):
 @pytest.fixture(params=["one drive", "two drives"])
 def drives(request, monkeypatch):
     """With two, a rename from one folder to another fails as the system's does."""
-    rename = Path.rename
-
-    def within_a_drive(self, target):
-        if self.parent != target.parent:
-            raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
-        return rename(self, target)
-
     if request.param == "two drives":
-        monkeypatch.setattr(Path, "rename", within_a_drive)
+        monkeypatch.setattr(Path, "rename", rename_within_a_drive)
+
+
+def rename_within_a_drive(source, target):
+    if source.parent != target.parent:
+        raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
+    os.rename(source, target)  # noqa: PTH104
 
 
 def in_a_child(work):
@@ -110,7 +118,7 @@ def test_names_never_collide_and_undo_restores_everything(pile, tmp_path, drives
     promised = place(plan(pile), out, dry_run=True)
     assert tree(tmp_path) == before
     assert place(plan(pile), out) == promised
-    assert [Path(placed.to).name for placed in promised[:3]] == ["a-2.jpg", "A.JPG", "a-3.jpg"]
+    assert [Path(placed.to).name for placed in promised[:3]] == ["a-2.jpg", "A-3.JPG", "a-4.jpg"]
     assert not plan(pile) and (out / "kind/a.jpg").read_bytes() == b"the user's"
     foretold = undo(out, dry_run=True)
     assert undo(out) == foretold and len(foretold) == 4
@@ -186,7 +194,7 @@ def test_a_copy_stays_when_the_kept_file_has_changed_or_is_a_link_to_it(pile, tm
     first, second, *_ = plan(pile)
     (link := tmp_path / "link.jpg").symlink_to(first.source)
     for kept in [(second.source, "another digest"), (link, first.sha256), (tmp_path / "gone.jpg", first.sha256)]:
-        (placed,) = place([Placement(first.source, first.target, first.sha256, kept)], tmp_path / "out")
+        (placed,) = place([Placement(first.source, first.into, first.sha256, kept=dict([kept]))], tmp_path / "out")
         assert "last copy" in placed.error and first.source.exists()
 
 
@@ -194,7 +202,7 @@ def test_a_folder_holds_copies_from_their_move_until_its_undoing(pile, tmp_path)
     first, second, third, _ = plan(pile)
     place([third], out := tmp_path / "out")
     assert not holds_copies(out) and not holds_copies(pile)
-    place([Placement(first.source, first.target, first.sha256, (second.source, second.sha256))], out)
+    place([Placement(first.source, first.into, first.sha256, kept={second.source: second.sha256})], out)
     assert holds_copies(out)
     undo(out)
     assert not holds_copies(out)
@@ -212,7 +220,7 @@ def test_undo_overwrites_nothing_follows_a_renamed_folder_and_can_be_repeated(pi
     before, out = tree(pile), tmp_path / "out"
     first, *others = plan(pile)
     place([first], out)
-    place([Placement(p.source, Path("group", p.target.name), p.sha256) for p in others], out)
+    place([Placement(p.source, Path("group"), p.sha256) for p in others], out)
     (out / "group").rename(out / "named")
     assert [placed.error for placed in undo(out)] == [None] * 3
     first.source.write_bytes(b"new")
@@ -221,6 +229,119 @@ def test_undo_overwrites_nothing_follows_a_renamed_folder_and_can_be_repeated(pi
     first.source.unlink()
     undo(out)
     assert tree(pile) == before
+
+
+def test_an_edited_photo_stays_with_its_sidecars_and_blocks_no_earlier_run(tmp_path):
+    out = tmp_path / "out"
+    for day, names in (("monday", ["a"]), ("tuesday", ["b", "c"])):
+        for name in names:
+            for suffix in (".jpg", ".xmp"):
+                write_file(tmp_path / day / (name + suffix), (name + suffix).encode())
+        place(plan_photos(tmp_path / day, {}), out)
+    for name in ("b.jpg", "c.xmp"):
+        (out / "kind" / name).write_text("edited")
+    assert [placed.error is None for placed in undo(out)] == [False, True, True]
+    assert (tmp_path / "tuesday/c.xmp").read_text() == "edited" and not list(tmp_path.glob("monday/*"))
+    assert "has changed" in undo(out)[0].error and len(list(tmp_path.glob("monday/*"))) == 2
+    assert sorted(file.name for file in out.glob("kind/*")) == ["b.jpg", "b.xmp"]
+    (out / "kind/b.jpg").write_text("b.jpg")
+    assert [placed.error for placed in undo(out)] == [None, None] and not visible(out)
+
+
+def test_a_journal_of_format_1_is_undone(tmp_path):
+    journal = (Path(__file__).parent.parent / "formats/journal-1.jsonl").read_text()
+    write_file(tmp_path / "out" / JOURNALS / "000001.jsonl", journal.replace("/home/ana", str(tmp_path)).encode())
+    write_file(tmp_path / "out/kind/a.jpg", b"a.jpg")
+    write_file(tmp_path / "out/kind/a-2.jpg", b"deep/a.jpg")
+    assert [placed.error for placed in undo(tmp_path / "out")] == [None, None]
+    assert all((tmp_path / "pile" / name).read_text() == name for name in ("a.jpg", "deep/a.jpg"))
+    assert not (tmp_path / "out").exists()
+
+
+def test_which_files_are_a_photos_sidecars(tmp_path):
+    own = ["a.jpg.json", "a.JPG.pp3", "a.jpg.supplemental-metadata.json"]
+    shared = ["a.xmp", "a.NEF", "a.NEF.xmp"]
+    others = ["a.jpg", "a.png", "a.png.xmp", "a.1.jpg", "a.1.txt", "ab.xmp", "a(1).jpg", "a.jpg(1).json", "IMG_O7.AAE"]
+    for name in (*own, *shared, *others):
+        (tmp_path / name).touch()
+
+    def of(name):
+        return {file.name: is_shared for file, is_shared in Sidecars().of(tmp_path / name).items()}
+
+    assert of("a.jpg") == dict.fromkeys(own, False) | dict.fromkeys(shared, True)
+    assert [list(of(name)) for name in ("a(1).jpg", "IMG_7.HEIC")] == [["a.jpg(1).json"], ["IMG_O7.AAE"]]
+
+
+PHOTOS = [f"{folder}/{name}" for folder in ("pile", "pile/x") for name in ("a.jpg", "a.png", "A.jpg", "a-2.jpg")]
+SIDECARS = [f"{folder}/{name}" for folder in ("pile", "pile/x", "out/one") for name in ("a.xmp", "a.jpg.json", "a.dng")]
+OTHERS = ["out/one/a.jpg", "out/two/a-2.png", "pile/my.photoslibrary/a.jpg", "out/report.html"]
+
+
+def plan_photos(pile, labels):
+    sidecars, photos = Sidecars(), sorted(file for file in pile.rglob("*") if file.suffix in (".jpg", ".png"))
+    return [
+        Placement(photo, Path(label), sha256_of(photo), sidecars.of(photo))
+        for photo in photos
+        for label in sorted(labels.get(photo, ["kind"]))
+    ]
+
+
+def families(folder):
+    """What each photo that lies anywhere holds, with what its sidecars hold."""
+    photos = [file for file in folder.rglob("*") if file.suffix in (".jpg", ".png") and not file.is_symlink()]
+    return {(photo.read_bytes(), frozenset(map(Path.read_bytes, Sidecars().of(photo)))) for photo in photos}
+
+
+@settings(max_examples=80)
+@given(
+    labels=st.dictionaries(st.sampled_from(PHOTOS), st.sets(st.sampled_from(["one", "two"]), min_size=1), min_size=1),
+    others=st.sets(st.sampled_from(SIDECARS + OTHERS)),
+    linked=st.sets(st.sampled_from(PHOTOS + SIDECARS), max_size=2),
+    stops=st.tuples(st.integers(0, 80), st.integers(0, 40)),
+    is_run_again=st.booleans(),
+    has_two_drives=st.booleans(),
+)
+def test_any_tree_survives_moves_writes_and_interruptions(labels, others, linked, stops, is_run_again, has_two_drives):
+    with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
+        root, pile, out = Path(scratch), Path(scratch, "pile"), Path(scratch, "out")
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        for name in (*labels, *others):
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(name)
+        for number, name in enumerate(sorted(linked & {*labels, *others})):
+            (pile / f"link{number}").symlink_to(os.path.relpath(root / name, pile))
+        before, together = files_in(root), families(root)
+        if has_two_drives:
+            patch.setattr(Path, "rename", rename_within_a_drive)
+
+        def move():
+            place(plan_photos(pile, {root / name: some for name, some in labels.items()}), out, searched=[pile])
+
+        def undo_all():
+            while any((out / JOURNALS).glob("0*")):
+                assert not any(placed.error for placed in undo(out))
+
+        def check_nothing_is_lost_or_broken():
+            assert visible(root) == {content for content, _ in before.values()}
+            assert all(link.exists() for link in pile.glob("link*"))
+            assert files_in(root).keys() >= {name for name in before if name.parts[0] == "out" or "my." in str(name)}
+
+        was_killed = killed_at(stops[0], move)
+        check_nothing_is_lost_or_broken()
+        assert families(root) == together
+        if is_run_again:
+            move()
+            was_killed = False
+            assert families(root) == together
+        if not (was_killed or linked):
+            assert not [name for name in labels if (root / name).exists()]
+        for file in files_in(root):
+            with pytest.raises(OverwriteError):
+                write_file(root / file, b"output")
+        killed_at(stops[1], undo_all)
+        check_nothing_is_lost_or_broken()
+        undo_all()
+        assert files_in(root) == before
 
 
 def test_nothing_is_put_outside_the_folder(pile, tmp_path):
@@ -243,7 +364,7 @@ def test_a_second_run_at_once_and_a_newer_or_damaged_journal_are_refused(pile, t
     list(running)
     (journal,) = (out / JOURNALS).iterdir()
     text = journal.read_text()
-    for old, new, cause in [('version": 1', 'version": 2', "newer"), ("kind/", "../", "damaged"), ("}", "", "damaged")]:
+    for old, new, cause in [('version": 2', 'version": 3', "newer"), ("kind/", "../", "damaged"), ("}", "", "damaged")]:
         journal.write_text(text.replace(old, new))
         with pytest.raises(LookalikeError, match=cause):
             undo(out)
