@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -42,51 +43,98 @@ def cosines(model, photos, expected):
     return (model.embed(photos) * unit(np.asarray(expected).reshape(len(photos), -1))).sum(1)
 
 
-@pytest.mark.parametrize(
-    ("name", "features", "width"),
-    [
-        ("microsoft/resnet-50", lambda output: output.pooler_output, 1024),
-        ("google/vit-base-patch16-224", lambda output: output.last_hidden_state[:, 0], 768),
-    ],
-)
-def test_a_transformers_model_agrees_with_its_source(name, features, width, few, photos, tmp_path):
-    model, photos = import_model(name, tmp_path / "model", pictures=few), photos[1:]
+def test_a_published_model_agrees_with_its_source(few, photos, tmp_path):
+    name, photos = "microsoft/resnet-50", photos[1:]
+    model = import_model(name, tmp_path / "model", pictures=few)
     assert model.manifest.notes["agreement"] > 0.9999
+    assert model.manifest.notes["input"]["mean"] == pytest.approx([0.485, 0.456, 0.406], abs=1e-5)
     processor = transformers.AutoImageProcessor.from_pretrained(name, backend="pil")
     with torch.no_grad():
         output = transformers.AutoModel.from_pretrained(name)(**processor(photos, return_tensors="pt"))
-    assert cosines(model, photos, features(output)).min() > 0.9999
+    assert cosines(model, photos, output.pooler_output).min() > 0.9999
     patches = model.patch_encoder((6, 9))
-    assert patches.encode(patches.resize(photos[0], (3, 5))).grid.shape == (3, 5, width)
+    assert patches.encode(patches.resize(photos[0], (3, 5))).grid.shape == (3, 5, 1024)
 
 
-def tiny_transformers(kind):
-    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
-    vision = sizes | {"image_size": 32, "patch_size": 8}
-    if kind == "clip":
-        config = transformers.CLIPConfig(vision_config=vision, text_config=sizes | {"vocab_size": 9}, projection_dim=16)
-        return transformers.CLIPModel(config), transformers.CLIPImageProcessorPil(size=40, crop_size=32)
-    return transformers.ViTForImageClassification(transformers.ViTConfig(**vision)), transformers.ViTImageProcessorPil(
-        size=32
-    )
+LAYERS = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
+VIT = LAYERS | {"image_size": 64, "patch_size": 16, "initializer_range": 0.2}
+TOWERS = {"vision_config": VIT, "text_config": LAYERS | {"vocab_size": 9}}
+STAGES = {"hidden_sizes": [8, 8, 32, 32], "depths": [1, 1, 1, 1]}
+SQUARE, CROPPED = {"size": {"height": 64, "width": 64}}, {"size": {"shortest_edge": 72}, "crop_size": 64}
+BACKBONES = {  # each model class, with its configuration, its image processor and that one's settings
+    "ViTForImageClassification": (VIT, "ViT", SQUARE),
+    "ViTMAEModel": (VIT | {"mask_ratio": 0.0}, "ViT", SQUARE),
+    "Dinov2Model": (VIT | {"image_size": 112}, "Bit", CROPPED),
+    "Dinov2WithRegistersModel": (VIT | {"image_size": 112}, "Bit", CROPPED),
+    "DINOv3ViTModel": (VIT | {"num_register_tokens": 4}, "ViT", SQUARE),
+    "CLIPModel": (TOWERS, "CLIP", CROPPED),
+    "SiglipModel": (TOWERS, "Siglip", SQUARE),
+    "ConvNextModel": (STAGES, "ConvNext", {"size": {"shortest_edge": 64}}),
+    "PoolFormerModel": (STAGES, "PoolFormer", CROPPED),
+    "EfficientNetModel": (
+        {"width_coefficient": 0.25, "depth_coefficient": 0.2, "hidden_dim": 320},
+        "EfficientNet",
+        SQUARE,
+    ),
+    "SwinModel": ({"embed_dim": 8, "depths": [2, 1, 1], "num_heads": [1, 1, 1], "window_size": 2}, "ViT", SQUARE),
+}
 
 
-@pytest.mark.parametrize("kind", ["vit", "clip"])
-def test_a_transformers_folder_gives_its_vectors_and_its_patches_at_any_size(kind, few, photos, tmp_path):
+def saved_backbone(kind, folder):
+    """A tiny network of a real class, with random weights. Returns it and its image processor."""
     torch.manual_seed(0)
-    network, processor = tiny_transformers(kind)
-    network.eval().save_pretrained(tmp_path / "theirs")
-    processor.save_pretrained(tmp_path / "theirs")
+    (config, processor, settings), model_class = BACKBONES[kind], getattr(transformers, kind)
+    network = model_class(model_class.config_class(**config))
+    if kind == "EfficientNetModel":  # without statistics, every vector is nearly zero
+        for layer in network.modules():
+            if isinstance(layer, nn.BatchNorm2d | nn.Conv2d):
+                layer.reset_parameters()
+                layer.momentum = 1.0
+        network.train()(3 * torch.randn(4, 3, 64, 64))
+    network.eval().save_pretrained(folder)
+    processor = getattr(transformers, f"{processor}ImageProcessorPil")(**settings)
+    named = {"image_processor_type": "DINOv3ViTImageProcessorFast"} if kind.startswith("DINOv3") else {}
+    (folder / "preprocessor_config.json").write_text(json.dumps(json.loads(processor.to_json_string()) | named))
+    return network, processor
+
+
+@pytest.mark.parametrize("kind", BACKBONES)
+@torch.no_grad()
+def test_a_backbone_gives_its_own_vectors_and_patches(kind, few, photos, tmp_path):
+    network, processor = saved_backbone(kind, tmp_path / "theirs")
     model = import_model(tmp_path / "theirs", tmp_path / "ours", pictures=few)
-    run = network.get_image_features if kind == "clip" else network.vit
-    wide = photos[0].resize((56, 24))
-    with torch.no_grad():
-        output = run(**processor(photos, return_tensors="pt"))
-        numbers = processor(wide, do_resize=False, do_center_crop=False, return_tensors="pt")
-        tokens = run(**numbers, interpolate_pos_encoding=True, output_hidden_states=True).hidden_states[2][0, 1:]
-    assert cosines(model, photos, output.pooler_output if kind == "clip" else output[0][:, 0]).min() > 0.9999
+    run = getattr(network, "get_image_features", getattr(network, "vit", network))
+    output = run(**processor(photos, return_tensors="pt"))
+    if (vectors := output.get("pooler_output")) is None:
+        vectors = output[0][:, 0] if output[0].ndim == 3 else output[0].mean((2, 3))
+    assert cosines(model, photos, vectors).min() > 0.9999
+    assert model.patches(photos[0]).shape[:2] == (4, 4)
+    if kind == "SwinModel":  # its windows are padded or not, depending on the size
+        with pytest.raises(ModelError, match="no patch features"):
+            model.patch_encoder()
+        return
+    wide = photos[0].resize((144, 48))
     grid = model.patch_encoder().encode(np.asarray(wide)).grid
-    np.testing.assert_allclose(grid, torch.layer_norm(tokens, [32]).reshape(3, 7, 32), atol=1e-3)
+    assert grid.shape[:2] == (3, 9)
+    if kind != "ViTMAEModel" and BACKBONES[kind][0].keys() & {"patch_size", "vision_config"}:
+        numbers = processor(wide, do_resize=False, do_center_crop=False, return_tensors="pt")
+        options = {} if kind.lower().startswith("dino") else {"interpolate_pos_encoding": True}
+        tokens = run(**numbers, **options, output_hidden_states=True).hidden_states[2][0, -27:]
+        np.testing.assert_allclose(grid, torch.layer_norm(tokens, [32]).reshape(3, 9, 32), atol=2e-3)
+
+
+@torch.no_grad()
+def test_options_never_switch_off_the_check_against_the_image_processor(few, photos, tmp_path):
+    network, processor = saved_backbone("EfficientNetModel", source := tmp_path / "theirs")
+    model = import_model(source, tmp_path / "ours", pictures=few, size=(48, 80), channel_order="rgb")
+    numbers = processor(photos, size={"height": 48, "width": 80}, return_tensors="pt")
+    assert cosines(model, photos, network(**numbers).pooler_output).min() > 0.9999
+    as_its_settings_say = {"size": 64, "mean": processor.image_mean, "deviation": processor.image_std}
+    for options in (as_its_settings_say, {"channel_order": "bgr"}, {"pixel_range": 255}):
+        with pytest.raises(ModelError, match="disagrees with its source"):
+            import_model(source, tmp_path / "wrong", pictures=few, **options)
+    (source / "preprocessor_config.json").unlink()
+    assert import_model(source, tmp_path / "bare", pictures=few, size=64, **HALVES).manifest.notes["agreement"] > 0.999
 
 
 def convolutions(*more):
@@ -156,6 +204,22 @@ def test_a_module_may_squeeze_away_a_lone_pictures_axis(few, photos, tmp_path):
     np.testing.assert_allclose(model.embed(photos[:1]), Model.load(tmp_path, cache=False).embed(photos)[:1], atol=1e-5)
 
 
+class Unexportable(nn.Module):
+    def forward(self, pictures):
+        return pictures.flatten(1).cummax(1).values
+
+
+class SizeBound(nn.Module):
+    def forward(self, pictures):
+        return nn.functional.avg_pool2d(pictures, 8) + torch.tensor([int(pictures.shape[2]) / 8, 0, 0])[:, None, None]
+
+
+def test_a_graph_that_holds_its_traced_size_gives_no_patches_at_other_sizes(few, tmp_path):
+    model = import_model(SizeBound(), tmp_path, pictures=few, size=16, **HALVES)
+    with pytest.raises(ModelError, match="no patch features"):
+        model.patch_encoder()
+
+
 class Unsteady(nn.Module):
     def forward(self, pictures):
         features = pictures.mean((2, 3))
@@ -164,12 +228,16 @@ class Unsteady(nn.Module):
 
 @pytest.mark.parametrize(
     ("module", "message"),
-    [(Unsteady(), "disagrees with its source"), (nn.Linear(5, 5), r"fails on .*\[2, 3, 16, 16\]")],
+    [
+        (Unsteady(), "disagrees with its source"),
+        (nn.Linear(5, 5), r"fails on .*\(16, 16, 3\)"),
+        (Unexportable(), "cannot be exported"),
+    ],
 )
-def test_a_module_that_cannot_be_followed_leaves_no_model(module, message, few, tmp_path):
+def test_a_module_that_cannot_be_followed_leaves_no_model(module, message, few, tmp_path, capfd):
     with pytest.raises(ModelError, match=message):
         import_model(module, tmp_path / "model", pictures=few, size=16, **HALVES)
-    assert not (tmp_path / "model").exists()
+    assert not (tmp_path / "model").exists() and not capfd.readouterr().out
 
 
 def linear_graph(file, shape, opset=17, ir_version=8):
@@ -207,9 +275,25 @@ def test_an_onnx_file_gets_the_numbers_that_it_expects(shape, versions, options,
     model = import_model(tmp_path / "theirs.onnx", tmp_path / "model", pictures=few, **options)
     rgb = np.stack([photo.resize((8, 12), Image.Resampling.BILINEAR) for photo in photos]).astype(float)
     assert cosines(model, photos, numbers(rgb).reshape(2, -1) @ weights).min() > 0.999
+    assert model.manifest.notes["agreement"] > 0.9999
     assert (model.manifest.batch_size == 1) == (shape[0] == 1)
     with pytest.raises(ModelError, match="no patch features"):
         model.patch_encoder()
+
+
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_an_onnx_files_weights_may_be_links_but_not_named_outside_its_folder(link, few, photos, tmp_path):
+    linear_graph(tmp_path / "plain.onnx", ["N", 3, 12, 8])
+    (file := tmp_path / "snapshot/model.onnx").parent.mkdir()
+    onnx.save(graph := onnx.load(tmp_path / "plain.onnx"), file, save_as_external_data=True, location="weights")
+    for part in list(file.parent.iterdir()):
+        link(part, part.rename(tmp_path / f"blob of {part.name}"))
+    plain = import_model(tmp_path / "plain.onnx", tmp_path / "plain", pictures=few, **HALVES)
+    assert (import_model(file, tmp_path / "linked", pictures=few, **HALVES).embed(photos) == plain.embed(photos)).all()
+    graph.graph.initializer[0].external_data[0].value = "../blob of weights"
+    file.write_bytes(graph.SerializeToString())
+    with pytest.raises(ModelError, match="outside its folder"):
+        import_model(file, tmp_path / "outside", pictures=few, **HALVES)
 
 
 def test_the_default_calibration_comes_from_the_given_pictures(pictures, few, tmp_path, caplog):

@@ -27,6 +27,7 @@ def import_model(
         typer.Option(metavar="PATH", help='A labelled folder or CSV list, to set the default threshold for "unknown".'),
     ] = None,
     licence: Annotated[str, typer.Option(metavar="TEXT", help="The network's licence, to record.")] = "not stated",
+    overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
     size: Annotated[str | None, _input("One side, or height and width: 224, 256x128.", "PIXELS")] = None,
     mean: Annotated[str | None, _input("Subtracted from the pixels: 0.5, or 0.485,0.456,0.406.", "NUMBERS")] = None,
@@ -61,15 +62,15 @@ def import_model(
             pixel_range=pixel_range,
             output=output,
             licence=licence,
+            overwrite=overwrite,
             progress=progress,
         )
     notes = model.manifest.notes
     if as_json:
-        print(json.dumps({"folder": model.reference, "dimension": model.dimension, "agreement": None} | notes))
+        print(json.dumps({"folder": model.reference, "dimension": model.dimension} | notes))
         return
     print(printable(model.reference))
-    agreement = f", and agrees with its source to a cosine of {notes['agreement']}" if "agreement" in notes else ""
-    say(f"The model gives {model.dimension} numbers a picture{agreement}.")
+    say(f"The model gives {model.dimension} numbers a picture. Its cosine to its source is {notes['agreement']}.")
     say(f"To use it: {shlex.join(['lookalike', 'recognize', 'EXAMPLES', 'PICTURES', '--model', model.reference])}")
 
 

@@ -2,23 +2,21 @@
 
 import logging
 import os
-from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from lookalike.collection import given
 from lookalike.collection.enrolment import Progress
-from lookalike.core.arrays import Vectors, unit
 from lookalike.errors import InputError, ModelError, require
-from lookalike.images import as_many, load_picture
-from lookalike.importing.network import ByChannel, ChannelOrder, InputFormat, Network, Size
+from lookalike.files import overwriting
+from lookalike.images import load_picture
+from lookalike.importing.network import ByChannel, ChannelOrder, InputFormat, Network, Size, agreement
 from lookalike.importing.onnx_file import read_onnx
-from lookalike.importing.samples import Samples, drawn_samples, read_samples
-from lookalike.importing.wrapping import wrap
+from lookalike.importing.samples import read_samples
+from lookalike.importing.wrapping import LEAST_AGREEMENT, wrap
 from lookalike.models import Model
 from lookalike.models.folders import check_destination
 from lookalike.models.manifest import ENCODER, MANIFEST
@@ -27,8 +25,6 @@ from lookalike.models.publish import publish_model
 __all__ = ["import_model"]
 
 logger = logging.getLogger(__name__)
-
-_LEAST_AGREEMENT = 0.999
 
 
 def import_model(
@@ -44,9 +40,10 @@ def import_model(
     output: str | None = None,
     name: str | None = None,
     licence: str = "not stated",
+    overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Model:
-    """Write a model folder, and return its model.
+    """Write a model folder whose vectors agree with the source's own, and return its model.
 
     A transformers model brings its own preprocessing. Any other needs `mean`, `deviation` and, unless an ONNX graph
     fixes it, `size`.
@@ -54,7 +51,7 @@ def import_model(
     Args:
         source: A transformers name or folder, an ONNX file, or a `torch.nn.Module` that maps
             `[N, channels, height, width]` to vectors, tokens or a feature map.
-        out: The model folder. An earlier model in it is replaced.
+        out: The model folder.
         pictures: Pictures like those that it will see, for its default calibration: a labelled folder, a CSV list,
             `{label: [pictures]}`, or a list of pictures of different things. Without them, drawn shapes stand in.
         size: The side, or (height, width), to which pictures are stretched.
@@ -65,40 +62,37 @@ def import_model(
         output: The ONNX output or inner tensor that holds the features; by default the first output.
         name: For the manifest; by default the folder's.
         licence: For the manifest.
+        overwrite: Replace a model that is in `out` already.
         progress: Called with the calibration pictures embedded and their total.
     """
     folder, stated = Path(out).resolve(), InputFormat(size, mean, deviation, channel_order, pixel_range)
-    check_destination(folder)
-    samples = drawn_samples() if pictures is None else _samples(pictures)
-    # In other proportions than the network's, so that a wrong crop shows.
-    trials = [
-        load_picture(picture, at_least=400).convert("RGB").resize((400, 300))
-        for _, picture in (samples[0], samples[-1])
-    ]
-    network = _network(source, stated, output, trials)
-    preprocessing, expected = network.input.preprocessing, network.expected
-    wrapped = wrap(network, np.stack([preprocessing.apply(picture) for picture in trials]))
-    notes: dict[str, Any] = {
-        "imported_from": _described(source),
-        "input": {key: np.asarray(value).tolist() for key, value in asdict(network.input).items()},
-        "calibrated_on": "drawn shapes" if pictures is None else f"{len(samples)} pictures",
-    }
-    del network  # its weights are held twice over
-    model = publish_model(
-        folder,
-        name=name or folder.name,
-        licence=licence,
-        preprocessing=preprocessing,
-        encoder=wrapped.graph,
-        head="adaptive",
-        batch_size=wrapped.batch_size,
-        pictures=[picture for _, picture in samples],
-        labels=[label for label, _ in samples],
-        notes=notes,
-        dimension=wrapped.dimension,
-        check=lambda model: {} if expected is None else {"agreement": _agreement(model.embed(trials), expected)},
-        progress=progress,
-    )
+    with overwriting(overwrite):
+        check_destination(folder)
+        labels, samples = zip(*read_samples(pictures), strict=True)
+        # In other proportions than the network's, so that a wrong crop shows.
+        trials = [load_picture(picture, at_least=400).resize((400, 300)) for picture in (samples[0], samples[-1])]
+        network = _network(source, stated, output)
+        form, wrapped = network.input, wrap(network, trials)
+        del network  # it holds the weights twice more
+        model = publish_model(
+            folder,
+            name=name or folder.name,
+            licence=licence,
+            preprocessing=form.preprocessing,
+            encoder=wrapped.graph,
+            head="adaptive",
+            batch_size=wrapped.batch_size,
+            pictures=samples,
+            labels=labels,
+            notes={
+                "imported_from": _described(source),
+                "input": {key: np.asarray(value).tolist() for key, value in asdict(form).items()},
+                "calibrated_on": "drawn shapes" if pictures is None else f"{len(samples)} pictures",
+            },
+            dimension=wrapped.expected.shape[1],
+            check=lambda model: {"agreement": _checked(agreement(model.embed(trials), wrapped.expected))},
+            progress=progress,
+        )
     if pictures is None:
         logger.warning(
             'No pictures were given, so the default threshold for "unknown" comes from drawn shapes and may be far '
@@ -107,13 +101,7 @@ def import_model(
     return model
 
 
-def _samples(pictures: Any) -> Samples:
-    if isinstance(pictures, str | os.PathLike | Mapping):
-        return read_samples(given.labelled(pictures))
-    return read_samples([(str(number), picture) for number, picture in enumerate(as_many(pictures))])
-
-
-def _network(source: Any, stated: InputFormat, output: str | None, trials: list[Image.Image]) -> Network:
+def _network(source: Any, stated: InputFormat, output: str | None) -> Network:
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if path and path.is_file():
         return read_onnx(path, stated, output)
@@ -132,11 +120,11 @@ def _network(source: Any, stated: InputFormat, output: str | None, trials: list[
     if path is None:
         from lookalike.importing.pytorch import trace_module
 
-        return trace_module(source, stated, trials)
+        return trace_module(source, stated)
     require("transformers", "import", "Importing a transformers model")
     from lookalike.importing.hugging_face import trace_transformers
 
-    return trace_transformers(os.fspath(source), stated, trials)
+    return trace_transformers(os.fspath(source), stated)
 
 
 def _described(source: Any) -> str:
@@ -146,12 +134,11 @@ def _described(source: Any) -> str:
     return Path(source).resolve().name if Path(source).exists() else os.fspath(source)
 
 
-def _agreement(ours: Vectors, theirs: Vectors) -> float:
-    cosine = float((ours * unit(theirs)).sum(1).min()) if ours.shape == theirs.shape else 0.0
-    if not cosine >= _LEAST_AGREEMENT:
+def _checked(cosine: float) -> float:
+    if not cosine >= LEAST_AGREEMENT:
         raise ModelError(
             f"The imported network disagrees with its source (cosine {cosine:.4f}), so no model was written.\n"
-            "A network must not branch on its input or be random. If its image processor does more than resize, crop "
-            "and normalise, give --size, --mean and --deviation instead."
+            "A network must not branch on its input or be random. For a transformers model, leave out options that "
+            "contradict its image processor, and give --size if that does more than resize and crop."
         )
     return round(cosine, 6)

@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -13,28 +14,31 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lookalike.errors import ModelError
-from lookalike.importing.network import InputFormat, Network
+from lookalike.importing.network import Floats, InputFormat, Network
 from lookalike.importing.pytorch import trace
 
 _COARSEST_STRIDE = 16
 _UNCROPPED_FROM = 384  # the size from which ConvNeXt's and ResNet's processor ignores its `crop_pct`
 
 
-def trace_transformers(source: str, given: InputFormat, trials: list[Image.Image]) -> Network:
+def trace_transformers(source: str, given: InputFormat) -> Network:
     constants.HF_HUB_DISABLE_TELEMETRY = True
     with _quiet():
-        model, missing = _load(source)
-        processor = None if given.size and given.mean is not None else _load_processor(source)
+        module, processor = _load(source), _load_processor(source, given)
         form = given.over(_input_format(processor) if processor else InputFormat())
-        form.require_whole()
-        numbers = None
-        if processor and given == InputFormat():
-            numbers = processor(trials, return_tensors="pt")["pixel_values"]
-        return trace(_Features(model, has_pooler=not missing), form, trials, numbers)
+        network = trace(module, form)
+
+    def prepare(pictures: list[Image.Image]) -> Floats:
+        if given.size is None:
+            return _processed(processor, pictures)
+        stretched = [Image.fromarray(form.preprocessing.apply(picture).squeeze()) for picture in pictures]
+        return _processed(processor, stretched, do_resize=False, do_center_crop=False)
+
+    return replace(network, prepare=prepare if processor else None)
 
 
 class _Features(nn.Module):
-    """The pooled output or the class token and, where the model has one, a middle layer as a feature map."""
+    """The pooled output or the tokens and, where the model has one, a middle layer as a feature map."""
 
     def __init__(self, model: Any, has_pooler: bool) -> None:
         super().__init__()
@@ -48,7 +52,8 @@ class _Features(nn.Module):
         output = run(pixel_values=pictures, output_hidden_states=True, return_dict=True, **options)
         pooled = output.get("pooler_output") if self.has_pooler else None
         features = output.last_hidden_state if pooled is None else pooled.flatten(1)
-        feature_map = self._feature_map(output.get("hidden_states") or (), *pictures.shape[2:])
+        layers = output.get("reshaped_hidden_states") or output.get("hidden_states") or ()
+        feature_map = self._feature_map(layers, *pictures.shape[2:])
         return (features,) if feature_map is None else (features, feature_map)
 
     def _feature_map(self, layers: tuple[Tensor, ...], height: int, width: int) -> Tensor | None:
@@ -63,8 +68,7 @@ class _Features(nn.Module):
         return patches.transpose(1, 2).reshape(tokens.shape[0], -1, rows, columns)
 
 
-def _load(source: str) -> tuple[Any, list[str]]:
-    """Also returns the weights that the checkpoint lacks. A classifier's has no pooler, which would then be random."""
+def _load(source: str) -> _Features:
     try:
         model, report = transformers.AutoModel.from_pretrained(
             source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
@@ -75,18 +79,26 @@ def _load(source: str) -> tuple[Any, list[str]]:
             "Check the name or the path, and the connection. A model that needs code of its own is not run: load it "
             "in Python and give the module to lookalike.importing.import_model."
         ) from error
-    if "pixel_values" not in inspect.signature(model.forward).parameters:
-        raise ModelError(f'"{source}" is a {type(model).__name__}, which takes no pictures. Give a vision model.')
-    missing = sorted(report["missing_keys"])
+    takes, missing = inspect.signature(model.forward).parameters, sorted(report["missing_keys"])
+    if "pixel_values" not in takes or "spatial_shapes" in takes:
+        raise ModelError(f'"{source}" is a {type(model).__name__}, which takes no whole pictures. Give another model.')
     if needed := [name for name in missing if "pooler" not in name and "mask_token" not in name]:
         raise ModelError(f'"{source}" lacks weights that {type(model).__name__} needs, such as {needed[0]}.')
-    return model, [name for name in missing if "pooler" in name]
+    if model.config.model_type == "vit_mae":  # it would drop most patches at random
+        model.embeddings.random_masking = lambda patches, *_: (patches, None, None)
+    return _Features(model, has_pooler=not any("pooler" in name for name in missing))  # a classifier's would be random
 
 
-def _load_processor(source: str) -> Any:
+def _load_processor(source: str, given: InputFormat) -> Any:
+    """None if there is none, and the user has said all that it would."""
     try:
+        settings, _ = transformers.ImageProcessingMixin.get_image_processor_dict(source)
+        if settings.get("image_processor_type", "").startswith("DINOv3"):  # it needs torchvision, for ViT's steps
+            return transformers.ViTImageProcessorPil.from_dict(settings)
         return transformers.AutoImageProcessor.from_pretrained(source, trust_remote_code=False, backend="pil")
     except Exception as error:
+        if given.size and given.mean is not None:
+            return None
         raise ModelError(
             f'"{source}" has no image processor that loads: {_first_line(error)}\n'
             "Give --size, --mean and --deviation from its documentation."
@@ -94,29 +106,28 @@ def _load_processor(source: str) -> Any:
 
 
 def _input_format(processor: Any) -> InputFormat:
-    settings = processor.to_dict()
-    resized, crop = _size(settings.get("size")), None
-    if settings.get("do_center_crop"):
-        crop = _size(settings.get("crop_size"))
-    elif settings.get("crop_pct") and isinstance(resized, int) and resized < _UNCROPPED_FROM:
-        resized, crop = int(resized / settings["crop_pct"]), resized
-    is_normalised = settings.get("do_normalize")
-    resample = Image.Resampling(settings.get("resample") or Image.Resampling.BILINEAR).name.lower()
+    """Measured on plain colours, since settings mislead: EfficientNet's processor divides by its deviation twice."""
+    colours = [Image.new("RGB", (400, 200), colour) for colour in ("black", "white", "red")]
+    numbers, uncropped = _processed(processor, colours), _processed(processor, colours[:1], do_center_crop=False)
+    (height, width), resized = numbers.shape[2:], uncropped.shape[2:]
+    crop_from = None if resized == (height, width) else resized[0] if resized[1] == 2 * resized[0] else resized
+    if not crop_from and getattr(processor, "crop_pct", None) and height < _UNCROPPED_FROM:  # it crops as it resizes
+        crop_from = int(height / processor.crop_pct)
+    black, white, red = numbers[..., height // 2, width // 2].astype(float)
+    resample = Image.Resampling(processor.resample or Image.Resampling.BILINEAR).name.lower()
     return InputFormat(
-        size=crop or resized,
-        mean=settings["image_mean"] if is_normalised else 0,
-        deviation=settings["image_std"] if is_normalised else 1,
-        channel_order="bgr" if settings.get("do_flip_channel_order") else "rgb",
-        pixel_range=1 if settings.get("do_rescale") else 255,
+        size=height if height == width else (height, width),
+        mean=[float(f"{value:.6g}") for value in black / (black - white)],
+        deviation=[float(f"{value:.6g}") for value in 1 / (white - black)],
+        channel_order="grey" if len(red) == 1 else "rgb" if red[0] > black[0] else "bgr",
+        pixel_range=1,
         resample=resample if resample != "hamming" else "bilinear",  # type: ignore[arg-type]
-        crop_from=resized if crop else None,
+        crop_from=crop_from,
     )
 
 
-def _size(size: dict[str, int] | None) -> int | tuple[int, int] | None:
-    if size and size.get("height"):
-        return size["height"], size["width"]
-    return size.get("shortest_edge") if size else None
+def _processed(processor: Any, pictures: list[Image.Image], **options: bool) -> Floats:
+    return processor(pictures, return_tensors="pt", **options)["pixel_values"].float().numpy()
 
 
 def _first_line(error: Exception) -> str:

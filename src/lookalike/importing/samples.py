@@ -1,34 +1,30 @@
 """The pictures that an imported model's default calibration is measured on."""
 
 import logging
+import os
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Mapping
+from typing import Any
 
+from lookalike.collection import given
 from lookalike.datasets.synthetic import ENROLLED, STRANGERS, draw_part
 from lookalike.errors import InputError, PictureError
-from lookalike.images import ImageSource, load_picture
+from lookalike.images import ImageSource, as_many, load_picture
 
 logger = logging.getLogger(__name__)
-
-Samples = list[tuple[str, ImageSource]]
-Item = TypeVar("Item")
 
 _MOST_PICTURES, _MOST_LABELS = 120, 60  # thousands of pairs, for a mean and a deviation
 _FEW_LABELS = 5
 
 
-def drawn_samples() -> Samples:
-    return [(kind, draw_part(kind, 0)) for kind in ENROLLED | STRANGERS]
-
-
-def read_samples(pictures: Sequence[tuple[str, ImageSource]]) -> Samples:
+def read_samples(pictures: Any) -> list[tuple[str, ImageSource]]:
     """An even spread of the user's pictures. Each is tried now, so that a bad folder fails before the slow part."""
-    members: dict[str, list[ImageSource]] = defaultdict(list)
-    for label, picture in pictures:
-        members[label].append(picture)
-    labels = _spread(list(members), _MOST_LABELS)
-    samples = []
+    if pictures is None:
+        return [(kind, draw_part(kind, 0)) for kind in ENROLLED | STRANGERS]
+    is_labelled, members = isinstance(pictures, str | os.PathLike | Mapping), defaultdict(list)
+    for label, picture in given.labelled(pictures) if is_labelled else enumerate(as_many(pictures)):
+        members[str(label)].append(picture)
+    labels, samples = _spread(list(members), _MOST_LABELS), []
     for label in labels:
         for picture in _spread(members[label], _MOST_PICTURES // len(labels)):
             try:
@@ -44,6 +40,6 @@ def read_samples(pictures: Sequence[tuple[str, ImageSource]]) -> Samples:
     return samples
 
 
-def _spread(items: list[Item], most: int) -> list[Item]:
+def _spread(items: list[Any], most: int) -> list[Any]:
     count = min(most, len(items))
     return [items[place * len(items) // count] for place in range(count)]
