@@ -215,12 +215,12 @@ def test_copies_count_once_and_conflicts_and_bare_vectors_are_reported(cells, mo
 
 def test_what_cannot_work_is_refused_before_anything_is_written(cells, tmp_path):
     out, label = tmp_path / "model", next(iter(cells))
-    (file := tmp_path / "manifest.json").touch()
+    (file := tmp_path / "manifest.json").write_text("{}")
     for error, message, examples, destination, options in [
         (InputError, "at least 2 labels", {label: cells[label]}, out, {}),
         (InputError, "cannot be fine-tuned", cells, out, {"model": "handwriting"}),
-        (InputError, "is a file", cells, file / "model", {}),
-        (InputError, "manifest.json would be replaced", cells, tmp_path, {}),
+        (InputError, "not a folder", cells, file / "model", {}),
+        (InputError, "manifest.json exists", cells, tmp_path, {}),
         (InputError, "no readable unlabelled", cells, out, {"unlabelled": [b""]}),
         (InputError, "entropy term", cells, out, {"unlabelled": cells[label], "entropy": 0}),
         (GalleryError, "missing.db", tmp_path / "missing.db", out, {}),

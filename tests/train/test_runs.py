@@ -265,14 +265,14 @@ def test_two_processes_share_one_model(letters, tmp_path):
 @pytest.mark.parametrize("name", ["manifest.json", "encoder.onnx", "report.html"])
 def test_a_file_of_the_users_own_is_never_replaced(letters, tmp_path, name):
     (tmp_path / name).write_text("{}")
-    with pytest.raises(InputError, match=f"{name} would be replaced"):
+    with pytest.raises(InputError, match=f"{name} exists"):
         train(letters, tmp_path, epochs=1, **QUICK)
     assert (tmp_path / name).read_text() == "{}"
 
 
-def test_an_earlier_model_is_replaced_and_other_files_stay(letters, tmp_path):
+def test_an_earlier_model_is_replaced_when_asked_and_other_files_stay(letters, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     for seed in (0, 1):
-        train(letters, tmp_path, epochs=1, seed=seed, **QUICK)
+        train(letters, tmp_path, epochs=1, seed=seed, overwrite=bool(seed), **QUICK)
     assert Model.load(tmp_path).manifest.notes["settings"]["seed"] == 1
     assert sorted(path.name for path in tmp_path.iterdir()) == ["encoder.onnx", "manifest.json", "notes.txt"]

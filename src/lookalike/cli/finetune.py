@@ -37,6 +37,7 @@ def finetune(
         float, typer.Option(help="The share of examples held out for the check, and learnt after it; 0 for none.")
     ] = Settings.validation,
     seed: Annotated[int, typer.Option(help="Decides the views and their order.")] = Settings.seed,
+    overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
     tune: Annotated[Tune, _method("What is trained: lora and blocks change the encoder.")] = Settings.tune,
     blocks: Annotated[int | None, _method("How many of the last blocks: all 12 for lora, 4 for blocks.")] = None,

@@ -40,6 +40,7 @@ def train(
     licence: Annotated[str, typer.Option(help="Recorded in the model.")] = "not stated",
     report: Annotated[bool, typer.Option(help="Write report.html into the folder.")] = True,
     seed: Annotated[int, typer.Option(help="Decides the split, the first weights and the batches.")] = 0,
+    overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
     minutes: Annotated[float | None, _budget("Training time; 10 unless --epochs is given.")] = None,
     epochs: Annotated[float | None, _budget("Passes over the pictures. Such a run repeats exactly.")] = None,
@@ -119,6 +120,7 @@ def reproduce(
     only: Annotated[list[str] | None, typer.Option(metavar="MODEL", help="Just this row; may be repeated.")] = None,
     time_scale: Annotated[float, typer.Option(help="Multiplies every training budget.")] = 1.0,
     seed: Annotated[int, typer.Option(help="For training; the questions stay the same.")] = 0,
+    overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
     """Train and measure the published systems, and print our figures beside theirs as Markdown tables.

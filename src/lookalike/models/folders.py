@@ -1,13 +1,13 @@
 """Write a model folder so that it is either whole or not taken for a model."""
 
 import contextlib
-import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from lookalike.errors import InputError, ModelError
-from lookalike.models.manifest import ENCODER, HEAD, MANIFEST, STAND_INS, Manifest
+from lookalike.errors import ModelError
+from lookalike.files import OverwriteError, check_folder, check_writable
+from lookalike.models.manifest import ENCODER, HEAD, MANIFEST, STAND_INS
 
 _FILES = (ENCODER, HEAD, STAND_INS, MANIFEST)
 _STAGING = ".staging"
@@ -16,19 +16,20 @@ _MOVING = ".moving"
 
 
 def check_destination(folder: Path, *also_written: str) -> None:
-    """Call it before training. An earlier model may be replaced, but no other file that has one of a model's names."""
-    existing = next(path for path in (folder, *folder.parents) if path.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"No model can be written to {folder}: {existing} is a file, or read-only. Name another.")
-    taken = [name for name in (*_FILES, *also_written) if (folder / name).exists()]
-    if taken and not (folder / _MOVING).exists():
-        try:
-            Manifest.read(folder)
-        except ModelError:
-            raise InputError(
-                f"{folder / taken[0]} would be replaced, and is no part of a model that this lookalike reads. "
-                "Move it, or name another folder."
-            ) from None
+    """Call it before long work. Galleries may depend on an earlier model, so only `files.overwriting` replaces one."""
+    check_folder(folder)
+    if (folder / _MOVING).exists():
+        return
+    try:
+        for name in (*_FILES, *also_written):
+            check_writable(folder / name)
+    except OverwriteError:
+        if not ((folder / MANIFEST).exists() and (folder / ENCODER).exists()):
+            raise
+        raise OverwriteError(
+            f"{folder} holds a model already, and galleries that use it could not be asked if it changed. "
+            "Choose another folder, or give --overwrite to replace it."
+        ) from None
 
 
 @contextlib.contextmanager
@@ -42,6 +43,7 @@ def staged_model_folder(destination: Path) -> Iterator[Path]:
         shutil.rmtree(staging, ignore_errors=True)  # of a run that was killed
         staging.mkdir(parents=True)
         yield staging
+        check_destination(destination)  # another run may have finished meanwhile
         (destination / _MOVING).touch()
         for name in (MANIFEST, HEAD, STAND_INS):
             (destination / name).unlink(missing_ok=True)

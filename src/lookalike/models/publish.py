@@ -45,7 +45,7 @@ def publish_model(
     """Write a model folder, whole or not at all. Arguments that are not described are the fields of `Manifest`.
 
     Args:
-        out: The folder. An earlier model in it is replaced.
+        out: The folder.
         encoder: The graph that `Encoder.open_vectors` describes.
         head_graph: The graph that `Encoder.open_head` describes.
         pictures: Held out from any training. The default calibration is measured on them, unless one is given.

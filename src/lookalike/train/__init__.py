@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lookalike.errors import require
+from lookalike.files import overwriting
 from lookalike.train.result import TrainingResult
 from lookalike.train.settings import Settings
 
@@ -25,6 +26,7 @@ def train(
     name: str | None = None,
     licence: str = "not stated",
     resume: bool = False,
+    overwrite: bool = False,
     report: bool = True,
     progress: bool = False,
     **options: Any,
@@ -41,6 +43,7 @@ def train(
         name: The model's name; by default the folder's.
         licence: Recorded in the model.
         resume: Go on from the checkpoint beside `out`.
+        overwrite: Replace a model that is in `out` already.
         report: Write report.html into the folder.
         progress: Show a progress bar on standard error.
         options: Those of `lookalike train`, such as `minutes=5`.
@@ -52,4 +55,5 @@ def train(
 
     folder = Path(out).resolve()
     run = Run(folder, name or folder.name, licence, resume=resume, report=report, progress=progress)
-    return run.execute(data, settings, None if isinstance(encoder, str) else encoder)
+    with overwriting(overwrite):
+        return run.execute(data, settings, None if isinstance(encoder, str) else encoder)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lookalike.errors import require
+from lookalike.files import overwriting
 from lookalike.train.finetune.result import Check, FinetuningResult
 from lookalike.train.finetune.settings import Settings
 
@@ -22,6 +23,7 @@ def finetune(
     *,
     unlabelled: "Pictures | None" = None,
     model: str | None = None,
+    overwrite: bool = False,
     progress: "Progress | None" = None,
     **options: Any,
 ) -> FinetuningResult:
@@ -29,9 +31,10 @@ def finetune(
 
     Args:
         examples: A gallery or its location, a labelled folder, a CSV list, or `{label: [pictures]}`.
-        out: The model folder. An earlier model in it is replaced.
+        out: The model folder.
         unlabelled: More pictures of the same labels, unsorted.
         model: The catalogue model to start from; by default the gallery's own.
+        overwrite: Replace a model that is in `out` already.
         progress: Called with the work done and its total.
         options: Those of `lookalike finetune`, such as `tune="head"`.
     """
@@ -39,4 +42,5 @@ def finetune(
     require("torch", "train", "Fine-tuning")
     from lookalike.train.finetune.run import run
 
-    return run(examples, Path(out).resolve(), unlabelled, model, settings, progress or (lambda done, total: None))
+    with overwriting(overwrite):
+        return run(examples, Path(out).resolve(), unlabelled, model, settings, progress or (lambda done, total: None))
