@@ -91,7 +91,7 @@ class ClusterModel(Model):
         shipped: dict[str, Any] = {}
 
         def on_cluster(examples: C, images: Iterable[ImageSource]) -> Iterator[T | PictureError]:
-            if (revision := examples._store.state().revision) not in shipped:
+            if (revision := examples.stored_state().revision) not in shipped:
                 shipped.clear()
                 # The result of a task, which Dask can make again if the workers that hold it die.
                 with self._explaining():

@@ -31,6 +31,14 @@ FORMAT_1 = f"""
     CREATE TABLE copies ({OWNER}, content {{2}} NOT NULL);
     CREATE TABLE staged_vectors ({OWNER}, fingerprint TEXT NOT NULL, vector {{3}} NOT NULL);
 """
+FORMAT_2 = """
+    ALTER TABLE pictures ADD COLUMN box TEXT;
+    ALTER TABLE pictures ADD COLUMN photo TEXT;
+    CREATE TABLE photos (digest TEXT PRIMARY KEY, width INTEGER NOT NULL, height INTEGER NOT NULL,
+        kept_side INTEGER NOT NULL, content {0} NOT NULL);
+    CREATE TABLE details (label TEXT PRIMARY KEY, content TEXT NOT NULL);
+    UPDATE settings SET value = '2' WHERE name = 'format_version'
+"""
 
 
 @contextlib.contextmanager
@@ -138,14 +146,14 @@ for line in sys.stdin:
     fault, number = line.split()
     if not (child := os.fork()):
         gallery, counter = lookalike.Gallery(sys.argv[1]), itertools.count()
-        store, execute = gallery._store, gallery._store._execute
+        store, execute = gallery._store, gallery._store.execute
         def dying(sql, *rest):
             rows = execute(sql, *rest)
             if not sql.startswith("SELECT") and next(counter) == int(number):
                 os.kill(os.getpid(), signal.SIGKILL)
             return rows
         if fault == "kill":
-            store._execute = dying
+            store.execute = dying
         else:
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             resource.setrlimit(resource.RLIMIT_FSIZE, (int(number),) * 2)
@@ -223,7 +231,7 @@ def test_a_backup_carries_every_table_between_the_databases(postgres, tmp_path):
     original, copy = contents(first), contents(last)
     for tables in (original, copy):
         tables["settings"] = [row for row in tables["settings"] if row[0] != "revision"]
-    assert all(original[table] for table in original.keys() - {"edits", "changes"}) and copy == original
+    assert all(original.values()) and copy == original | {"edits": [], "changes": []}
 
 
 def test_text_vectors_are_kept_by_model_and_an_older_format_has_none(old):
@@ -236,3 +244,30 @@ def test_text_vectors_are_kept_by_model_and_an_older_format_has_none(old):
     store.drop_text_vectors(keep=[long])
     assert {text: vector.tolist() for text, vector in store.text_vectors("a").items()} == {long: [3, 4]}
     assert store.text_vectors("b") == {}
+
+
+@pytest.mark.parametrize("copied", [False, True])
+def test_stored_labels_that_look_the_same_are_one_before_and_after_migrating(old, copied, postgres, tmp_path):
+    with sql(old) as run:
+        for statement in FORMAT_2.format("BYTEA" if "://" in old else "BLOB").split(";"):
+            run(statement)
+        for id_, label in [(1, "nut\xa0M8"), (2, "nut  M8"), (4, "\u200b")]:
+            run("UPDATE pictures SET label = ? WHERE id = ?", label, id_)
+            run("INSERT INTO details VALUES (?, ?)", label, json.dumps({"part\xa0no": str(id_)}))
+    before, gallery = contents(old), Gallery(old)
+    if copied:
+        gallery.backup(copy := str(tmp_path / "copy.db") if "://" in old else postgres.new_database())
+        gallery = Gallery(copy)
+
+    def assert_one():
+        assert gallery.labels() == {"\\u200b": 1, "nut M8": 2}
+        assert [(e.id, e.label) for e in gallery.examples("nut\xa0M8")] == [(1, "nut M8"), (2, "nut M8")]
+        assert gallery.details("nut M8") == {"part no": "2", "part no (nut M8)": "1"}
+        assert [p.id for p in gallery._store.newest(["nut M8", "\\u200b"], 1)] == [2, 4]
+        assert gallery.recognize(PICTURES[0], closed_set=True).candidates[0].details == gallery.details("nut M8")
+
+    assert_one()
+    assert contents(old) == before
+    gallery.update_details("\\u200b", {"part no": None})
+    assert_one()
+    assert gallery.remove("nut M8") == 2 and gallery.all_details() == {}

@@ -11,7 +11,6 @@ from typer.testing import CliRunner
 
 from lookalike import Gallery, Inspector, Region
 from lookalike.cli.app import build_app
-from lookalike.collection.removal import put_back, take_out
 from lookalike.collection.stores import open_store, read_photos
 from lookalike.errors import GalleryError, InputError, NotFoundError, PictureError
 from lookalike.images import load_picture
@@ -277,15 +276,14 @@ def test_details_follow_their_label(gallery, steel):
     gallery.rename("crazing", "cracks")
     assert gallery.details("cracks") == {"sku": "007", "note": "'; --\\x00"}
     gallery.rename("patches", "cracks", merge=True)
-    assert gallery.all_details() == {"cracks": {"sku": "007", "note": "'; --\\x00", "price": "2"}}
+    assert gallery.all_details() == {"cracks": {"sku": "007", "note": "'; --\\x00", "sku (patches)": "8", "price": "2"}}
     for bad in ({"price": 2}, {" ": "x"}, {"note": "x" * 100_001}, "sku"):
         with pytest.raises(InputError, match="etail"):
             gallery.set_details("cracks", bad)
     with pytest.raises(NotFoundError):
         gallery.set_details("crazing", {"sku": "1"})
-    removed = take_out(gallery, [example.id for example in gallery.examples("cracks")], label="cracks")
-    assert len(removed) == 4 and gallery.all_details() == {}
-    put_back(gallery, removed)
+    assert gallery.remove("cracks") == 4 and gallery.all_details() == {}
+    gallery.undo()
     assert gallery.labels()["cracks"] == 4 and gallery.details("cracks")["price"] == "2"
 
 
@@ -304,6 +302,7 @@ def test_boxes_keep_their_photo_once_upright_and_until_the_last_goes(location, m
     gallery.remove_example(added[0].id)
     assert store.photo(first.digest)
     gallery.remove_example(added[1].id)
+    gallery.erase_history()
     assert store.photo(first.digest) is None
 
 

@@ -44,6 +44,7 @@ _COMMANDS: dict[str, dict[str, str]] = {
         "manage.list_": "Show its labels or examples.",
         "manage.rename": "Rename or merge labels.",
         "manage.remove": "Remove labels or examples.",
+        "manage.history": "Show its edits, or undo one.",
         "manage.reembed": "Switch it to another model.",
         "manage.backup": "Copy it, to a file or to PostgreSQL.",
     },

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from lookalike.cli import options
-from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
+from lookalike.cli.output import Rows, exit_status, print_json, progress_bar, say
 from lookalike.collection.collection import Collection
 from lookalike.collection.stores import kind_of, model_reference_of
-from lookalike.core.text import clean_label, counted
+from lookalike.core.text import clean_label, counted, printable
 from lookalike.datasets.labelled import LabelledPicture, is_labelled, label_from_name, read_labelled
 from lookalike.datasets.lists import BOX_COLUMNS, detail_heading
 from lookalike.errors import InputError
@@ -123,7 +123,7 @@ def _finish(changes: Changes, opened: Collection, as_json: bool) -> None:
     has_faults = options.report_faults(changes)
     counts = {**vars(changes), "added": len(changes.added)}
     if as_json:
-        Rows([], as_json=True, as_csv=False).add(counts)
+        print_json(counts)
     else:
         done = [
             f"{counts[kind]:,} {kind}"
@@ -133,8 +133,7 @@ def _finish(changes: Changes, opened: Collection, as_json: bool) -> None:
         labels = opened.labels()
         size = f"{counted(sum(labels.values()), 'example')} of {counted(len(labels), 'label')}"
         print(f"{', '.join(done)}. The {_noun(opened)} has {size}.")
-    if has_faults:
-        raise typer.Exit(PARTLY_DONE)
+    exit_status(partly_done=has_faults)
 
 
 def list_(
@@ -191,8 +190,11 @@ def remove(
     example: Annotated[
         list[int] | None, typer.Option(metavar="ID", help="Remove one example; `list --examples` has the ids.")
     ] = None,
+    erase: Annotated[bool, typer.Option("--erase", help="For good: from the history and the files too.")] = False,
 ) -> None:
     """Remove labels, or single examples. The original files are never touched.
+
+    What is removed stays in the history for 30 days, unless it is erased. With a face model, it always is.
 
     Examples:
       lookalike remove parts.db scratch
@@ -201,11 +203,52 @@ def remove(
     if not labels and not example:
         raise InputError("Name a label to remove, or an example with --example ID.")
     opened = _open(gallery)
-    for example_id in example or []:
-        opened.remove_example(example_id)
-        say(f"Removed example {example_id}.")
-    for label in labels or []:
-        say(f'Removed "{label}" and its {counted(opened.remove(label), "example")}.')
+    with opened.editing() as edit:
+        for example_id in example or []:
+            (opened.erase_example if erase else opened.remove_example)(example_id)
+            say(f"Removed example {example_id}.")
+        for label in labels or []:
+            count = opened.erase(label) if erase else opened.remove(label)
+            say(f'Removed "{label}" and its {counted(count, "example")}.')
+    if edit.id:
+        say(f"`lookalike history GALLERY --undo {edit.id}` brings it back, and --erase removes it for good.")
+
+
+def history(
+    gallery: options.GalleryArgument,
+    edit: Annotated[int | None, typer.Argument(metavar="EDIT", help="With --undo. By default the latest.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take an edit back.")] = False,
+    erase: Annotated[bool, typer.Option("--erase", help="Forget every edit, and all that was removed.")] = False,
+    limit: Annotated[int, typer.Option(min=1, help="How many edits to list.")] = 20,
+    as_json: options.JsonOption = False,
+    as_csv: options.CsvOption = False,
+) -> None:
+    """List a gallery's latest edits, or undo one. The last 1,000 are kept, for 30 days.
+
+    Examples:
+      lookalike history parts.db
+      lookalike history parts.db --undo
+      lookalike history parts.db --undo 12
+    """
+    if (undo and erase) or (edit is not None and not undo):
+        raise InputError("Give --undo, with an edit's id if you like, or else --erase alone.")
+    opened = _open(gallery)
+    if erase:
+        opened.erase_history()
+        say("The history is erased.")
+    elif undo:
+        undone = opened.undo(edit)
+        if as_json:
+            print_json(asdict(undone))
+        else:
+            print(printable(f"Undid edit {undone.edit}. {undone.summary}"))
+        for reason in undone.left:
+            say(reason, kind="warning")
+        exit_status(partly_done=bool(undone.left))
+    else:
+        with Rows(["id", "time", "state", "summary"], as_json=as_json, as_csv=as_csv) as rows:
+            for entry in opened.history(limit):
+                rows.add(asdict(entry), shown={"state": "" if entry.state == "done" else entry.state})
 
 
 def reembed(
@@ -228,7 +271,7 @@ def backup(
         str, typer.Argument(metavar="DESTINATION", help="A new file, or an empty PostgreSQL database.")
     ],
 ) -> None:
-    """Copy a gallery whole, even while it is in use. This also moves one between a file and PostgreSQL.
+    """Copy a gallery without its history, even while in use. This also moves one between a file and PostgreSQL.
 
     Examples:
       lookalike backup parts.db parts-monday.db

@@ -3,22 +3,21 @@
 import contextlib
 import os
 import shlex
-import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, Self
 
-from lookalike.collection import enrolment, given
+from lookalike.collection import enrolment, given, undoing
 from lookalike.collection.enrolment import Progress, stamp
-from lookalike.collection.stores import Keeping, Kind, Role, State, StoredPicture, open_store
-from lookalike.collection.stores.records import LABELLED_ROLES
+from lookalike.collection.stores import Keeping, Kind, Role, State, StoredPicture, erasing, open_store
+from lookalike.collection.stores.history import MOST_EDITS, Edit, OpenEdit
 from lookalike.collection.syncing import sync_folder
-from lookalike.collection.transfer import copy_gallery
+from lookalike.collection.transfer import back_up
 from lookalike.core.arrays import Vectors
 from lookalike.core.text import clean_details, clean_label
 from lookalike.datasets.labelled import LabelledPicture, details_of, read_labelled
 from lookalike.errors import GalleryError, InputError, ModelError, NotFoundError, PictureError
-from lookalike.images import ImageSource
+from lookalike.images import ImageSource, digest_of
 from lookalike.models import Model
 from lookalike.results import Changes, Example
 
@@ -45,7 +44,6 @@ class Collection:
         self._model = model if model is None or isinstance(model, Model) else Model.load(model)
         self._is_model_chosen = model is not None
         self._store = open_store(location, create=create, kind=self._KIND)
-        self._thread = threading.local()
         state = self._store.state()
         if self._is_model_chosen:
             self._model_for(state)
@@ -53,6 +51,15 @@ class Collection:
     @property
     def model(self) -> Model:
         return self._model_for(self._store.state())
+
+    @property
+    def location(self) -> str | None:
+        """Its file, or its URL with no password. None in memory."""
+        return self._store.identity
+
+    def stored_state(self) -> State:
+        """Return its settings, and tokens that change when it does. This costs the same at any size."""
+        return self._store.state()
 
     def add(
         self, label: str, *images: ImageSource, skip_errors: bool = False, progress: Progress | None = None
@@ -103,7 +110,7 @@ class Collection:
             changes = self._add("example", [_as_pair(picture) for picture in given], True, progress)
             details = details_of(picture for picture in given if isinstance(picture, LabelledPicture))
             if details and (changes.added or changes.unchanged):
-                self._store.add_details(details)
+                self._store.update_details(details)
         return _checked(changes, skip_errors)
 
     def add_vectors(self, labels: Sequence[str], vectors: Vectors) -> Changes:
@@ -130,7 +137,7 @@ class Collection:
             raise InputError(f"{folder} is not a folder. Check the path.")
         listed = self._read_folder(folder)  # refuses an empty folder, which is more often an unmounted drive
         with self.editing("sync"):
-            changes = sync_folder(self._store, self.model, Path(folder), listed, progress, self._KEEPING)
+            changes = sync_folder(self._store, self.model, Path(folder), listed, progress, self._keeping)
         return _checked(changes, skip_errors)
 
     def set_details(self, label: str, details: Mapping[str, str]) -> None:
@@ -141,9 +148,21 @@ class Collection:
             details: Text by name, such as `{"sku": "4711"}`. `{}` removes them all.
         """
         cleaned = clean_details(details)
-        self._of_label(label)  # first, so that a mistyped path does not become a file
-        with self.editing("describe"), self._store.transaction(write=True):
-            self._store.set_details({self._of_label(label)[0].label: cleaned})
+        with self._editing_label("describe", label) as label:
+            self._store.set_details({label: cleaned})
+
+    def update_details(self, label: str, changes: Mapping[str, str | None]) -> None:
+        """Change some of a label's details. The others stay, even if someone else has just changed them.
+
+        Args:
+            label: One that has examples.
+            changes: Text by name, or None to remove that detail.
+        """
+        dropped = clean_details({name: "" for name, value in changes.items() if value is None})
+        cleaned = clean_details({name: value for name, value in changes.items() if value is not None})
+        with self._editing_label("describe", label) as label:
+            self._store.update_details({label: dict.fromkeys(dropped) | cleaned})
+            clean_details(self.details(label))  # the limit is on them all
 
     def details(self, label: str) -> dict[str, str]:
         """Return a label's details, which may be empty.
@@ -151,10 +170,8 @@ class Collection:
         Args:
             label: One that has examples.
         """
-        label = clean_label(label)
         with self._store.transaction():
-            if not self._store.newest([label], 1):
-                self._of_label(label)
+            label = self._enrolled(label)
             return self._store.details([label]).get(label, {})
 
     def all_details(self) -> dict[str, dict[str, str]]:
@@ -164,18 +181,32 @@ class Collection:
     def remove(self, label: str) -> int:
         """Remove a label with its details and calibration pictures, and return how many examples it had.
 
+        They stay in the history, for `undo`, until they expire or are erased.
+
         Args:
             label: One that has examples.
         """
-        self._of_label(label)
-        with self.editing("remove"), self._store.transaction(write=True):
-            examples = self._of_label(label)
-            others = [p for role in LABELLED_ROLES[1:] for p in self._store.pictures(role, label=examples[0].label)]
-            self._store.delete(examples + others)
+        with self._editing_label("remove", label) as label:
+            return self.remove_examples(label, [picture.id for picture in self._of_label(label)])
+
+    def remove_examples(self, label: str, example_ids: Sequence[int]) -> int:
+        """Remove those of these examples that are still under a label, and return how many that were.
+
+        Args:
+            label: If it has no examples left, its details and calibration pictures go too.
+            example_ids: As `examples` gives them.
+        """
+        label, store = clean_label(label), self._store
+        if not store.enrolled([label]):
+            return 0
+        with self.editing("remove"), store.transaction(write=True):
+            store.delete(examples := [picture for picture in store.with_ids(example_ids) if picture.label == label])
+            if examples and not store.enrolled([label]):
+                store.delete(store.belongings(label))
         return len(examples)
 
     def remove_example(self, example_id: int) -> None:
-        """Remove one example.
+        """Remove one example. It stays in the history, as for `remove`.
 
         Args:
             example_id: As `examples` gives it.
@@ -189,28 +220,27 @@ class Collection:
         Args:
             label: One that has examples.
             new_label: Its new name.
-            merge: Allow `new_label` to exist already. Joining two labels cannot be undone.
+            merge: Allow `new_label` to exist already. A detail on which the two differ is kept as "NAME (LABEL)".
         """
-        label, new_label = clean_label(label), clean_label(new_label)
-        self._of_label(label)
-        with self.editing("rename"), self._store.transaction(write=True):
-            self._of_label(label)
-            if not merge and new_label != label and self._listed(new_label):
+        new_label, store = clean_label(new_label), self._store
+        with self._editing_label("merge" if merge and store.enrolled([new_label]) else "rename", label) as label:
+            if not merge and new_label != label and store.enrolled([new_label]):
                 raise InputError(
                     f'There is already a label "{new_label}". Choose another name, or merge them (--merge).',
                     code="label_exists",
                 )
-            self._store.rename(label, new_label)
+            store.save([picture._replace(label=new_label) for picture in store.belongings(label)])
 
     def relabel_example(self, example_id: int, label: str) -> None:
-        """Move one example to another label.
+        """Move one example to another label. If it was its label's last, the details go with it.
 
         Args:
             example_id: As `examples` gives it.
             label: An existing label, or a new one.
         """
-        with self.editing("relabel"):
-            self._store.update([self._with_id(example_id)._replace(label=clean_label(label))])
+        self._with_id(example_id)  # first, so that a mistyped path does not become a file
+        with self.editing("relabel"), self._store.transaction(write=True):
+            self._store.save([self._with_id(example_id)._replace(label=clean_label(label))])
 
     def reembed(self, model: Model | str | os.PathLike[str] | None = None, *, progress: Progress | None = None) -> None:
         """Switch to another model. The original files are not needed.
@@ -225,28 +255,74 @@ class Collection:
             self._model = model
 
     @contextlib.contextmanager
-    def editing(self, action: str) -> Iterator[None]:
-        """Make the changes in a block one edit. Every change passes through here, and an inner block joins an outer.
+    def editing(self, action: str | None = None) -> Iterator[OpenEdit]:
+        """Make a block's changes one edit in the history. Afterwards, what it yields has that edit's `id`, or None.
+
+        Every change passes through here, and an inner block joins an outer one.
 
         Args:
-            action: A verb that names the edit in the history.
+            action: A verb that names the edit. By default, the first call within the block names it.
         """
-        is_outermost = not getattr(self._thread, "is_editing", False)
-        self._thread.is_editing = True
-        try:
-            yield
-        finally:
-            self._thread.is_editing = not is_outermost
+        is_outermost = self._store.history.open_edit is None
+        with self._store.history.editing(action) as edit:
+            try:
+                yield edit
+            finally:
+                if is_outermost and edit.id and self._is_biometric and self._store.removed():
+                    self._erase(lambda: erasing.removed_people(self._store))
         if is_outermost:
             self._after_edit()
 
+    def history(self, limit: int = 20, *, before: int | None = None) -> list[Edit]:
+        """Return the latest edits, newest first. The last 1,000 are kept, for 30 days.
+
+        Args:
+            limit: How many at most.
+            before: Only those with a lower id than this.
+        """
+        below = 2**62 if before is None else max(0, min(before, 2**62))
+        return self._store.history.edits("id < ?", below, limit=max(0, min(limit, MOST_EDITS)))
+
+    def undo(self, edit: int | None = None) -> undoing.Undone:
+        """Take an edit back, but for what has been changed again since. An undo is itself an edit.
+
+        Args:
+            edit: An id from `history`. None is the latest that stands, so each call steps further back.
+        """
+        with self.editing("undo"):
+            return undoing.undo(self._store, edit, self.reembed)
+
+    def erase(self, label: str) -> int:
+        """Erase a label for good, from the history and the store's files too, and return how many examples it had.
+
+        Args:
+            label: It may have been removed already.
+        """
+        if not self._store.belongings(label := clean_label(label)):
+            self._enrolled(label)
+        return self._erase(lambda: self._store.belongings(label))
+
+    def erase_example(self, example_id: int) -> None:
+        """Erase one example for good, as `erase` does.
+
+        Args:
+            example_id: It may have been removed already.
+        """
+        pictures = [p for p in self._store.removed() if p.id == example_id] or [self._with_id(example_id)]
+        self._erase(lambda: pictures)
+
+    def erase_history(self) -> None:
+        """Forget every edit for good, with all that was removed. The examples stay as they are."""
+        if self._store.state().kind:  # else there is no file yet
+            erasing.erase_history(self._store, self._texts())
+
     def backup(self, destination: str | os.PathLike[str]) -> None:
-        """Copy everything, even while it is in use. A damaged original raises `GalleryError`.
+        """Copy everything but the history, even while it is in use. A damaged original raises `GalleryError`.
 
         Args:
             destination: A new file, or the URL of an empty PostgreSQL database.
         """
-        copy_gallery(self._store, destination)
+        back_up(self._store, destination)
 
     def labels(self) -> dict[str, int]:
         """Return each label's number of examples."""
@@ -258,7 +334,11 @@ class Collection:
         Args:
             label: Only this label's.
         """
-        return [picture.example for picture in (self._listed() if label is None else self._of_label(label))]
+        return [p.example for p in (self._store.pictures("example") if label is None else self._of_label(label))]
+
+    def example_of(self, image: ImageSource) -> Example | None:
+        """Return the example that is this very picture, under whichever label."""
+        return next((picture.example for picture in self._store.with_digests([digest_of(image)]).values()), None)
 
     def picture(self, example_id: int) -> bytes | None:
         """Return the small copy of an example (the inside of its box) as JPEG or PNG, or None for a bare vector.
@@ -299,7 +379,7 @@ class Collection:
         self, role: Role, pictures: Sequence[tuple[str, ImageSource]], skip_errors: bool, progress: Progress | None
     ) -> Changes:
         model = self.model
-        outcomes = enrolment.embed_labelled(model, pictures, progress, self._KEEPING)
+        outcomes = enrolment.embed_labelled(model, pictures, progress, self._keeping)
         with self.editing("add"):
             changes = enrolment.store_examples(self._store, stamp(model), outcomes, role)
         return _checked(changes, skip_errors)
@@ -311,13 +391,38 @@ class Collection:
         """The texts whose vectors a subclass needs now. Erasing drops the vectors of all others."""
         return ()
 
-    def _listed(self, label: str | None = None) -> list[StoredPicture]:
-        return self._store.pictures("example", label=label)
+    @property
+    def _is_biometric(self) -> bool:
+        """Whether the examples are of people, so that every removal erases."""
+        return bool((model := self._store.state().model) and model.biometric)
+
+    @property
+    def _keeping(self) -> Keeping | None:
+        """A whole photo may show other people than the one in the box."""
+        return None if self.model.manifest.biometric else self._KEEPING
+
+    @contextlib.contextmanager
+    def _editing_label(self, action: str, label: str) -> Iterator[str]:
+        self._enrolled(label)  # first, so that a mistyped path does not become a file
+        with self.editing(action), self._store.transaction(write=True):
+            yield self._enrolled(label)
+
+    def _erase(self, chosen: Callable[[], list[StoredPicture]]) -> int:
+        with self.editing("erase"):
+            with self._store.transaction(write=True):
+                is_label_gone = erasing.erase(self._store, pictures := chosen())
+                self._store.drop_text_vectors(keep=self._texts())
+            self._store.compact(always=is_label_gone)
+        return sum(picture.role == "example" for picture in pictures)
+
+    def _enrolled(self, label: str) -> str:
+        """Return the stored spelling of a label that has examples."""
+        if not self._store.enrolled([cleaned := clean_label(label)]):
+            raise NotFoundError(f'{self._store.name} has no label "{label}". `lookalike list` shows its labels.')
+        return cleaned
 
     def _of_label(self, label: str) -> list[StoredPicture]:
-        if pictures := self._listed(clean_label(label)):
-            return pictures
-        raise NotFoundError(f'{self._store.name} has no label "{label}". `lookalike list` shows its labels.')
+        return self._store.pictures("example", label=self._enrolled(label))
 
     def _with_id(self, example_id: int) -> StoredPicture:
         if pictures := self._store.with_ids([example_id]):

@@ -31,7 +31,7 @@ _VECTORS_PER_COMMIT = 10_000
 
 
 def stamp(model: Model) -> ModelStamp:
-    return ModelStamp(model.reference, model.fingerprint)
+    return ModelStamp(model.reference, model.fingerprint, model.manifest.biometric)
 
 
 def embed_labelled(

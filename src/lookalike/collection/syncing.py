@@ -28,7 +28,7 @@ def sync_folder(
     folder: Path,
     listed: list[LabelledPicture],
     progress: Progress | None,
-    keeping: Keeping,
+    keeping: Keeping | None,
 ) -> Changes:
     """Additions come before removals, so that an interruption never leaves a label without its examples."""
     root = os.path.join(origin_of(folder)[0] or "", "")  # noqa: PTH118 (for the closing separator)
@@ -54,7 +54,9 @@ def sync_folder(
         else:
             to_add.append((picture.label, picture.image))
     if changed := [picture for picture in updates if picture != stored[picture.digest]]:
-        store.update(changed)
+        moved = {picture.id: picture for picture in changed}
+        with store.transaction(write=True):  # another writer may have removed some meanwhile
+            store.save([moved[picture.id] for picture in store.with_ids(list(moved))])
     unreadable = set()
 
     def noting_unreadable() -> Iterator[NewPicture | PictureError]:

@@ -10,7 +10,6 @@ from fastapi.responses import JSONResponse
 from PIL import Image
 
 from lookalike.collection.collection import Collection
-from lookalike.collection.following import example_of
 from lookalike.core.text import storable
 from lookalike.errors import PictureError
 from lookalike.images import COPY_SIDE, ImageSource, encode_copy, load_picture, media_type
@@ -45,7 +44,7 @@ def added(collection: Collection, pictures: Sequence[ImageSource], changes: Chan
     for picture in pictures:
         try:
             load_picture(picture, at_least=1)
-            held.append(example_of(collection, picture))
+            held.append(collection.example_of(picture))
         except PictureError as error:  # met again for its code, which `changes` does not keep
             code = error.code
     others = [asdict(example) for example in held if example and example not in changes.added]

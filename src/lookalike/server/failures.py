@@ -39,6 +39,7 @@ _SEE_THE_LOG = "The server's log has the details."
 # The library's own sentences for these name the server's files, and advise commands.
 _REWORDED = {
     "not_found": (404, "There is no such label or example."),
+    "cannot_undo": (404, "That edit has been undone already, or has left the history."),
     "empty_gallery": (409, "The gallery is empty. Teach it an example first."),
     "label_exists": (409, 'That label exists already. Choose another name, or set "merge".'),
     "no_patches": (409, "This needs patch features, which DINOv2 models have and this gallery's model does not."),

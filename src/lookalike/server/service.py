@@ -13,7 +13,6 @@ from lookalike.core.settings import usable_cores
 from lookalike.gallery import Gallery
 from lookalike.inspection import Inspector
 from lookalike.server.failures import Refusal
-from lookalike.server.undo import Removals
 from lookalike.server.workspace import Workspace
 
 T = TypeVar("T")
@@ -26,7 +25,6 @@ _MOST_DEMOS = 8
 class Service:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.removals = Removals()
         self._demos: OrderedDict[str, Workspace] = OrderedDict()  # only the event loop changes it
         # One thread more than cores, so that none idles while another waits for the disk or the database.
         self._quick = ThreadPoolExecutor(usable_cores() + 1, thread_name_prefix="lookalike-quick")

@@ -5,7 +5,6 @@ import secrets
 from dataclasses import dataclass, field
 
 from lookalike.collection.collection import Collection
-from lookalike.collection.following import place_of, state_of
 from lookalike.collection.stores import is_database_url
 from lookalike.gallery import Gallery
 from lookalike.inspection import Inspector
@@ -20,7 +19,7 @@ class Workspace:
     """Unguessable. It names a demo, and stands in for the place of a gallery in memory."""
 
     def status_of(self, collection: Collection) -> Status:
-        place, state = place_of(collection) or self.name, state_of(collection)
+        place, state = collection.location or self.name, collection.stored_state()
         # A file may be swapped between two runs. A database's several servers must give the same tokens.
         run = "" if is_database_url(place) else self.name
         model = state.model.fingerprint if state.model else ""

@@ -31,7 +31,7 @@ def check_whole(store: Store) -> None:
         lines = [f"{store.name} is damaged{f': {damage}' if damage else ''}."]
         if hit:
             lines += [f"The copy or the vector of {counted(len(hit), 'picture')} is lost:"]
-            lines += [f"  {_described(picture)}" for picture in hit[:_MOST_NAMED]]
+            lines += [f"  {p.title}{f', from {p.path}' if p.path else ''}" for p in hit[:_MOST_NAMED]]
             lines += ["  ..."] * (len(hit) > _MOST_NAMED)
         raise GalleryError("\n".join([*lines, "Restore an earlier backup, or add the pictures to a new gallery."]))
 
@@ -71,9 +71,3 @@ def _is_whole_vector(vector: Vectors, is_embedded: bool) -> bool:
 def _has_photo(store: Store, picture: StoredPicture) -> bool:
     photo = store.photo(picture.photo or "")
     return photo is not None and photo.content.endswith(_ENDINGS)
-
-
-def _described(picture: StoredPicture) -> str:
-    kind = "example" if picture.role == "example" else f"{picture.role} picture"
-    label, path = f' of "{picture.label}"' if picture.label else "", f", from {picture.path}" if picture.path else ""
-    return f"{kind} {picture.id}{label}{path}"

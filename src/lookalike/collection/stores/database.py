@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import secrets
 import threading
 from abc import ABC, abstractmethod
@@ -13,6 +14,9 @@ from lookalike.collection.stores.schema import FORMAT_VERSION, ColumnTypes, migr
 from lookalike.core.arrays import Vectors
 from lookalike.errors import ConnectionLostError, GalleryError
 
+logger = logging.getLogger(__name__)
+
+QUICK_TO_REWRITE = 256 << 20  # bytes
 _TOKENS = ("revision", "removals", "references")
 _ROWS_PER_PAGE = {"photos": 1, "copies": 128}  # the other tables' rows are small
 _OTHER_KIND = {
@@ -48,11 +52,19 @@ class Database(ABC):
         """What is wrong with the database's own structure, if it can tell."""
 
     @abstractmethod
+    def _rewrite(self, always: bool) -> None:
+        """Write the files anew, so that they hold nothing of deleted rows. Raises `GalleryError` with what to do."""
+
+    @abstractmethod
     def _last_id(self) -> int:
         """The highest id ever given, even if its picture is gone."""
 
     @abstractmethod
     def _skip_ids_to(self, last_id: int) -> None: ...
+
+    @abstractmethod
+    def _migrate_rows(self) -> None:
+        """Bring an older format's content up to date, once its tables are."""
 
     @abstractmethod
     def _tables(self) -> list[str]: ...
@@ -62,11 +74,11 @@ class Database(ABC):
         """Readers see one moment, and writers take turns. Failures become `GalleryError`."""
 
     @abstractmethod
-    def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """Placeholders are "?". A list parameter stands for the right side of `IN ?`."""
 
     @abstractmethod
-    def _execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
 
     @abstractmethod
     def _cursor(self, sql: str) -> contextlib.AbstractContextManager[Any]:
@@ -102,27 +114,27 @@ class Database(ABC):
                     self._is_in_transaction = False
 
     def state(self) -> State:
-        settings = {name: json.loads(value) for name, value in self._read("SELECT name, value FROM settings")}
+        settings = {name: json.loads(value) for name, value in self.read("SELECT name, value FROM settings")}
         del settings["format_version"]
+        settings.pop("last_edit", None)
         model = ModelStamp(**settings.pop("model")) if "model" in settings else None
         kind = settings.pop("kind", "gallery" if model else None)  # format 1 had only galleries
         if kind and self._kind and kind != self._kind:
             raise GalleryError(f"{self.name} {_OTHER_KIND[kind]}", code="wrong_kind")
         tokens = [settings.pop(name, "") for name in _TOKENS]
-        return State(kind, model, settings.pop("false_accept_rate", None), settings, *tokens)
+        return State(kind, model, settings, *tokens)
 
-    def set_setting(self, name: str, value: object) -> None:
-        """Keep a value for `State.settings`.
+    def compact(self, *, always: bool) -> None:
+        """Clear the files of what erased rows have left in them. Call it outside any transaction.
 
         Args:
-            name: Any that is not a field of `State`.
-            value: Anything that JSON can hold. None removes the setting.
+            always: Also where that is slow, since the files hold more than `QUICK_TO_REWRITE`.
         """
-        with self.transaction(write=True):
-            if value is None:
-                self._execute("DELETE FROM settings WHERE name = ?", [name])
-            else:
-                self._set(name, value)
+        try:
+            with self._lock:
+                self._rewrite(always)
+        except GalleryError as error:  # the rows are gone all the same
+            logger.warning("It is erased, but traces may remain in the database's files. %s", error)
 
     def copy_from(self, source: "Database") -> None:
         """Fill this empty store with one moment of another.
@@ -131,12 +143,14 @@ class Database(ABC):
         """
         with source.transaction(), self.transaction(write=True):
             self._refuse_unless_empty()
-            self._execute("DELETE FROM settings")
+            self.execute("DELETE FROM settings")
             ours = self._tables()
             for table in sorted(source._tables(), key=lambda table: table != "pictures"):  # the others refer to it
                 if table in ours:  # a user's own table is not part of the gallery
                     self._copy_table(source, table)
-            self._set("format_version", FORMAT_VERSION)
+            self.write_setting("format_version", FORMAT_VERSION)
+            if source._format < FORMAT_VERSION:
+                self._migrate_rows()
             self._skip_ids_to(source._last_id())
 
     def _refuse_unless_empty(self) -> None:
@@ -151,10 +165,10 @@ class Database(ABC):
             while rows := cursor.fetchmany(_ROWS_PER_PAGE.get(table, 2048)):
                 columns = zip(names, zip(*rows, strict=True), strict=True)
                 converted = [map(converters[name], cells) if name in converters else cells for name, cells in columns]
-                self._execute_many(insert, zip(*converted, strict=True))
+                self.execute_many(insert, zip(*converted, strict=True))
 
     def _stored_format(self) -> int:
-        rows = self._execute("SELECT value FROM settings WHERE name = 'format_version'")
+        rows = self.execute("SELECT value FROM settings WHERE name = 'format_version'")
         if not (rows and rows[0][0].isdecimal()):
             raise GalleryError(f"{self.name} is damaged: it does not state its format. Restore it from a backup.")
         if (version := int(rows[0][0])) > FORMAT_VERSION:
@@ -166,30 +180,31 @@ class Database(ABC):
 
     def _migrate(self) -> None:
         for statement in migration(self._format, self._TYPES):
-            self._execute(statement)
+            self.execute(statement)
+        self._format = FORMAT_VERSION
+        self._migrate_rows()
 
     def _prepare_to_write(self) -> None:
         if self._format < FORMAT_VERSION:
             self._migrate()
-            self._format = FORMAT_VERSION
         if self.state().kind is None and self._kind:
-            self._set("kind", self._kind)
+            self.write_setting("kind", self._kind)
 
-    def _read(self, sql: str, *parameters: Any, since_format: int = 1) -> list[Any]:
+    def read(self, sql: str, *parameters: Any, since_format: int = 1) -> list[Any]:
         """A table that came with a later format reads as empty, so that reading never needs a migration."""
 
         def attempt() -> list[Any]:
             with self.transaction():
-                return self._execute(sql, parameters) if self._format >= since_format else []
+                return self.execute(sql, parameters) if self._format >= since_format else []
 
         try:
             return attempt()
         except ConnectionLostError:  # a restart cut it short, and a new transaction waits for the server
             return attempt()
 
-    def _set(self, name: str, value: object) -> None:
+    def write_setting(self, name: str, value: object) -> None:
         upsert = "INSERT INTO settings VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
-        self._execute(upsert, [name, json.dumps(value)])
+        self.execute(upsert, [name, json.dumps(value)])
 
     def _touch(self, token: str) -> None:
-        self._set(token, secrets.token_hex(8))
+        self.write_setting(token, secrets.token_hex(8))

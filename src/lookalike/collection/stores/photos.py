@@ -23,8 +23,8 @@ class Keeping:
     """The longer side at most, or None for every pixel."""
     box_side: int = 128
     """`side` gives way, so that no box is reduced to less than this on its longer side."""
-    quality: int | None = 92
-    """JPEG quality, or None for PNG, which loses nothing and is several times larger."""
+    quality: int = 92
+    """Of the JPEG."""
     unboxed: bool = False
     """Whether pictures without a box are kept too."""
 
@@ -57,13 +57,25 @@ def encode_photo(source: WholePicture, boxes: Sequence[Box], keeping: Keeping) -
     share = min(1, max([keeping.side / max(width, height), *box_shares])) if keeping.side else 1
     size = max(1, round(width * share)), max(1, round(height * share))
     picture = load_picture(whole, at_least=min(size) if share < 1 else None).resize(size, Image.Resampling.LANCZOS)
-    picture.info = {}
-    buffer = io.BytesIO()
-    if keeping.quality is None or max(size) > _LONGEST_JPEG:
-        picture.save(buffer, "PNG", compress_level=1)
-    else:
-        picture.save(buffer, "JPEG", quality=keeping.quality, subsampling=0)
-    return EncodedPhoto(digest_of(whole), width, height, max(size), buffer.getvalue())
+    return EncodedPhoto(digest_of(whole), width, height, max(size), _encoded(picture, keeping.quality))
+
+
+def paint_out(store: Store, erased: Sequence[StoredPicture]) -> None:
+    """Cover erased boxes on the photos that other examples still need, sparing what lies within those examples."""
+    ids = {picture.id for picture in erased}
+    for digest in {picture.photo for picture in erased if picture.photo and picture.box}:
+        sharing = store.select("photo = ?", digest)
+        if all(picture.id in ids for picture in sharing):
+            continue
+        photos = [(p.id in ids, photo) for p, photo in zip(sharing, read_photos(store, sharing), strict=True) if photo]
+        image = photos[0][1].image
+        mask = Image.new("1", image.size)
+        for is_erased, photo in sorted(photos, key=lambda pair: not pair[0]):
+            if photo.box or not is_erased:
+                mask.paste(is_erased, photo.box or (0, 0, *image.size))
+        if mask.getbbox():
+            image.paste("grey", mask=mask)
+            store.execute("UPDATE photos SET content = ? WHERE digest = ?", [_encoded(image, quality=98), digest])
 
 
 def read_photos(store: Store, pictures: Sequence[StoredPicture]) -> Iterator[Photo | None]:
@@ -87,6 +99,15 @@ def read_photos(store: Store, pictures: Sequence[StoredPicture]) -> Iterator[Pho
         else:
             copy = store.copies([picture.id]).get(picture.id)
             yield Photo(load_picture(copy), None, picture.digest, 1.0) if copy else None
+
+
+def _encoded(picture: Image.Image, quality: int) -> bytes:
+    picture.info, buffer = {}, io.BytesIO()
+    if max(picture.size) > _LONGEST_JPEG:
+        picture.save(buffer, "PNG", compress_level=1)
+    else:
+        picture.save(buffer, "JPEG", quality=quality, subsampling=0)
+    return buffer.getvalue()
 
 
 def _reduced(box: Box, scale: float, size: tuple[int, int]) -> Box:

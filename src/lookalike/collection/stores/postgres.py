@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from lookalike.collection.stores.database import QUICK_TO_REWRITE
 from lookalike.collection.stores.records import Kind
 from lookalike.collection.stores.schema import ColumnTypes, migration
 from lookalike.collection.stores.store import Store
@@ -27,6 +28,8 @@ _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _OWNER = "SELECT relowner::regrole::text, pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'pictures'::regclass"
 _GRANTS = """SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
     FROM pg_class, aclexplode(relacl) WHERE oid = 'pictures'::regclass"""
+_SIZE = """SELECT sum(pg_total_relation_size(oid)) FROM pg_class
+    WHERE relnamespace = 'lookalike'::regnamespace AND relkind = 'r'"""
 _LONGEST_VECTOR = 16_000  # pgvector's limit
 _CODES = {"53100": "disk_full", "25006": "read_only", "42501": "read_only"}
 _SECONDS_TO_RECONNECT = 30
@@ -59,25 +62,41 @@ class PostgresStore(Store):
     def file_damage(self) -> str | None:
         return None  # the server checks its own files
 
+    def _rewrite(self, always: bool) -> None:
+        """It locks each table against readers, so on a large or busy database the moment is left to the owner."""
+        with self.transaction():
+            tables = ", ".join(f"lookalike.{table}" for table in self._tables())
+            is_quick = self.execute(_SIZE)[0][0] <= QUICK_TO_REWRITE
+        skipped: list[object] = []  # the server warns of each table that is locked, or that another user owns
+        self._connection.add_notice_handler(skipped.append)
+        try:
+            with self._explaining():
+                if is_quick:
+                    self._connection.execute(f"VACUUM (FULL, ANALYZE, SKIP_LOCKED) {tables}")
+        finally:
+            self._connection.remove_notice_handler(skipped.append)
+        if skipped or not is_quick:
+            raise GalleryError(f"Have the owner of {self.name} run: VACUUM (FULL, ANALYZE)")
+
     def _last_id(self) -> int:
-        return self._execute("SELECT last_value - (NOT is_called)::int FROM pictures_id_seq")[0][0]
+        return self.execute("SELECT last_value - (NOT is_called)::int FROM pictures_id_seq")[0][0]
 
     def _skip_ids_to(self, last_id: int) -> None:
-        self._execute("SELECT setval('pictures_id_seq', ?, false)", [last_id + 1])
+        self.execute("SELECT setval('pictures_id_seq', ?, false)", [last_id + 1])
 
     def _tables(self) -> list[str]:
-        return [name for (name,) in self._execute("SELECT tablename FROM pg_tables WHERE schemaname = 'lookalike'")]
+        return [name for (name,) in self.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'lookalike'")]
 
     def _migrate(self) -> None:
         """New tables get the owner and the grants of the old ones, or its other users would be locked out."""
-        ((owner, is_ours),) = self._execute(_OWNER)
+        ((owner, is_ours),) = self.execute(_OWNER)
         if not is_ours:
             raise GalleryError(
                 f"{self.name} has an older gallery format, which only its owner, {owner}, may bring up to date. "
                 "It can be read meanwhile. Have that user make any change to it, such as `lookalike add`.",
                 code="read_only",
             )
-        old_tables, grants = self._tables(), self._execute(_GRANTS)
+        old_tables, grants = self._tables(), self.execute(_GRANTS)
         super()._migrate()
         for table in set(self._tables()) - set(old_tables):
             self._connection.execute(f"ALTER TABLE {table} OWNER TO {owner}")
@@ -149,11 +168,11 @@ class PostgresStore(Store):
             message = f"{self.name} cannot be used ({reason}).\n{advice}What was stored is safe."
             raise failure(message, code=_CODES.get(error.sqlstate)) from None  # the cause may quote the password
 
-    def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         cursor = self._connection.execute(_in_dialect(sql), parameters, binary=True)
         return cursor.fetchall() if cursor.description else []
 
-    def _execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self._connection.cursor().executemany(_in_dialect(sql), rows)
 
     @contextlib.contextmanager

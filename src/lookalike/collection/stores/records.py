@@ -25,6 +25,8 @@ LABELLED_ROLES: tuple[Role, ...] = ("example", "known", "forged")
 class ModelStamp:
     reference: str
     fingerprint: str
+    biometric: bool = False
+    """Stored, so that a removal erases even where the model cannot be loaded."""
 
 
 @dataclass(frozen=True)
@@ -33,16 +35,19 @@ class State:
     """None until the first write."""
     model: ModelStamp | None
     """None until a picture is stored."""
-    false_accept_rate: float | None
     settings: Mapping[str, Any]
     """What `Store.set_setting` was given."""
     # Random tokens, not counters, so that a restored backup is never taken for the gallery that it replaced.
     revision: str
     """Changes with every write."""
     removals: str
-    """Changes when examples are removed or re-embedded. While it stands, only newer ids need reading."""
+    """Changes when examples are removed, restored or re-embedded. While it stands, only newer ids need reading."""
     references: str
     """Changes with the pictures of every role but "example"."""
+
+    @property
+    def false_accept_rate(self) -> float | None:
+        return self.settings.get("false_accept_rate")
 
 
 class EncodedPhoto(NamedTuple):
@@ -82,6 +87,13 @@ class StoredPicture(NamedTuple):
     """In pixels of the upright original."""
     photo: str | None = None
     """The digest of the whole picture, if that is kept."""
+    is_held: bool = True
+    """False once it is removed, and only the history has it."""
+
+    @property
+    def title(self) -> str:
+        kind = self.role if self.role.endswith("example") else f"{self.role} picture"
+        return f'{kind} {self.id} of "{self.label}"' if self.label else f"{kind} {self.id}"
 
     @property
     def example(self) -> Example:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.collection.stores.database import Database
+from lookalike.collection.stores.database import QUICK_TO_REWRITE, Database
 from lookalike.collection.stores.records import Kind
 from lookalike.collection.stores.schema import ColumnTypes, migration
 from lookalike.collection.stores.store import Store
@@ -18,6 +18,13 @@ from lookalike.core.arrays import Vectors
 from lookalike.errors import GalleryError
 
 _APPLICATION_ID = int.from_bytes(b"LkLk")
+_PRAGMAS = (
+    "foreign_keys = ON",
+    "secure_delete = ON",
+    "synchronous = EXTRA",  # a commit is the journal's deletion, which only this level flushes
+    "fullfsync = ON",  # on macOS, a plain flush stops at the drive's cache
+)
+_SIZE = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
 _SECONDS_TO_WAIT = 120
 _SECONDS_PER_TRY = 0.5
 _ADVICE = {
@@ -57,11 +64,11 @@ class SqliteStore(Store):
 
     def file_damage(self) -> str | None:
         with self.transaction():
-            ((size,),) = self._execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+            ((size,),) = self.execute(_SIZE)
             # SQLite reads the missing end of its last page as zeros, without complaint.
             if self._file and self._is_settled and (missing := size - self._file.stat().st_size) > 0:
                 return f"its last {missing:,} bytes are missing"
-            return None if self._execute("PRAGMA quick_check(1)") == [("ok",)] else "some of its pages are corrupt"
+            return None if self.execute("PRAGMA quick_check(1)") == [("ok",)] else "some of its pages are corrupt"
 
     def copy_from(self, source: Database) -> None:
         """One file is copied to another page by page, so the copy keeps its format and opens wherever it did."""
@@ -73,16 +80,23 @@ class SqliteStore(Store):
             self._refuse_unless_empty()
             source._connection.backup(self._connection, pages=4096, progress=lambda *_: None)  # a chance for Ctrl-C
 
+    def _rewrite(self, always: bool) -> None:
+        """`secure_delete` zeroes a deleted row, but not the stale copies that moving it between pages has left."""
+        with self._explaining():
+            if always or self.execute(_SIZE)[0][0] <= QUICK_TO_REWRITE:
+                self.execute("VACUUM")
+            self.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # in case its owner has switched the file to WAL
+
     def _last_id(self) -> int:
-        return self._execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence")[0][0]
+        return self.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence")[0][0]
 
     def _skip_ids_to(self, last_id: int) -> None:
-        self._execute("DELETE FROM sqlite_sequence")
-        self._execute("INSERT INTO sqlite_sequence VALUES ('pictures', ?)", [last_id])
+        self.execute("DELETE FROM sqlite_sequence")
+        self.execute("INSERT INTO sqlite_sequence VALUES ('pictures', ?)", [last_id])
 
     def _tables(self) -> list[str]:
         query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
-        return [name for (name,) in self._execute(query)]
+        return [name for (name,) in self.execute(query)]
 
     @contextlib.contextmanager
     def _transaction(self, write: bool) -> Iterator[None]:
@@ -111,7 +125,8 @@ class SqliteStore(Store):
         # The default rollback journal is kept: WAL fails on network drives.
         connection = sqlite3.connect(file, timeout=_SECONDS_PER_TRY, isolation_level=None, check_same_thread=False)
         try:
-            connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+            for pragma in _PRAGMAS:
+                _run(connection, f"PRAGMA {pragma}")
             if _is_blank(connection):
                 with _begun(connection, write=True):
                     if _is_blank(connection):  # another process may have come first
@@ -125,11 +140,11 @@ class SqliteStore(Store):
             raise
         return connection
 
-    def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         bound = [json.dumps(value) if isinstance(value, list) else value for value in parameters]
         return _run(self._connection, sql.replace("IN ?", "IN (SELECT value FROM json_each(?))"), bound)
 
-    def _execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self._connection.executemany(sql, rows)
 
     def _cursor(self, sql: str) -> contextlib.AbstractContextManager[Any]:
