@@ -11,17 +11,22 @@ import os
 import shutil
 import sqlite3
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
+import onnxruntime
 import pytest
+from PIL import Image
 
-from lookalike import Gallery, Model
-from lookalike.collection.stores import open_store
+from lookalike import Gallery, Inspector, Model
+from lookalike.collection.stores import open_store, read_photos
 from lookalike.datasets.synthetic import draw_part
 from lookalike.errors import GalleryError, ModelError
 from lookalike.images import load_picture
 
 HERE = Path(__file__).parent
+RELEASES = ["fe792f4", "8f92cf3"]
+TABLES = {"settings", "pictures", "vectors", "copies", "photos", "details"}
 
 
 @pytest.fixture
@@ -53,41 +58,84 @@ def test_gallery_format_1(gallery_file):
 
 @pytest.fixture
 def released(data_folder):
-    """What release 0.1.0 stored from real pictures, which may not be redistributed, and what it answered."""
-    folder = data_folder.parent / "released" / "fe792f4"
-    if not folder.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{folder} is absent")
-    return folder, json.loads((folder / "answers.json").read_text("utf-8"))
+    """`released(commit)` is what a release stored from real pictures, which we may not share, and what it answered."""
+
+    def read(commit):
+        folder = data_folder.parent / "released" / commit
+        if not folder.exists():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{folder} is absent")
+        return folder, json.loads((folder / "answers.json").read_text("utf-8"))
+
+    return read
 
 
-def test_the_releases_gallery_opens_whole_before_and_after_migrating(released, tmp_path):
-    folder, answers = released
-    file = shutil.copyfile(folder / "photos.db", tmp_path / "photos.db")
+def rows_of(file):
+    """Every row that a release wrote, but for its format and its tokens."""
+    with contextlib.closing(sqlite3.connect(file)) as connection:
+        tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+        rows = {table: connection.execute(f"SELECT * FROM {table}").fetchall() for table in tables & TABLES}
+    rows["settings"] = [row for row in rows["settings"] if row[0] not in ("format_version", "revision")]
+    return rows
 
-    def assert_whole(location):
-        gallery = Gallery(location)
+
+def stages(kind, original, tmp_path):
+    """Yield a release's store as it is, once migrated, and as a backup of that. Each has all the original's rows."""
+    file, rows = shutil.copyfile(original, tmp_path / "stored.db"), rows_of(original)
+    yield kind(file)
+    assert file.read_bytes() == original.read_bytes()
+    with kind(file) as opened:
+        opened.erase_history()
+        opened.backup(tmp_path / "copy.db")
+    assert file.read_bytes() != original.read_bytes()
+    for migrated in (file, tmp_path / "copy.db"):
+        for table, new_rows in rows_of(migrated).items():
+            assert all(any(new[: len(row)] == row for new in new_rows) for row in rows.get(table, ())), table
+        yield kind(migrated)
+
+
+@pytest.mark.parametrize("commit", RELEASES)
+def test_a_releases_gallery_opens_whole_before_and_after_migrating(released, commit, tmp_path):
+    folder, answers = released(commit)
+    for gallery in stages(Gallery, folder / "photos.db", tmp_path):
         examples = gallery.examples()
         copies = [hashlib.sha256(gallery.picture(example.id) or b"").hexdigest() for example in examples]
         sums = [pytest.approx(total, abs=1e-4) for total in gallery.vectors(examples).sum(1)]
-        assert answers["contents"] == [[e.id, e.label, *rest] for e, *rest in zip(examples, copies, sums, strict=True)]
+        listed = [[e.id, e.label, *rest] for e, *rest in zip(examples, copies, sums, strict=True)]
+        if commit == "8f92cf3":
+            boxes = [[example.id, list(example.box)] for example in examples if example.box]
+            listed += [gallery.all_details(), boxes, len(gallery.counterexamples()), ANY, ANY]  # then the inspector's
+        assert answers["contents"] == listed
         assert [gallery.threshold().false_accept_rate, gallery.threshold().source] == answers["calibration"]
-        roles = ("known", "unknown", "unlabelled")
-        assert [len(open_store(location, create=False).pictures(role)) for role in roles] == [12, 12, 14]
+        assert [len(gallery._store.pictures(role)) for role in ("known", "unknown", "unlabelled")] == [12, 12, 14]
         assert gallery.search(gallery.picture(1))[0].example == examples[0]
 
-    assert_whole(file)
-    assert file.read_bytes() == (folder / "photos.db").read_bytes()
-    Gallery(file).set_details("Anjou", {"sku": "1"})
-    Gallery(file).backup(tmp_path / "copy.db")
-    assert_whole(tmp_path / "copy.db")
+
+def test_a_releases_inspector_opens_whole_before_and_after_migrating(released, tmp_path):
+    folder, answers = released("8f92cf3")
+    for inspector in stages(Inspector, folder / "parts.db", tmp_path):
+        examples = [
+            [e.id, e.label, hashlib.sha256(inspector.picture(e.id)).hexdigest(), list(e.box or ())]
+            for e in inspector.examples()
+        ]
+        assert [examples, [list(box) for box in inspector.settings.ignore]] == answers["contents"][-2:]
+    photos = read_photos(inspector._store, inspector._store.pictures("example"))
+    assert [inspector.inspect(photo.image).passed for photo in photos] == [True] * 4 + [False]
 
 
-def test_the_releases_model_folder_gives_the_same_answers(released, data):
-    (folder, answers), run = released, data("omniglot") / "runs/run01"
+@pytest.mark.parametrize("commit", RELEASES)
+def test_a_releases_trained_model_gives_the_same_answers(released, commit, data):
+    (folder, answers), run = released(commit), data("omniglot") / "runs/run01"
     gallery = Gallery(model=folder / "siamese")
     gallery.add_folder(run / "training")
     results = gallery.recognize_many(sorted((run / "test").iterdir()))
-    assert [result.candidates[0].label for result in results] == answers["best"][-20:]
+    assert [result.candidates[0].label for result in results] == answers["best"][40:60]
+
+
+def test_a_releases_imported_model_gives_its_networks_vectors(released):
+    folder, picture = released("8f92cf3")[0] / "imported", draw_part("key", 0)
+    pixels = np.asarray(picture.resize((48, 64), Image.Resampling.BILINEAR))[None]
+    (expected,) = onnxruntime.InferenceSession(folder / "encoder.onnx").run(["vector"], {"pixels": pixels})
+    np.testing.assert_allclose(Model.load(folder).embed([picture]), expected, atol=1e-5)
 
 
 def test_model_format_1(model_folder):
