@@ -25,8 +25,8 @@ from lookalike.images import load_picture
 from lookalike.train import train
 from lookalike.train.data.augmentation import draw_distortion
 from lookalike.train.networks.network import Network
-from lookalike.train.reproduce.protocols import Evaluator, as_tasks
-from lookalike.train.reproduce.systems import Exported
+from lookalike.train.reproduce.protocols import as_tasks
+from lookalike.train.reproduce.systems import Exported, System
 from lookalike.train.settings import Settings
 
 SECONDS, RATIO, RUNS = 14, 3, 50
@@ -62,15 +62,20 @@ class PlainSiamese(nn.Module):
         loss.backward()
         optimiser.step()
 
+
+class Measured(System):
+    def __init__(self, model):
+        super().__init__()
+        self.model = model.eval()
+
     @torch.no_grad()
     def describe(self, pictures):
-        return list(
-            torch.cat([self.eval().encoder(self.input_layer(part)) for part in self.pixels(pictures).split(128)])
-        )
+        parts = self.model.pixels(pictures).split(128)
+        return list(torch.cat([self.model.encoder(self.model.input_layer(part)) for part in parts]))
 
     @torch.no_grad()
     def scores(self, queries, examples, labels):
-        return self.head.scores(torch.stack(queries), torch.stack(examples)).numpy()
+        return self.model.head.scores(torch.stack(queries), torch.stack(examples)).numpy()
 
 
 def plain_ratio(pictures, tasks, goal, seconds):
@@ -85,7 +90,7 @@ def plain_ratio(pictures, tasks, goal, seconds):
         end = time.perf_counter() + seconds
         while time.perf_counter() < end:
             model.step(classes, optimiser)
-        accuracy = Evaluator(model).recognition(tasks).accuracy
+        accuracy = Measured(model).recognition(tasks).accuracy
         print(f"plain loop  {ratio * seconds:5.0f} s  {accuracy:.1%}", flush=True)
         if accuracy >= goal:
             return ratio - 1
@@ -98,7 +103,7 @@ def speed(scratch):
     seen, unseen = ([p for p in background if (p.group in MINIMAL_SPLITS[1]) == side] for side in (True, False))
     tasks = as_tasks(seeded_runs(unseen, RUNS))
     result = train(seen, scratch, method="siamese", minutes=SECONDS / 60, views=1, validation=0, report=False)
-    ours = Evaluator(Exported(Model.load(scratch, cache=False))).recognition(tasks).accuracy
+    ours = Exported(Model.load(scratch, cache=False)).recognition(tasks).accuracy
     print(f"lookalike   {result.seconds:5.0f} s  {ours:.1%}", flush=True)
     ratio = plain_ratio(seen, tasks, ours, result.seconds)
     return target(f"Time to our accuracy, plain loop over ours (cut off at {RATIO})", ratio, at_least=RATIO)

@@ -1,18 +1,16 @@
 """`lookalike train` and `lookalike reproduce`, as users run them."""
 
-import inspect
 import shutil
-from dataclasses import fields
 
 import numpy as np
 import pytest
 
-from lookalike.cli.train import train
 from lookalike.datasets.omniglot import Omniglot, seeded_runs
 from lookalike.errors import InputError
 from lookalike.train.reproduce import tables, workspace
-from lookalike.train.reproduce.protocols import Accuracy, Evaluator, Task, random_tasks
+from lookalike.train.reproduce.protocols import Accuracy, Task, random_tasks
 from lookalike.train.reproduce.recipes import RECIPES
+from lookalike.train.reproduce.systems import System
 from lookalike.train.settings import Settings
 
 
@@ -33,11 +31,10 @@ def test_a_trained_model_has_a_report_and_recognises(run, letters, tmp_path):
     assert len(asked.rows[0]["candidates"]) == 3
 
 
-def test_the_command_offers_every_setting_with_its_default():
-    parameters = inspect.signature(train).parameters
-    assert {f.name: parameters[f.name].default for f in fields(Settings)} == {
-        f.name: f.default for f in fields(Settings)
-    }
+def test_the_command_checks_its_settings_as_python_does(run):
+    refused = run("train", "data", "--out", "m", "--method", "triplet", "--full-context", status=2)
+    assert "full_context is an option of matching, not of triplet" in refused.stderr
+    assert "range is 16 to 1024" in run("train", "data", "--out", "m", "--size", 8, status=2).stderr
 
 
 def test_reproduce_prints_our_figure_beside_the_reported_one(run, data):
@@ -49,7 +46,7 @@ def test_reproduce_prints_our_figure_beside_the_reported_one(run, data):
 
 def test_reproduce_trains_a_model_once(letters, alphabet, tmp_path, monkeypatch):
     monkeypatch.setattr(workspace, "SEEDED_RUNS", 2)
-    monkeypatch.setitem(RECIPES["minimal-1"].options, "size", 16)
+    monkeypatch.setitem(RECIPES["minimal-1"], "size", 16)
     with workspace.Workspace(tmp_path, tmp_path, time_scale=0.002) as opened:
         opened.omniglot = Omniglot(letters, alphabet("Latin"), seeded_runs(alphabet("Latin"), 2))
         figures = list(tables.run_experiment("minimal", opened, ["minimal-1"]))
@@ -69,13 +66,14 @@ def test_unknown_names_list_the_known_ones():
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_every_recipe_is_valid(recipe):
-    assert Settings.from_options(RECIPES[recipe].options).suited_to("drawings").size
+    assert Settings.from_options(RECIPES[recipe]).suited_to("drawings").size
 
 
-class Numbers:
+class Numbers(System):
     """A system whose pictures are numbers."""
 
     def __init__(self, sharpness):
+        super().__init__()
         self.sharpness = sharpness
 
     def describe(self, pictures):
@@ -87,10 +85,10 @@ class Numbers:
 
 def test_a_system_that_gives_one_score_gets_chance_and_a_perfect_one_gets_everything():
     tasks = [Task([0.0, 1.0, 2.0, 3.0], [0.25, 1.25, 2.25, 3.25], np.arange(4))] * 3
-    assert Evaluator(Numbers(0)).recognition(tasks) == Accuracy(0.25, 0, 12)
-    assert Evaluator(Numbers(0)).verification(tasks, tasks).accuracy == 0.5
-    assert Evaluator(Numbers(1)).recognition(tasks).accuracy == 1
-    assert Evaluator(Numbers(1)).verification(tasks, tasks).accuracy == 1
+    assert Numbers(0).recognition(tasks) == Accuracy(0.25, 0, 12)
+    assert Numbers(0).verification(tasks, tasks).accuracy == 0.5
+    assert Numbers(1).recognition(tasks).accuracy == 1
+    assert Numbers(1).verification(tasks, tasks).accuracy == 1
 
 
 def test_no_query_is_also_an_example():

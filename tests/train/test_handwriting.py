@@ -11,7 +11,7 @@ from lookalike.datasets.omniglot import seeded_runs
 from lookalike.datasets.paper import photographed
 from lookalike.images import load_picture
 from lookalike.models.ink import framed_ink
-from lookalike.train.reproduce.protocols import Evaluator, as_tasks
+from lookalike.train.reproduce.protocols import as_tasks
 from lookalike.train.reproduce.systems import Exported
 
 
@@ -26,7 +26,7 @@ def test_photographed_paper_costs_only_the_first_model(alphabet):
         replace(task, queries=[photographed(load_picture(query), seed) for seed, query in enumerate(task.queries)])
         for task in scans
     ]
-    first, second = (Evaluator(Exported(Model.load(name))) for name in ("handwriting", "handwriting-2"))
+    first, second = (Exported(Model.load(name)) for name in ("handwriting", "handwriting-2"))
     clean = second.recognition(scans).accuracy
     assert clean >= 0.85 and second.recognition(photos).accuracy >= clean - 0.05
     assert first.recognition(photos).accuracy < clean - 0.3

@@ -6,7 +6,7 @@ from lookalike.datasets.omniglot import seeded_runs
 from lookalike.models import Model
 from lookalike.train import train
 from lookalike.train.methods import METHODS
-from lookalike.train.reproduce.protocols import Evaluator, as_tasks
+from lookalike.train.reproduce.protocols import as_tasks
 from lookalike.train.reproduce.systems import Exported, ModifiedHausdorff, Pixels
 
 BRIEF = {"size": 20, "ways": 16, "views": 1, "validation": 0, "epochs": 16, "report": False}
@@ -19,7 +19,7 @@ def unseen(alphabet):
 
 
 def accuracy(system, tasks):
-    return Evaluator(system).recognition(tasks).accuracy
+    return system.recognition(tasks).accuracy
 
 
 def test_the_shape_of_the_ink_beats_its_pixels(unseen):

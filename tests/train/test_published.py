@@ -13,7 +13,7 @@ from lookalike.train.settings import Settings
 
 def built(recipe):
     torch.manual_seed(0)
-    settings = Settings.from_options(RECIPES[recipe].options).suited_to("drawings")
+    settings = Settings.from_options(RECIPES[recipe]).suited_to("drawings")
     network = Network(settings)
     return settings, network, build_optimisers(network.branches, network.method, settings, False)
 

@@ -1,5 +1,6 @@
 """Whole runs: their budgets, checkpoints, faults and bad input."""
 
+import io
 import os
 import shutil
 import socket
@@ -166,12 +167,8 @@ def test_a_box_is_what_is_trained_on(letters, tmp_path):
     sheet = np.hstack([np.asarray(load_picture(picture.path)) for picture in letters[:10]])
     Image.fromarray(sheet).save(file := tmp_path / "sheet.png")
     boxed = [replace(p, path=file, box=(105 * n, 0, 105 * n + 105, 105)) for n, p in enumerate(letters[:10])]
-    preprocessing = Preprocessing(16)
-    with (
-        Dataset(Classes(boxed), preprocessing, tmp_path) as cut,
-        Dataset(Classes(letters[:10]), preprocessing, tmp_path) as whole,
-    ):
-        assert cut.digest == whole.digest
+    cut, whole = (Dataset(Classes(each), Preprocessing(16), io.BytesIO()) for each in (boxed, letters[:10]))
+    assert cut.digest == whole.digest
 
 
 def test_a_model_with_one_score_for_every_pair_validates_at_chance(letters, tmp_path):
@@ -270,9 +267,11 @@ def test_a_file_of_the_users_own_is_never_replaced(letters, tmp_path, name):
     assert (tmp_path / name).read_text() == "{}"
 
 
-def test_an_earlier_model_is_replaced_when_asked_and_other_files_stay(letters, tmp_path):
+def test_an_earlier_model_is_replaced_only_when_told_and_other_files_stay(letters, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    for seed in (0, 1):
-        train(letters, tmp_path, epochs=1, seed=seed, overwrite=bool(seed), **QUICK)
+    train(letters, tmp_path, epochs=1, **QUICK)
+    with pytest.raises(InputError, match="--overwrite"):
+        train(letters, tmp_path, epochs=1, seed=1, **QUICK)
+    train(letters, tmp_path, epochs=1, seed=1, overwrite=True, **QUICK)
     assert Model.load(tmp_path).manifest.notes["settings"]["seed"] == 1
     assert sorted(path.name for path in tmp_path.iterdir()) == ["encoder.onnx", "manifest.json", "notes.txt"]

@@ -1,29 +1,21 @@
 """Commands that train a model, repeat the published experiments, and fetch their pictures."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from lookalike.cli import options
-from lookalike.cli.output import say
+from lookalike.cli.output import print_json, say
 from lookalike.core.text import printable
 from lookalike.errors import InputError, require
-from lookalike.train import settings
+from lookalike.train.result import checkpoint_of
 from lookalike.train.settings import Settings
 
 DataOption = Annotated[
     Path, typer.Option("--data", metavar="FOLDER", help="Holds omniglot/, mnist/ and, if it is needed, grocery/.")
 ]
-
-
-def _in(panel: str) -> Any:
-    return lambda help, *flags: typer.Option(*flags, help=help, rich_help_panel=panel)
-
-
-_budget, _data, _method, _optimiser = map(_in, ("Budget", "Data", "Method", "Optimiser"))
 
 
 def train(
@@ -34,42 +26,13 @@ def train(
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the model and its report go.")],
-    method: Annotated[settings.MethodName, typer.Option(help="How pictures are compared.")] = Settings.method,
-    encoder: Annotated[settings.EncoderName, typer.Option(help="auto: fast, strokes or dinov2, by --kind.")] = "auto",
+    settings: Settings,
     name: Annotated[str | None, typer.Option(help="The model's name; by default the folder's.")] = None,
     licence: Annotated[str, typer.Option(help="Recorded in the model.")] = "not stated",
     report: Annotated[bool, typer.Option(help="Write report.html into the folder.")] = True,
-    seed: Annotated[int, typer.Option(help="Decides the split, the first weights and the batches.")] = 0,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from FOLDER.checkpoint.")] = False,
     overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
-    minutes: Annotated[float | None, _budget("Training time; 10 unless --epochs is given.")] = None,
-    epochs: Annotated[float | None, _budget("Passes over the pictures. Such a run repeats exactly.")] = None,
-    patience: Annotated[
-        int, _budget("Stop after this many checks that are clearly worse than the best; 0 never.")
-    ] = Settings.patience,
-    resume: Annotated[bool, _budget("Go on from FOLDER.checkpoint.", "--resume")] = False,
-    kind: Annotated[settings.Kind, _data("Drawings and signatures are centred and scaled by their ink.")] = "auto",
-    size: Annotated[int | None, _data("The height of what the encoder sees, in pixels.")] = None,
-    validation: Annotated[float, _data("The share of classes that choose the checkpoint.")] = Settings.validation,
-    test: Annotated[float, _data("The share of classes kept for one last measurement.")] = Settings.test,
-    augment: Annotated[float, _data("The strength of each picture's distortion; 0 for none.")] = Settings.augment,
-    restyle: Annotated[float, _data("The strength of distortions that make new classes.")] = Settings.restyle,
-    turns: Annotated[int | None, _data("Orientations used as new classes: 4 rotate, 8 also mirror.")] = None,
-    views: Annotated[int | None, _data("Orientations in which the finished model looks at a picture.")] = None,
-    ways: Annotated[int | None, _method("Classes in a batch.")] = None,
-    shots: Annotated[int, _method("Examples of each class in a batch.")] = Settings.shots,
-    queries: Annotated[int, _method("Further pictures of each class in a batch.")] = Settings.queries,
-    pairs: Annotated[settings.Pairs, _method("siamese, contrastive: every pair, or independent ones.")] = "all",
-    distance: Annotated[settings.Distance, _method("siamese: the weighted distance.")] = Settings.distance,
-    unshared: Annotated[bool, _method("siamese: a network for each branch.", "--unshared")] = False,
-    margin: Annotated[float | None, _method("contrastive, triplet: the margin.")] = None,
-    mining: Annotated[settings.Mining, _method("triplet: which negative is taken.")] = Settings.mining,
-    full_context: Annotated[bool, _method("matching: add the LSTMs.", "--full-context")] = False,
-    as_published: Annotated[bool, _method("siamese, matching: none of our improvements.", "--as-published")] = False,
-    optimiser: Annotated[settings.Optimiser, _optimiser("auto: muon, or adam for a pretrained encoder.")] = "auto",
-    learning_rate: Annotated[float | None, _optimiser("The peak rate.")] = None,
-    weight_decay: Annotated[float | None, _optimiser("The L2 penalty.")] = None,
-    precision: Annotated[settings.Precision, _optimiser("auto: 16 bits where they are faster.")] = "auto",
 ) -> None:
     """Learn to compare your kind of picture, and write a model that runs without PyTorch.
 
@@ -78,20 +41,20 @@ def train(
       lookalike train signatures/ --method siamese --minutes 15 --out my-signatures
       lookalike train data/omniglot/images_background --method siamese --out siamese
     """
-    arguments = {key: value for key, value in locals().items() if key != "as_json"}
     from lookalike.evaluation.wording import likely_range
     from lookalike.train import train as run_training
 
+    given = asdict(settings) | {"name": name, "licence": licence, "report": report, "resume": resume}
     try:
-        result = run_training(**arguments, progress=True)
+        result = run_training(data, out, overwrite=overwrite, progress=True, **given)
     except KeyboardInterrupt:
-        if Path(f"{out.resolve()}.checkpoint").exists():
+        if checkpoint_of(out.resolve()).exists():
             say("Stopped. To go on from the last checkpoint, repeat the command with --resume.")
         raise
     if not result.wrote_model:
         return
     if as_json:
-        print(json.dumps(asdict(result), default=str))
+        print_json(asdict(result))
         return
     say(f"Trained for {result.seconds / 60:.1f} minutes ({result.epochs:.1f} epochs), until {result.stopped}.")
     if result.accuracy is not None:
@@ -146,7 +109,7 @@ def reproduce(
             figures = tables.run_experiment(name, workspace, only or ())
             if as_json:
                 for figure in figures:
-                    print(json.dumps(asdict(figure)), flush=True)
+                    print_json(figure)
             elif rows := list(figures):
                 print(f"{EXPERIMENTS[name].title}\n\n{tables.markdown(rows)}\n", flush=True)
 

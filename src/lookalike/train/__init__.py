@@ -51,9 +51,10 @@ def train(
     named = isinstance(encoder, str)
     settings = Settings.from_options({"method": method, "encoder": encoder if named else "auto", **options})
     require("torch", "train", "Training")
-    from lookalike.train.run import Run
+    from lookalike.train.run import Run, check_output
 
     folder = Path(out).resolve()
-    run = Run(folder, name or folder.name, licence, resume=resume, report=report, progress=progress)
+    run = Run(folder, name or folder.name, licence, report=report, progress=progress)
     with overwriting(overwrite):
+        check_output(folder, resume=resume)
         return run.execute(data, settings, None if isinstance(encoder, str) else encoder)

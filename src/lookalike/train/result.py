@@ -1,7 +1,11 @@
-"""What a training run hands back."""
+"""What a training run hands back, and what it leaves if it is stopped."""
 
 from dataclasses import dataclass
 from pathlib import Path
+
+
+def checkpoint_of(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.checkpoint")
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -19,22 +20,35 @@ from lookalike.datasets.omniglot import unpacked, without_test_parts
 from lookalike.datasets.splits import Split, split_classes
 from lookalike.errors import InputError, ModelError
 from lookalike.evaluation.metrics import tie_fair_credit
+from lookalike.files import check_folder
 from lookalike.models.folders import check_destination
 from lookalike.models.publish import publish_model
 from lookalike.train.data.dataset import Dataset
 from lookalike.train.data.kinds import detect_kind
 from lookalike.train.data.sources import read_classes
 from lookalike.train.export import export_graphs
-from lookalike.train.hardware import Hardware, open_hardware
+from lookalike.train.hardware import open_hardware
 from lookalike.train.loop.diagnosis import weak_result
 from lookalike.train.loop.history import History
 from lookalike.train.loop.trainer import Trainer
 from lookalike.train.loop.validation import Validation
 from lookalike.train.networks.network import Network
-from lookalike.train.result import TrainingResult
+from lookalike.train.result import TrainingResult, checkpoint_of
 from lookalike.train.settings import Settings
 
 REPORT = "report.html"
+
+
+def check_output(out: Path, *, resume: bool) -> None:
+    """Refuse a run that could not be written, or that would replace something."""
+    checkpoint = checkpoint_of(out)
+    check_destination(out, REPORT)
+    check_folder(out.parent)  # for the checkpoint and the scratch files
+    if checkpoint.exists() and not resume:
+        raise InputError(f"{checkpoint} holds an unfinished run. Add --resume to go on, or delete it.")
+    if resume and not checkpoint.exists():
+        raise InputError(f"There is no {checkpoint} to resume from. Leave out --resume to start a new run.")
+    out.parent.mkdir(parents=True, exist_ok=True)
 
 
 @dataclass(frozen=True)
@@ -42,18 +56,12 @@ class Run:
     out: Path
     name: str
     licence: str
-    resume: bool
     report: bool
     progress: bool
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.out.with_name(self.out.name + ".checkpoint")
 
     def execute(self, data: File | LabelledFiles, settings: Settings, own_encoder: nn.Module | None) -> TrainingResult:
         if own_encoder is not None and not isinstance(own_encoder, nn.Module):
             raise InputError(f"encoder must be a name or a torch.nn.Module; got {type(own_encoder).__name__}.")
-        self._check_destination()
         with contextlib.ExitStack() as stack:
             if isinstance(data, str | os.PathLike):
                 data = stack.enter_context(unpacked(without_test_parts(Path(data))))
@@ -68,20 +76,18 @@ class Run:
             stack.enter_context(torch.random.fork_rng([hardware.device] if hardware.device.type == "cuda" else []))
             torch.manual_seed(settings.seed)
             network = Network(settings, own_encoder)
-            with self._display(
-                hardware, f"Reading {len(classes.pictures) + len(classes.negatives):,} pictures"
-            ) as watch:
-                training, held_out, test = (
-                    stack.enter_context(Dataset(classes.only(side), network.preprocessing, self.out.parent))
-                    if side
-                    else None
-                    for side in (split.training, split.validation, split.test)
-                )
-                assert training is not None
+
+            def dataset(pictures: list[LabelledPicture]) -> Dataset:
+                scratch = stack.enter_context(tempfile.TemporaryFile(dir=self.out.parent))
+                return Dataset(classes.only(pictures), network.preprocessing, scratch)
+
+            with _progress_display(quiet=not (self.progress and hardware.is_main)) as watch:
+                training = dataset(split.training)
+                held_out, test = (dataset(side) if side else None for side in (split.validation, split.test))
                 validation = Validation(held_out or training, settings.seed)
                 if own_encoder is not None:  # find out before training, not after it
                     export_graphs(network, 1, validation.pixels)
-                trainer = Trainer(network, training, validation, settings, hardware, self.checkpoint)
+                trainer = Trainer(network, training, validation, settings, hardware, checkpoint_of(self.out))
                 history = trainer.run(watch)
             test_accuracy = None
             if hardware.is_main:
@@ -103,24 +109,11 @@ class Run:
                 wrote_model=hardware.is_main,
             )
 
-    def _check_destination(self) -> None:
-        check_destination(self.out, REPORT)
-        if self.checkpoint.exists() and not self.resume:
-            raise InputError(f"{self.checkpoint} holds an unfinished run. Add --resume to go on, or delete it.")
-        if self.resume and not self.checkpoint.exists():
-            raise InputError(f"There is no {self.checkpoint} to resume from. Leave out --resume to start a new run.")
-        try:
-            self.out.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{self.out.parent} cannot be made ({error.strerror}). Choose another folder.") from error
-        if not os.access(self.out.parent, os.W_OK):
-            raise InputError(f"{self.out.parent} may not be written to. Choose another folder.")
-
     def _finish(self, trainer: Trainer, split: Split, test: Validation | None) -> float | None:
         """Export the best weights, and return the exported model's accuracy on the test classes."""
         network, history, settings = trainer.network, trainer.history, trainer.settings
         if history.faulted and not history.best:
-            self.checkpoint.unlink(missing_ok=True)
+            checkpoint_of(self.out).unlink(missing_ok=True)
             raise ModelError(f"No model was written, since nothing had been learnt yet. {history.warnings[-1]}")
         if not history.best:
             history.warn("No check beat the starting weights on the validation classes, so those were kept.")
@@ -150,34 +143,35 @@ class Run:
 
             measurement = trainer.validation.measure(network, torch.device("cpu"))
             write_report(self.out / REPORT, self.name, notes, history, trainer.validation, measurement)
-        self.checkpoint.unlink(missing_ok=True)
+        checkpoint_of(self.out).unlink(missing_ok=True)
         if test is None:
             return None
         vectors = model.embed([split.test[index].image for index in test.chosen[test.labels >= 0]])
         scores = (model.head.compare(vectors[task[:, 0]], vectors[task[:, 1]]) for task in test.tasks)
         return float(np.concatenate([tie_fair_credit(each, np.arange(len(each))) for each in scores]).mean())
 
-    @contextlib.contextmanager
-    def _display(self, hardware: Hardware, opening: str) -> Iterator[Callable[[float, History], None]]:
-        console = Console(stderr=True, quiet=not (self.progress and hardware.is_main))
-        columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-        with Progress(*columns, console=console, refresh_per_second=2, disable=console.quiet, transient=True) as bar:
-            task = bar.add_task(opening, total=1)
-            told = 0
 
-            def watch(spent: float, history: History) -> None:
-                nonlocal told
-                recent = history.losses[-20:]
-                line = f"step {history.step:,}" + (f", loss {np.mean(recent):.3f}" if recent else "")
-                line += f", one-shot {history.checks[-1]['accuracy']:.1%}" if history.checks else ""
-                if history.checks and (errors := history.checks[-1]["equal_error_rate"]) is not None:
-                    line += f", equal errors {errors:.1%}"
-                bar.update(task, completed=spent, description=line)
-                if len(history.checks) > told and not console.is_terminal:  # a log gets a line a check
-                    console.print(f"{spent:4.0%} {line}")
-                told = len(history.checks)
+@contextlib.contextmanager
+def _progress_display(*, quiet: bool) -> Iterator[Callable[[float, History], None]]:
+    console = Console(stderr=True, quiet=quiet)
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=console, refresh_per_second=2, disable=quiet, transient=True) as bar:
+        task = bar.add_task("Reading the pictures", total=1)
+        told = 0
 
-            yield watch
+        def watch(spent: float, history: History) -> None:
+            nonlocal told
+            recent = history.losses[-20:]
+            line = f"step {history.step:,}" + (f", loss {np.mean(recent):.3f}" if recent else "")
+            line += f", one-shot {history.checks[-1]['accuracy']:.1%}" if history.checks else ""
+            if history.checks and (errors := history.checks[-1]["equal_error_rate"]) is not None:
+                line += f", equal errors {errors:.1%}"
+            bar.update(task, completed=spent, description=line)
+            if len(history.checks) > told and not console.is_terminal:  # a log gets a line a check
+                console.print(f"{spent:4.0%} {line}")
+            told = len(history.checks)
+
+        yield watch
 
 
 def _notes(trainer: Trainer, split: Split) -> dict[str, Any]:

@@ -12,6 +12,7 @@ ORIENTATIONS = [
     *([[1, 0], [0, 1]], [[0, 1], [-1, 0]], [[-1, 0], [0, -1]], [[0, -1], [1, 0]]),  # quarter turns
     *([[-1, 0], [0, 1]], [[0, 1], [1, 0]], [[1, 0], [0, -1]], [[0, -1], [-1, 0]]),  # and their mirror images
 ]
+_ORIENTATIONS = torch.tensor(ORIENTATIONS, dtype=torch.float32)
 KNOTS = 4
 """The elastic distortion moves a grid of this many points a side, and interpolates between them."""
 
@@ -32,9 +33,9 @@ class Distortion:
 
 def distortion_for(settings: Settings, turns: Tensor, device: torch.device) -> Distortion:
     if settings.as_published:
-        return draw_published_distortion(turns, settings.augment, settings.frame[0], device)
+        return _published_distortion(turns, settings.augment, settings.frame[0], device)
     if settings.kind == "signatures":
-        return draw_signature_distortion(turns, settings.augment, device, restyle=settings.restyle)
+        return _signature_distortion(turns, settings.augment, device, restyle=settings.restyle)
     return draw_distortion(turns, settings.augment, device, restyle=settings.restyle)
 
 
@@ -44,7 +45,7 @@ def draw_distortion(turns: Tensor, strength: float, device: torch.device, *, res
     return Distortion(warp.to(device), (TONE * strength * torch.randn(len(turns), 1, 1, 1)).exp().to(device))
 
 
-def draw_signature_distortion(turns: Tensor, strength: float, device: torch.device, *, restyle: float) -> Distortion:
+def _signature_distortion(turns: Tensor, strength: float, device: torch.device, *, restyle: float) -> Distortion:
     """Slant and proportions are the writer's own, so they change little. The pen and the scanner are not.
 
     Half of the pictures stay as they are, since resampling alone dulls the finest marks of a slow pen.
@@ -56,15 +57,12 @@ def draw_signature_distortion(turns: Tensor, strength: float, device: torch.devi
     return Distortion(warp, tone.view(-1, 1, 1, 1), softness.view(-1, 1, 1, 1))
 
 
-def draw_published_distortion(turns: Tensor, strength: float, side: int, device: torch.device) -> Distortion:
+def _published_distortion(turns: Tensor, strength: float, side: int, device: torch.device) -> Distortion:
     """Koch et al.'s, each with a chance of a half: ±10° of rotation, ±0.3 of shear, ±20% of scale, ±2 pixels."""
     changes = (2 * torch.rand(7, len(turns)) - 1) * (torch.rand(7, len(turns)) < 0.5) * strength
     angle, one = changes[0] * math.radians(10), torch.ones(len(turns))
-    rotation = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], dim=1).view(-1, 2, 2)
     shear = torch.stack([one, 0.3 * changes[1], 0.3 * changes[2], one], dim=1).view(-1, 2, 2)
-    linear = (
-        torch.tensor(ORIENTATIONS, dtype=torch.float32)[turns] @ rotation @ shear / (1 + 0.2 * changes[3:5].T[:, None])
-    )
+    linear = _ORIENTATIONS[turns] @ _rotations(-angle) @ shear / (1 + 0.2 * changes[3:5].T[:, None])
     shift = changes[5:].T[:, :, None] * 2 / (side / 2)
     return Distortion(torch.cat([shift, linear], dim=2).to(device), one.view(-1, 1, 1, 1).to(device))
 
@@ -77,11 +75,14 @@ def _restyled(warp: Tensor, turns: Tensor, restyle: float) -> Tensor:
     count = len(ORIENTATIONS)
     style = _random_warps(torch.full((count,), 1.5 * restyle))
     angle = (torch.rand(count) * 2 - 1) * restyle * math.pi / 4
-    rotation = torch.stack([angle.cos(), angle.sin(), -angle.sin(), angle.cos()], dim=1).view(count, 2, 2)
-    style = (torch.tensor(ORIENTATIONS, dtype=torch.float32) @ rotation @ style)[turns]
+    style = (_ORIENTATIONS @ _rotations(angle) @ style)[turns]
     warp = style[:, :, 1:3] @ warp
     warp[:, :, 3:] += 1.5 * style[:, :, 3:]
     return warp
+
+
+def _rotations(angles: Tensor) -> Tensor:
+    return torch.stack([angles.cos(), angles.sin(), -angles.sin(), angles.cos()], dim=1).view(-1, 2, 2)
 
 
 def _random_warps(strengths: Tensor) -> Tensor:

@@ -1,10 +1,8 @@
 """Preprocessed pictures kept in a scratch file, so that a set larger than memory is decoded once and streamed."""
 
 import hashlib
-import tempfile
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Self
+from io import BufferedRandom
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +24,8 @@ class Dataset:
     Group `g` has the classes `groups[g]`.
     """
 
-    def __init__(self, classes: Classes, preprocessing: Preprocessing, scratch: Path) -> None:
+    def __init__(self, classes: Classes, preprocessing: Preprocessing, scratch: BufferedRandom) -> None:
+        """`scratch` is an empty file, which must stay open."""
         self.shape = preprocessing.shape
         self.names = sorted({picture.label for picture in classes.pictures})
         ids = {name: index for index, name in enumerate(self.names)}
@@ -38,18 +37,8 @@ class Dataset:
         self.negatives = [len(own) + rows for rows in _positions(claimed, len(self.names))]
         group_of = class_groups(classes.pictures)
         self.groups = _positions(np.unique([group_of[name] for name in self.names], return_inverse=True)[1])
-        self._file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 - closed by __exit__
-        try:
-            self.digest = self._fill(classes.pictures + classes.negatives, preprocessing)
-        except BaseException:
-            self._file.close()
-            raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
+        self._file = scratch
+        self.digest = self._fill(classes.pictures + classes.negatives, preprocessing)
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -9,7 +9,7 @@ from lookalike.train.loop.history import History
 from lookalike.train.loop.validation import Measurement, Validation
 from lookalike.train.settings import Settings
 
-STEPS_BEFORE_JUDGING = 100
+STEPS_BEFORE_DIAGNOSIS = 100
 FEWEST_TELLING_CLASSES = 5
 
 
@@ -22,7 +22,7 @@ def fatal_fault(measurement: Measurement, history: History, settings: Settings) 
     scores = torch.cat([measurement.same, measurement.different])
     if not scores.isfinite().all():
         return diverged(settings, history.step)
-    if history.step >= STEPS_BEFORE_JUDGING and scores.std() <= 1e-6 * max(1, scores.abs().max().item()):
+    if history.step >= STEPS_BEFORE_DIAGNOSIS and scores.std() <= 1e-6 * max(1, scores.abs().max().item()):
         return (
             f"The model collapsed by step {history.step}: it gives every pair the same score. Dead or saturated "
             f"units do that, and so does hard mining. {_lower_rate(settings)}"
@@ -32,7 +32,7 @@ def fatal_fault(measurement: Measurement, history: History, settings: Settings) 
 
 def stall(history: History, settings: Settings) -> str | None:
     """A loss that has not fallen, with no gain in accuracy to show that it is merely noisy."""
-    if history.step < STEPS_BEFORE_JUDGING:
+    if history.step < STEPS_BEFORE_DIAGNOSIS:
         return None
     first, last = fmean(history.losses[:20]), fmean(history.losses[-20:])
     at_coin_toss = settings.method == "siamese" and abs(last - math.log(2)) < 0.01
@@ -64,5 +64,4 @@ def weak_result(history: History, validation: Validation) -> str | None:
 
 
 def _lower_rate(settings: Settings) -> str:
-    assert settings.learning_rate
     return f"The learning rate ({settings.learning_rate:g}) is probably too high: try a tenth of it, or the default."

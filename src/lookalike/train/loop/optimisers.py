@@ -47,22 +47,20 @@ def build_optimisers(encoder: nn.Module, method: nn.Module, settings: Settings, 
     """Weight decay, the L2 penalty, applies to matrices and filters but not to biases and scales."""
     rate, decay = settings.learning_rate, settings.weight_decay
     assert rate and decay is not None
-    matrices, vectors = _by_rank(encoder)
-    method_matrices, method_vectors = _by_rank(method)
     optimisers: list[Any] = []
+    parts = [[p for p in module.parameters() if p.requires_grad] for module in (encoder, method)]
     if settings.optimiser == "muon":
-        hidden = [matrix for matrix in matrices[1:] + method_matrices if _suits_muon(matrix)]
-        matrices = matrices[:1] + [matrix for matrix in matrices[1:] if not _suits_muon(matrix)]
-        method_matrices = [matrix for matrix in method_matrices if not _suits_muon(matrix)]
+        first_layer = next((p for p in parts[0] if p.ndim > 1), None)
+        hidden = dict.fromkeys(p for part in parts for p in part if p is not first_layer and _suits_muon(p))
+        parts = [[p for p in part if p not in hidden] for part in parts]
         if hidden:
-            optimisers.append(Muon(hidden, rate, decay, torch.bfloat16 if half else torch.float32))
+            optimisers.append(Muon(list(hidden), rate, decay, torch.bfloat16 if half else torch.float32))
         rate *= ADAM_BESIDE_MUON
     method_rate = rate if settings.optimiser == "sgd" or settings.as_published else max(rate, METHOD_RATE)
     groups = [
-        {"params": matrices, "lr": rate, "weight_decay": decay},
-        {"params": vectors, "lr": rate, "weight_decay": 0.0},
-        {"params": method_matrices, "lr": method_rate, "weight_decay": decay},
-        {"params": method_vectors, "lr": method_rate, "weight_decay": 0.0},
+        {"params": [p for p in part if (p.ndim > 1) == decays], "lr": lr, "weight_decay": decay * decays}
+        for part, lr in zip(parts, (rate, method_rate), strict=True)
+        for decays in (True, False)
     ]
     if settings.optimiser == "sgd":
         optimisers.append(torch.optim.SGD(groups, momentum=0.5))
@@ -87,9 +85,4 @@ def schedule(optimisers: list[Any], settings: Settings, spent: float, epoch: flo
 
 def _suits_muon(matrix: Tensor) -> bool:
     """Orthogonalising means nothing for a single row, and costs more than the rest of a step for thousands."""
-    return 1 < min(len(matrix), matrix[0].numel()) <= 512
-
-
-def _by_rank(module: nn.Module) -> tuple[list[nn.Parameter], list[nn.Parameter]]:
-    trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
-    return [p for p in trained if p.ndim > 1], [p for p in trained if p.ndim <= 1]
+    return matrix.ndim > 1 and 1 < min(len(matrix), matrix[0].numel()) <= 512

@@ -13,13 +13,15 @@ from lookalike.train.settings import Settings
 class Method(nn.Module):
     """A way to compare vectors, and to learn from the comparisons. `shape` is that of one picture's features."""
 
-    head: str
+    head = "euclidean"
     pooling: Pooling = "prototype"
+    unit_vectors = False
     mixed_precision = False
     """Whether the loss is itself a network, heavy enough to run in 16 bits."""
 
     def __init__(self, shape: tuple[int, ...], settings: Settings) -> None:
         super().__init__()
+        self.settings = settings
 
     @property
     def temperature(self) -> float:
@@ -28,11 +30,11 @@ class Method(nn.Module):
 
     def represent(self, features: Tensor) -> Tensor:
         """The encoder's features as the `[N, D]` vectors that a gallery stores."""
-        return features.flatten(1)
+        return nn.functional.normalize(features.flatten(1)) if self.unit_vectors else features.flatten(1)
 
     def scores(self, queries: Tensor, references: Tensor) -> Tensor:
         """`[Q, D]` and `[R, D]` to `[Q, R]`; higher is more alike."""
-        raise NotImplementedError
+        return -squared_distances(queries, references)
 
     def loss(self, vectors: Tensor, labels: Tensor) -> Tensor:
         """`[N, D]` and `[N]`. A hard negative of class `c`, such as a forgery, has the label `~c`."""
@@ -42,17 +44,13 @@ class Method(nn.Module):
 class PairMethod(Method):
     """A method that learns from pairs: every pair in the batch, or its first half against its second."""
 
-    def __init__(self, shape: tuple[int, ...], settings: Settings) -> None:
-        super().__init__(shape, settings)
-        self.all_pairs = settings.pairs == "all"
-
     def paired_scores(self, first: Tensor, second: Tensor) -> Tensor:
         """Each row of one against the same row of the other."""
         return self.scores(first, second).diagonal()
 
     def scores_by_kind(self, vectors: Tensor, labels: Tensor) -> list[Tensor]:
         """The scores of the same pairs, of the pairs of two classes, and of those with a class's hard negative."""
-        if self.all_pairs:
+        if self.settings.pairs == "all":
             scores, masks = self.scores(vectors, vectors), pair_masks(labels)
         else:
             scores, masks = self.paired_scores(*vectors.chunk(2)), _pair_kinds(*labels.chunk(2))

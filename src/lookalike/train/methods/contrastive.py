@@ -1,26 +1,15 @@
 """Contrastive loss (Hadsell, Chopra, LeCun 2006): d² for a same pair, max(0, margin - d)² for a different one."""
 
 from torch import Tensor
-from torch.nn import functional as F
 
-from lookalike.train.methods.base import PairMethod, mean, squared_distances
-from lookalike.train.settings import Settings
+from lookalike.train.methods.base import PairMethod, mean
 
+MARGIN = 1.0
 DIFFERENT_WEIGHT = 4.0
 
 
 class Contrastive(PairMethod):
-    head = "euclidean"
-
-    def __init__(self, shape: tuple[int, ...], settings: Settings) -> None:
-        super().__init__(shape, settings)
-        self.margin = settings.margin or 1.0
-
-    def represent(self, features: Tensor) -> Tensor:
-        return F.normalize(features.flatten(1))
-
-    def scores(self, queries: Tensor, references: Tensor) -> Tensor:
-        return -squared_distances(queries, references)
+    unit_vectors = True
 
     def loss(self, vectors: Tensor, labels: Tensor) -> Tensor:
         same, different, hard = self.scores_by_kind(vectors, labels)
@@ -28,5 +17,5 @@ class Contrastive(PairMethod):
 
     def _hinge(self, scores: Tensor) -> Tensor:
         """Averaged over the pairs inside the margin, so that the many easy ones do not dilute them."""
-        shortfall = self.margin - (1e-6 - scores).sqrt()
+        shortfall = (self.settings.margin or MARGIN) - (1e-6 - scores).sqrt()
         return mean(shortfall[shortfall > 0].square())

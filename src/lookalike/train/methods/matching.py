@@ -18,7 +18,7 @@ class FullContext(nn.Module):
 
     READS = 3
 
-    def __init__(self, width: int, *, scaled: bool) -> None:
+    def __init__(self, width: int, scaled: bool) -> None:
         super().__init__()
         self.temperature = math.sqrt(width) if scaled else 1.0
         self.examples = nn.LSTM(width, width, bidirectional=True)
@@ -41,10 +41,8 @@ class Matching(Method):
 
     def __init__(self, shape: tuple[int, ...], settings: Settings) -> None:
         super().__init__(shape, settings)
-        self.shots = settings.shots
-        self.context = (
-            FullContext(math.prod(shape), scaled=not settings.as_published) if settings.full_context else None
-        )
+        self.context = FullContext(math.prod(shape), not settings.as_published) if settings.full_context else None
+        self.unit_vectors = not settings.full_context
         self.head = "contextual" if settings.full_context else "cosine"
         # Bare cosines span too little for a softmax over many examples to become confident.
         sharpness = 1.0 if settings.as_published else 12.0
@@ -54,9 +52,6 @@ class Matching(Method):
     def temperature(self) -> float:
         return math.exp(-self.log_sharpness.item())
 
-    def represent(self, features: Tensor) -> Tensor:
-        return features.flatten(1) if self.context else F.normalize(features.flatten(1))
-
     def scores(self, queries: Tensor, references: Tensor) -> Tensor:
         if self.context:
             queries, references = self.context(queries, references)
@@ -64,7 +59,7 @@ class Matching(Method):
 
     def loss(self, vectors: Tensor, labels: Tensor) -> Tensor:
         losses = []
-        for is_example, classes, answers, is_offered in episodes(labels, self.shots):
+        for is_example, classes, answers, is_offered in episodes(labels, self.settings.shots):
             logits = self.log_sharpness.exp() * self.scores(vectors[~is_example], vectors[is_example])
             attention = logits.masked_fill(~is_offered[:, classes.argmax(1)], -torch.inf).log_softmax(1)
             losses.append(-attention.masked_fill(classes.T[answers] == 0, -torch.inf).logsumexp(1))

@@ -23,7 +23,6 @@ class Relation(Method):
 
     def __init__(self, shape: tuple[int, ...], settings: Settings) -> None:
         super().__init__(shape, settings)
-        self.shots = settings.shots
         self.shape = shape if len(shape) == 3 else (math.prod(shape), 1, 1)
         channels, height, width = self.shape
         kernel = 3 if height > 1 else 1
@@ -53,7 +52,7 @@ class Relation(Method):
     def loss(self, vectors: Tensor, labels: Tensor) -> Tensor:
         as_query, as_class = self._maps(self.query_half, vectors), self._maps(self.class_half, vectors)
         joined, targets = [], []
-        for is_example, classes, answers, is_offered in episodes(labels, self.shots):
+        for is_example, classes, answers, is_offered in episodes(labels, self.settings.shots):
             means = torch.tensordot((classes / classes.sum(0)).T.to(as_class), as_class[is_example], dims=1)
             ways, proper = torch.arange(len(means), device=labels.device), len(means) - int((labels < 0).sum())
             episode = ways * max(1, proper // EPISODE_WAYS) // proper  # hard negatives come after the proper classes

@@ -23,8 +23,6 @@ class Siamese(PairMethod):
 
     def __init__(self, shape: tuple[int, ...], settings: Settings) -> None:
         super().__init__(shape, settings)
-        self.unshared = settings.unshared
-        self.distance = settings.distance
         self.width = math.prod(shape) // (2 if settings.unshared else 1)
         # w = -gain × weights / width and b = gain × bias, so that all three are near 1 and learn at one rate.
         self.weights = nn.Parameter(torch.ones(self.width))
@@ -38,11 +36,11 @@ class Siamese(PairMethod):
 
     def scores(self, queries: Tensor, references: Tensor) -> Tensor:
         """The logit of P(same)."""
-        if self.unshared:  # a vector holds both branches' outputs
+        if self.settings.unshared:  # a vector holds both branches' outputs
             queries, references = queries[:, : self.width], references[:, self.width :]
         scale = self.weights.abs() / self.spread
         queries, references = queries * scale, references * scale
-        if self.distance == "l2":
+        if self.settings.distance == "l2":
             distances = (squared_distances(queries, references) / self.width + 1e-4).sqrt()
         elif torch.jit.is_tracing():  # ONNX has no L1 distance
             distances = (queries[:, None] - references).abs().mean(2)
@@ -57,7 +55,7 @@ class Siamese(PairMethod):
         same, different, hard = self.scores_by_kind(vectors, labels)
         if len(hard):
             return (mean(F.softplus(-same)) + mean(F.softplus(different)) + mean(F.softplus(hard))) / 2
-        weight = DIFFERENT_WEIGHT if self.all_pairs else 1.0
+        weight = DIFFERENT_WEIGHT if self.settings.pairs == "all" else 1.0
         # The offset undoes the weight's shift of the odds: a score stays the logit for an even prior.
         offset = math.log(weight)
         return (mean(F.softplus(offset - same)) + weight * mean(F.softplus(different - offset))) / 2

@@ -2,25 +2,14 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from lookalike.train.methods.base import Method, mean, pair_masks, squared_distances
-from lookalike.train.settings import Settings
+
+MARGIN = 0.4
 
 
 class Triplet(Method):
-    head = "euclidean"
-
-    def __init__(self, shape: tuple[int, ...], settings: Settings) -> None:
-        super().__init__(shape, settings)
-        self.margin = settings.margin or 0.4
-        self.mining = settings.mining
-
-    def represent(self, features: Tensor) -> Tensor:
-        return F.normalize(features.flatten(1))
-
-    def scores(self, queries: Tensor, references: Tensor) -> Tensor:
-        return -squared_distances(queries, references)
+    unit_vectors = True
 
     def loss(self, vectors: Tensor, labels: Tensor) -> Tensor:
         distances = squared_distances(vectors, vectors)
@@ -31,13 +20,13 @@ class Triplet(Method):
         anchors, positives = (same & different.any(1, keepdim=True)).nonzero().unbind(1)
         positive, others = distances[anchors, positives], distances[anchors]
         negatives = self._mine(positive.detach(), others.detach(), different[anchors])
-        return mean((positive - others.gather(1, negatives[:, None])[:, 0] + self.margin).relu())
+        return mean((positive - others.gather(1, negatives[:, None])[:, 0] + (self.settings.margin or MARGIN)).relu())
 
     def _mine(self, positive: Tensor, others: Tensor, allowed: Tensor) -> Tensor:
         """One negative for each anchor and positive, given the anchor's distances `[P, N]` to the whole batch."""
-        if self.mining == "random":
+        if self.settings.mining == "random":
             cost = torch.rand_like(others)
-        elif self.mining == "hard":
+        elif self.settings.mining == "hard":
             cost = others
         else:  # the nearest beyond the positive, or else the furthest; squared distances are at most 4
             cost = torch.where(others > positive[:, None], others, 10 - others)

@@ -4,9 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lookalike.models.preprocessing import Preprocessing
 from lookalike.train import dinov2
 from lookalike.train.data.augmentation import KNOTS, ORIENTATIONS, Distortion
 from lookalike.train.networks.blur import Blur
+from lookalike.train.settings import Settings
 
 
 class InputLayer(nn.Module):
@@ -111,6 +113,23 @@ class PhotoInput(InputLayer):
             return (photo - self.mean) / self.deviation
         photo = photo - photo.mean((1, 2, 3), keepdim=True)
         return photo / (photo.square().mean((1, 2, 3), keepdim=True).sqrt() + 0.02)
+
+
+def input_for(settings: Settings) -> tuple[Preprocessing, InputLayer]:
+    """What is done to a picture before the graph, and as its first layer."""
+    (height, width), pretrained = settings.frame, settings.encoder == "dinov2"
+    if settings.kind == "signatures":
+        layer = PlainInput if settings.as_published else SignatureInput
+        framed = Preprocessing(height, 1, "bilinear", width=width, ink=True)
+        return framed, PhotoInput(height, pretrained=True) if pretrained else layer(height, width)
+    is_grey = settings.encoder == "koch" or (settings.kind == "drawings" and not pretrained)
+    if settings.as_published and not pretrained:
+        return Preprocessing(height, 1 if is_grey else 3, "bilinear"), PlainInput(height, width)
+    if settings.kind == "drawings" and not pretrained:
+        # Small drawings keep some spare resolution, because the input layer enlarges the ink.
+        size = height * 3 // 2 if height < 64 else height
+        return Preprocessing(size, 1, "bilinear"), DrawingInput(size, height)
+    return Preprocessing(height, 1 if is_grey else 3), PhotoInput(height, pretrained=pretrained)
 
 
 def orientations(pictures: Tensor, count: int) -> Tensor:

@@ -6,18 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from lookalike.errors import InputError
-from lookalike.models.preprocessing import Preprocessing
 from lookalike.train.data.augmentation import Distortion
 from lookalike.train.methods import build_method
 from lookalike.train.networks.encoders import build_encoder
-from lookalike.train.networks.inputs import (
-    DrawingInput,
-    InputLayer,
-    PhotoInput,
-    PlainInput,
-    SignatureInput,
-    orientations,
-)
+from lookalike.train.networks.inputs import input_for, orientations
 from lookalike.train.settings import Settings
 
 
@@ -26,7 +18,7 @@ class Network(nn.Module):
 
     def __init__(self, settings: Settings, own_encoder: nn.Module | None = None) -> None:
         super().__init__()
-        self.preprocessing, self.input_layer = _input_for(settings)
+        self.preprocessing, self.input_layer = input_for(settings)
         shape = (3 if settings.encoder == "dinov2" else self.preprocessing.channels, *settings.frame)
         self.branches = nn.ModuleList(
             build_encoder(settings, shape[0]) if own_encoder is None else copy.deepcopy(own_encoder)
@@ -44,7 +36,7 @@ class Network(nn.Module):
     def embed(self, pixels: Tensor, views: int = 1) -> Tensor:
         """`[N, views × D]`: the vectors of each picture in several orientations, side by side.
 
-        A network that learnt turned classes as new ones is a different judge in each, so this is an ensemble.
+        A network that learnt turned classes as new ones is in effect another model in each, so this is an ensemble.
         """
         vectors = self._vectors(orientations(self.input_layer(pixels), views))
         return vectors.reshape(pixels.shape[0], views * vectors.shape[1])
@@ -76,19 +68,3 @@ class Network(nn.Module):
         if len(shape) not in (2, 4) or shape[0] != 2:
             raise InputError(f"{wanted}, but gave {list(shape)} for N = 2.")
         return tuple(shape[1:])
-
-
-def _input_for(settings: Settings) -> tuple[Preprocessing, InputLayer]:
-    (height, width), pretrained = settings.frame, settings.encoder == "dinov2"
-    if settings.kind == "signatures":
-        layer = PlainInput if settings.as_published else SignatureInput
-        framed = Preprocessing(height, 1, "bilinear", width=width, ink=True)
-        return framed, PhotoInput(height, pretrained=True) if pretrained else layer(height, width)
-    is_grey = settings.encoder == "koch" or (settings.kind == "drawings" and not pretrained)
-    if settings.as_published and not pretrained:
-        return Preprocessing(height, 1 if is_grey else 3, "bilinear"), PlainInput(height, width)
-    if settings.kind == "drawings" and not pretrained:
-        # Small drawings keep some spare resolution, because the input layer enlarges the ink.
-        size = height * 3 // 2 if height < 64 else height
-        return Preprocessing(size, 1, "bilinear"), DrawingInput(size, height)
-    return Preprocessing(height, 1 if is_grey else 3), PhotoInput(height, pretrained=pretrained)

@@ -7,9 +7,6 @@ from torch import Tensor, fft, nn
 class SpectralConv2d(nn.Conv2d):
     """A valid convolution with a stride of 1. It gives `nn.Conv2d`'s numbers, and is exported as one."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
-        super().__init__(inputs, outputs, kernel)
-
     def forward(self, pictures: Tensor) -> Tensor:
         # The CPU's transform has no 16-bit form, and a GPU picks its own algorithm.
         if not self.training or not pictures.is_cpu or torch.is_autocast_enabled("cpu"):

@@ -11,7 +11,9 @@ from lookalike.datasets.omniglot import seeded_runs
 from lookalike.datasets.paper import photographed
 from lookalike.images import load_picture
 from lookalike.train.reproduce.protocols import Accuracy, as_tasks, enrolment_tasks, random_tasks
-from lookalike.train.reproduce.workspace import TASK_SEED, Competitor, Workspace
+from lookalike.train.reproduce.recipes import VARIANTS
+from lookalike.train.reproduce.systems import System
+from lookalike.train.reproduce.workspace import TASK_SEED, Workspace
 
 Measures = Iterator[tuple[str, Accuracy]]
 PHOTOGRAPHED_RUNS = 20
@@ -20,62 +22,57 @@ PHOTOGRAPHED_RUNS = 20
 @dataclass(frozen=True)
 class Experiment:
     title: str
-    measure: Callable[[Workspace, Competitor], Measures]
-    reported: dict[str, tuple[float | None, ...]]
-    """Each competitor's published figures in percent, in the order of the measures."""
+    measure: Callable[[Workspace, System], Measures]
+    reported: dict[str, tuple[float, ...]]
+    """Each system's published figures in percent, in the order of the measures."""
 
 
-def _official(workspace: Workspace, competitor: Competitor) -> Measures:
-    yield "400 official trials", competitor.evaluator.recognition(workspace.official)
+def _official(workspace: Workspace, system: System) -> Measures:
+    yield "400 official trials", system.recognition(workspace.official)
 
 
-def _within_alphabet(workspace: Workspace, competitor: Competitor) -> Measures:
-    yield from _official(workspace, competitor)
-    yield "5,000 seeded trials", competitor.evaluator.recognition(workspace.seeded)
+def _within_alphabet(workspace: Workspace, system: System) -> Measures:
+    yield from _official(workspace, system)
+    yield "5,000 seeded trials", system.recognition(workspace.seeded)
 
 
-def _photographed(workspace: Workspace, competitor: Competitor) -> Measures:
+def _photographed(workspace: Workspace, system: System) -> Measures:
     scans, seeds = workspace.seeded[:PHOTOGRAPHED_RUNS], itertools.count()
-    yield "Scans", competitor.evaluator.recognition(scans)
+    yield "Scans", system.recognition(scans)
     photos = [
         replace(task, queries=[photographed(load_picture(q), next(seeds)) for q in task.queries]) for task in scans
     ]
-    yield "Photographed queries", competitor.evaluator.recognition(photos)
+    yield "Photographed queries", system.recognition(photos)
 
 
-def _across_alphabets(workspace: Workspace, competitor: Competitor) -> Measures:
+def _across_alphabets(workspace: Workspace, system: System) -> Measures:
     classes = _by_label(workspace.omniglot.evaluation)
     for shots in (1, 5):
         for ways in (5, 20):
             tasks = random_tasks(classes, 5000 // ways, ways=ways, shots=shots, seed=TASK_SEED)
-            yield f"{ways}-way {shots}-shot", competitor.evaluator.recognition(tasks)
+            yield f"{ways}-way {shots}-shot", system.recognition(tasks)
 
 
-def _verification(workspace: Workspace, competitor: Competitor) -> Measures:
-    held_out = [
-        picture for picture in workspace.omniglot.background if picture.group in competitor.notes["held_out_groups"]
-    ]
+def _verification(workspace: Workspace, system: System) -> Measures:
+    held_out = [each for each in workspace.omniglot.background if each.group in system.notes["held_out_groups"]]
     for_threshold = as_tasks(seeded_runs(held_out, 200, ways=10, seed=TASK_SEED))
-    yield "10,000 pairs", competitor.evaluator.verification(workspace.seeded, for_threshold)
+    yield "10,000 pairs", system.verification(workspace.seeded, for_threshold)
 
 
-def _mnist(workspace: Workspace, competitor: Competitor) -> Measures:
+def _mnist(workspace: Workspace, system: System) -> Measures:
     digits, labels = read_mnist(workspace.data / "mnist")
     classes = [list(digits[labels == digit]) for digit in range(10)]
-    yield (
-        "10-way 1-shot",
-        competitor.evaluator.recognition(random_tasks(classes, 400, ways=10, shots=1, seed=TASK_SEED)),
-    )
+    yield "10-way 1-shot", system.recognition(random_tasks(classes, 400, ways=10, shots=1, seed=TASK_SEED))
 
 
-def _grocery(workspace: Workspace, competitor: Competitor) -> Measures:
+def _grocery(workspace: Workspace, system: System) -> Measures:
     examples, queries = (
         _by_label(photo for photo in workspace.grocery.test if photo.path.parent.parent.name == part)
         for part in ("train", "test")
     )
     for shots in (1, 3):
         tasks = enrolment_tasks(examples, queries, 20, shots=shots, seed=TASK_SEED)
-        yield f"{len(examples)}-way {shots}-shot", competitor.evaluator.recognition(tasks)
+        yield f"{len(examples)}-way {shots}-shot", system.recognition(tasks)
 
 
 def _by_label(pictures: Iterable[LabelledPicture]) -> list[list[Path]]:
@@ -87,7 +84,6 @@ def _by_label(pictures: Iterable[LabelledPicture]) -> list[list[Path]]:
 
 _WITHIN = "Omniglot, 20-way one-shot within an alphabet"
 _OTHERS = ("prototypical", "contrastive", "triplet", "matching", "relation")
-_VARIANTS = ("base", "l2-distance", "contrastive-loss", "triplet-loss", "unshared", "no-augmentation", "sgd", "muon")
 
 EXPERIMENTS = {
     "within-alphabet": Experiment(
@@ -119,7 +115,7 @@ EXPERIMENTS = {
         "MNIST, with no training on digits", _mnist, {"built-in": (), "siamese": (70.3,), "pixels": (26.5,)}
     ),
     "paper": Experiment(f"{_WITHIN}, on simulated photos of paper", _photographed, {"built-in": (), "built-in-2": ()}),
-    "comparisons": Experiment(f"{_WITHIN}, one change at a time", _within_alphabet, dict.fromkeys(_VARIANTS, ())),
+    "comparisons": Experiment(f"{_WITHIN}, one change at a time", _within_alphabet, dict.fromkeys(VARIANTS, ())),
     "grocery": Experiment(
         "Shop photos of products not trained on", _grocery, {"default": (), "grocery-untrained": (), "grocery": ()}
     ),

@@ -1,14 +1,13 @@
 """The published ways of asking, and the accuracy with its interval."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from lookalike.datasets.omniglot import OneShotRun
-from lookalike.evaluation.metrics import Estimate, tie_fair_credit
-from lookalike.train.reproduce.systems import System
+from lookalike.evaluation.metrics import Estimate
 
 
 @dataclass(frozen=True)
@@ -32,39 +31,6 @@ class Accuracy:
     def over(cls, credits: Sequence[np.ndarray]) -> "Accuracy":
         estimate = Estimate.over(credits, [np.arange(len(credit)) for credit in credits])
         return cls(estimate.mean, estimate.ci95_episodes, sum(map(len, credits)))
-
-
-class Evaluator:
-    """Puts tasks to a system, describing each picture once."""
-
-    def __init__(self, system: System) -> None:
-        self.system = system
-        self.known: dict[int, np.ndarray] = {}
-        self.pictures: list[Any] = []  # keeps the pictures alive, so that their ids stay theirs
-
-    def scores(self, tasks: Sequence[Task]) -> Iterator[np.ndarray]:
-        new = {id(p): p for task in tasks for p in (*task.examples, *task.queries) if id(p) not in self.known}
-        if new:
-            self.known |= zip(new, self.system.describe(list(new.values())), strict=True)
-            self.pictures += new.values()
-        for task in tasks:
-            queries, examples = ([self.known[id(p)] for p in side] for side in (task.queries, task.examples))
-            yield self.system.scores(queries, examples, np.arange(len(examples)) // task.shots)
-
-    def recognition(self, tasks: Sequence[Task]) -> Accuracy:
-        pairs = zip(self.scores(tasks), tasks, strict=True)
-        return Accuracy.over([tie_fair_credit(scores, task.answers) for scores, task in pairs])
-
-    def verification(self, tasks: Sequence[Task], threshold_from: Sequence[Task]) -> Accuracy:
-        """Same or different, on as many pairs of each. The threshold is the best one for other tasks."""
-        same, different = (np.sort(np.concatenate(side)) for side in zip(*self._pairs(threshold_from), strict=True))
-        mistakes = np.arange(len(same)) + len(different) - np.searchsorted(different, same)
-        threshold = same[mistakes.argmin()]
-        return Accuracy.over([np.concatenate([s >= threshold, d < threshold]) for s, d in self._pairs(tasks)])
-
-    def _pairs(self, tasks: Sequence[Task]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for scores in self.scores(tasks):
-            yield scores.diagonal(), np.roll(scores, 1, axis=1).diagonal()
 
 
 def as_tasks(runs: Sequence[OneShotRun]) -> list[Task]:

@@ -1,61 +1,47 @@
 """The models that the experiments train. The budgets are those behind docs/reproduction.md, on one core."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+# ruff: noqa: C408 (the recipes read as calls of `train`)
 
-TrainingSet = Literal["background", "minimal 1", "minimal 2", "half of grocery"]
+from typing import Any
 
-
-@dataclass(frozen=True)
-class Recipe:
-    data: TrainingSet
-    budget: float
-    options: dict[str, Any]
-    unit: Literal["minutes", "epochs"] = "minutes"
-
-
-def _background(minutes: float, **options: Any) -> Recipe:
-    return Recipe("background", minutes, options)
-
-
-def _published(epochs: float, **options: Any) -> Recipe:
-    return Recipe("background", epochs, {"as_published": True, **options}, "epochs")
-
-
-def _variant(**change: Any) -> Recipe:
-    """One change to a short Siamese run. A single view keeps the measuring as cheap as the training."""
-    return _background(0.7, **{"method": "siamese", "optimiser": "adam", "views": 1} | change)
-
-
-# Five alphabets leave none to spare for validation, and are learnt by heart without stronger distortions.
-_MINIMAL = {"method": "prototypical", "validation": 0, "size": 48, "augment": 1.3, "restyle": 1.0}
-
-RECIPES = {
-    "handwriting": _background(
-        22, method="prototypical", encoder="deep", size=48, augment=1.2, restyle=0.6, validation=0.06, patience=0
-    ),
-    "siamese": _background(3, method="siamese"),
-    "siamese-koch": _background(12, method="siamese", encoder="koch"),
-    "prototypical": _background(3, method="prototypical"),
-    "contrastive": _background(1.5, method="contrastive"),
-    "triplet": _background(1.5, method="triplet"),
-    "matching": _background(1.5, method="matching"),
-    "relation": _background(5, method="relation"),
-    # A batch has ways × (shots + queries) pictures: 128 pairs, 64 pairs, and a 20-way episode.
-    "koch-published": _published(1, method="siamese", ways=128, queries=1),
-    "conv4-published": _published(20, method="siamese", encoder="conv4", ways=64, queries=1),
-    "matching-published": _published(15, method="matching", full_context=True, ways=20, queries=1, turns=4, augment=0),
-    "minimal-1": Recipe("minimal 1", 4, _MINIMAL),
-    "minimal-2": Recipe("minimal 2", 4, _MINIMAL),
-    "base": _variant(),
-    "l2-distance": _variant(distance="l2"),
-    "contrastive-loss": _variant(method="contrastive"),
-    "triplet-loss": _variant(method="triplet"),
-    "unshared": _variant(unshared=True),
-    "no-augmentation": _variant(augment=0, turns=1),
-    "sgd": _variant(optimiser="sgd"),
-    "muon": _variant(optimiser="muon"),
-    # The control: the same encoder, at a rate that leaves it as it was.
-    "grocery-untrained": Recipe("half of grocery", 0.01, {"method": "prototypical", "learning_rate": 1e-12}),
-    "grocery": Recipe("half of grocery", 3, {"method": "prototypical"}),
+# One change to a short Siamese run. A single view keeps the measuring as cheap as the training.
+_BASE = {"minutes": 0.7, "method": "siamese", "optimiser": "adam", "views": 1}
+VARIANTS: dict[str, dict[str, Any]] = {
+    "base": {},
+    "l2-distance": {"distance": "l2"},
+    "contrastive-loss": {"method": "contrastive"},
+    "triplet-loss": {"method": "triplet"},
+    "unshared": {"unshared": True},
+    "no-augmentation": {"augment": 0, "turns": 1},
+    "sgd": {"optimiser": "sgd"},
+    "muon": {"optimiser": "muon"},
 }
+# Five alphabets leave none to spare for validation, and are learnt by heart without stronger distortions.
+_MINIMAL = {"minutes": 4, "validation": 0, "size": 48, "augment": 1.3, "restyle": 1.0}
+# A batch has ways × (shots + queries) pictures: below, 128 pairs, 64 pairs, and a 20-way episode.
+_PUBLISHED = {"as_published": True, "queries": 1}
+
+RECIPES: dict[str, dict[str, Any]] = {
+    "handwriting": dict(minutes=22, encoder="deep", size=48, augment=1.2, restyle=0.6, validation=0.06, patience=0),
+    "siamese": dict(minutes=3, method="siamese"),
+    "siamese-koch": dict(minutes=12, method="siamese", encoder="koch"),
+    "prototypical": dict(minutes=3),
+    "contrastive": dict(minutes=1.5, method="contrastive"),
+    "triplet": dict(minutes=1.5, method="triplet"),
+    "matching": dict(minutes=1.5, method="matching"),
+    "relation": dict(minutes=5, method="relation"),
+    "koch-published": dict(_PUBLISHED, epochs=1, method="siamese", ways=128),
+    "conv4-published": dict(_PUBLISHED, epochs=20, method="siamese", encoder="conv4", ways=64),
+    "matching-published": dict(
+        _PUBLISHED, epochs=15, method="matching", full_context=True, ways=20, turns=4, augment=0
+    ),
+    "minimal-1": _MINIMAL,
+    "minimal-2": _MINIMAL,
+    **{name: _BASE | change for name, change in VARIANTS.items()},
+    "grocery-untrained": dict(minutes=0.01, learning_rate=1e-12),  # the control: a rate that leaves it as it was
+    "grocery": dict(minutes=3),
+}
+"""Each is the options of `train`. They train on Omniglot's background set, unless `TRAINED_ON` says otherwise."""
+TRAINED_ON = {"minimal-1": "minimal 1", "minimal-2": "minimal 2"} | dict.fromkeys(
+    ("grocery", "grocery-untrained"), "half of grocery"
+)

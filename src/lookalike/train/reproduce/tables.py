@@ -1,29 +1,14 @@
-"""Running experiments, and their results as records and as Markdown."""
+"""Running experiments, and their results as JSON records and as Markdown."""
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import Any
 
 from lookalike.errors import InputError
 from lookalike.train.reproduce.experiments import EXPERIMENTS
 from lookalike.train.reproduce.workspace import Workspace
 
-
-@dataclass(frozen=True)
-class Figure:
-    experiment: str
-    model: str
-    measure: str
-    accuracy: float
-    ci95: float
-    trials: int
-    reported: float | None
-    trained_on: str
-    classes: int | None
-    seed: int | None
-    seconds: float | None
-    hardware: str | None
-    steps: int | None
+Figure = dict[str, Any]
 
 
 def check_names(experiments: Sequence[str], only: Sequence[str]) -> None:
@@ -39,43 +24,36 @@ def run_experiment(name: str, workspace: Workspace, only: Sequence[str] = ()) ->
     for model, published in experiment.reported.items():
         if only and model not in only:
             continue
-        competitor = workspace.competitor(model)
-        notes = competitor.notes
-        for (measure, result), reported in zip(
-            experiment.measure(workspace, competitor), itertools.chain(published, itertools.repeat(None)), strict=False
-        ):
-            yield Figure(
-                name,
-                model,
-                measure,
+        system, reported = workspace.system(model), (round(percent / 100, 3) for percent in published)
+        for measure, result in experiment.measure(workspace, system):
+            yield {
+                "experiment": name,
+                "model": model,
+                "measure": measure,
                 **vars(result),
-                reported=reported and round(reported / 100, 3),
-                trained_on=competitor.trained_on,
-                classes=notes.get("classes", {}).get("training"),
-                seed=notes.get("settings", {}).get("seed"),
-                seconds=notes.get("seconds"),
-                hardware=notes.get("hardware"),
-                steps=notes.get("steps"),
-            )
+                "reported": next(reported, None),
+                "trained_on": system.trained_on,
+                "classes": system.notes.get("classes", {}).get("training"),
+                "seed": system.notes.get("settings", {}).get("seed"),
+                **{key: system.notes.get(key) for key in ("seconds", "hardware", "steps")},
+            }
 
 
 def markdown(figures: Sequence[Figure]) -> str:
     """A row a model and a column a measure: percent, the 95% interval, and the reported figure in brackets."""
-    measures = list(dict.fromkeys(figure.measure for figure in figures))
+    measures = list(dict.fromkeys(figure["measure"] for figure in figures))
     rows = [["Model", *measures, "Trained on", "Seed", "Budget"], ["---"] * (len(measures) + 4)]
-    for model, grouped in itertools.groupby(figures, key=lambda figure: figure.model):
-        cells = list(grouped)
-        first = cells[0]
-        data = first.trained_on + (f", {first.classes} classes" if first.classes else "")
-        training = [str(first.seed), _budget(first)] if first.seconds else ["", ""]
-        rows.append([f"`{model}`", *map(_cell, cells), data, *training])
+    for model, (first, *others) in itertools.groupby(figures, key=lambda figure: figure["model"]):
+        data = first["trained_on"] + (f", {first['classes']} classes" if first["classes"] else "")
+        training = [str(first["seed"]), _budget(first)] if first["seconds"] else ["", ""]
+        rows.append([f"`{model}`", *map(_cell, [first, *others]), data, *training])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _budget(figure: Figure) -> str:
-    return f"{figure.steps:,} steps in {(figure.seconds or 0) / 60:.3g} min, {figure.hardware}"
+    return f"{figure['steps']:,} steps in {figure['seconds'] / 60:.3g} min, {figure['hardware']}"
 
 
 def _cell(figure: Figure) -> str:
-    reported = f" ({100 * figure.reported:.1f})" if figure.reported else ""
-    return f"{100 * figure.accuracy:.1f} ± {100 * figure.ci95:.1f}{reported}"
+    reported = f" ({100 * figure['reported']:.1f})" if figure["reported"] else ""
+    return f"{100 * figure['accuracy']:.1f} ± {100 * figure['ci95']:.1f}{reported}"
