@@ -48,4 +48,4 @@ def _give_metavar(kind: Any = None, option: Any = None) -> None:
     if isinstance(option, OptionInfo) and option.metavar is None:
         while get_args(kind) and get_origin(kind) is not Literal:  # as in list[int] | None
             kind = get_args(kind)[0]
-        option.metavar = "|".join(get_args(kind)) or _METAVARS.get(kind, "TEXT")
+        option.metavar = " | ".join(get_args(kind)) or _METAVARS.get(kind, "TEXT")

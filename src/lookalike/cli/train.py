@@ -44,7 +44,7 @@ def train(
     from lookalike.evaluation.wording import likely_range
     from lookalike.train import train as run_training
 
-    given = asdict(settings) | {"name": name, "licence": licence, "report": report, "resume": resume}
+    given: Any = asdict(settings) | {"name": name, "licence": licence, "report": report, "resume": resume}
     try:
         result = run_training(data, out, overwrite=overwrite, progress=True, **given)
     except KeyboardInterrupt:

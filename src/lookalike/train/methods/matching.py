@@ -1,4 +1,7 @@
-"""Matching network (Vinyals et al. 2016): softmax attention over cosine similarities, summed for each class."""
+"""Matching network (Vinyals et al. 2016): softmax attention over cosine similarities, summed for each class.
+
+In a gallery it is averaged over a label's examples instead, so that a large label gains no edge.
+"""
 
 import math
 

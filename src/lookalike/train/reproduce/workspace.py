@@ -55,7 +55,8 @@ class Workspace(contextlib.ExitStack):
         return Exported(Model.load(_PACKAGED.get(name) or self._trained(name, data)), data)
 
     def _trained(self, name: str, data: str) -> Path:
-        options, folder = dict(RECIPES[name], seed=self.seed), self.models / name
+        options, folder = RECIPES[name].copy(), self.models / name
+        options["seed"] = self.seed
         options["minutes" if "minutes" in options else "epochs"] *= self.time_scale
         if not (folder / MANIFEST).exists() or not options.items() <= Manifest.read(folder).notes["settings"].items():
             options |= {"resume": checkpoint_of(folder).exists(), "overwrite": True, "progress": True}
