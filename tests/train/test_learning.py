@@ -9,7 +9,7 @@ from lookalike.train.methods import METHODS
 from lookalike.train.reproduce.protocols import as_tasks
 from lookalike.train.reproduce.systems import Exported, ModifiedHausdorff, Pixels
 
-BRIEF = {"size": 20, "ways": 16, "views": 1, "validation": 0, "epochs": 16, "report": False}
+BRIEF = {"kind": "drawings", "size": 20, "ways": 16, "views": 1, "validation": 0, "epochs": 16, "report": False}
 LEARNT = 0.45
 
 

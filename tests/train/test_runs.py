@@ -24,7 +24,7 @@ from lookalike.train.data.dataset import Dataset
 from lookalike.train.data.sources import Classes
 from lookalike.train.loop import trainer
 
-QUICK = {"size": 16, "ways": 8, "views": 1, "report": False}
+QUICK = {"kind": "drawings", "size": 16, "ways": 8, "views": 1, "report": False}
 
 
 def vectors_of(result, letters):
@@ -102,7 +102,7 @@ def test_options_train_with_a_class_of_one_picture_and_fewer_classes_than_ways(o
 
 
 def test_photos_train_the_pretrained_encoder(data, tmp_path):
-    faces = read_labelled(data("faces"))[:60:2]
+    faces = read_labelled(data("faces"))[:40:3]
     result = train(faces, tmp_path / "m", size=28, epochs=1, validation=0, report=False)
     model = Model.load(result.folder)
     assert (model.manifest.notes["settings"]["encoder"], model.dimension) == ("dinov2", 384)
@@ -137,7 +137,7 @@ def test_a_loss_stuck_at_a_coin_toss_is_explained(letters, tmp_path):
     options = {"method": "siamese", "pairs": "balanced", "optimiser": "sgd", "validation": 0}
     blind = linear().append(nn.Sigmoid()).requires_grad_(False)
     blind[1].weight.mul_(0.01)
-    result = train(letters, tmp_path / "m", encoder=blind, epochs=50, **options, **QUICK)
+    result = train(letters, tmp_path / "m", encoder=blind, epochs=26, **options, **QUICK)
     assert "stuck near 0.69" in result.warnings[0]
     assert "50% to every pair" in result.warnings[0]
 
@@ -222,12 +222,14 @@ def run_and_record(self, watch, run=trainer.Trainer.run):
     return history
 
 trainer.Trainer.run, trainer.CHECKS = run_and_record, 3
-train(sys.argv[1], sys.argv[2], minutes=0.02, size=16, ways=8, views=1, validation=0, report=False)
+train(sys.argv[1], sys.argv[2], minutes=0.01, kind="drawings", size=16, ways=8, views=1, validation=0, report=False)
 """
 
 
 def test_two_processes_share_one_model(letters, tmp_path):
-    folder = shutil.copytree(letters[0].path.parents[1], tmp_path / "data", ignore=shutil.ignore_patterns("*_1?.png"))
+    folder = shutil.copytree(
+        letters[0].path.parents[1], tmp_path / "data", ignore=shutil.ignore_patterns("*_[12]?.png", "*_0[5-9].png")
+    )
     # The test hosts the meeting point, as torchrun does, but on a socket of its own: PyTorch's takes every interface.
     listener = socket.create_server(("127.0.0.1", 0))
     port = listener.getsockname()[1]

@@ -117,7 +117,9 @@ EXPERIMENTS = {
     "paper": Experiment(f"{_WITHIN}, on simulated photos of paper", _photographed, {"built-in": (), "built-in-2": ()}),
     "comparisons": Experiment(f"{_WITHIN}, one change at a time", _within_alphabet, dict.fromkeys(VARIANTS, ())),
     "grocery": Experiment(
-        "Shop photos of products not trained on", _grocery, {"default": (), "grocery-untrained": (), "grocery": ()}
+        "Shop photos of products not trained on",
+        _grocery,
+        dict.fromkeys(("default", "dinov2-small", "grocery-untrained", "grocery"), ()),
     ),
     "handwriting": Experiment(
         f"The built-in model trained afresh. {_WITHIN}", _within_alphabet, {"handwriting": (98.5,)}

@@ -49,8 +49,8 @@ class Workspace(contextlib.ExitStack):
         """A baseline, a model that comes with lookalike, or a recipe's model, which is trained unless it is there."""
         if name in ("pixels", "hausdorff"):
             return Pixels() if name == "pixels" else ModifiedHausdorff()
-        if name == "default":
-            return Exported(Model.load(), "frozen")
+        if name in ("default", "dinov2-small"):
+            return Exported(Model.load(None if name == "default" else name), "frozen")
         data = TRAINED_ON.get(name, "background")
         return Exported(Model.load(_PACKAGED.get(name) or self._trained(name, data)), data)
 
