@@ -59,7 +59,7 @@ class Workspace(contextlib.ExitStack):
         options["seed"] = self.seed
         options["minutes" if "minutes" in options else "epochs"] *= self.time_scale
         if not (folder / MANIFEST).exists() or not options.items() <= Manifest.read(folder).notes["settings"].items():
-            options |= {"resume": checkpoint_of(folder).exists(), "overwrite": True, "progress": True}
+            options |= {"resume": checkpoint_of(folder).exists(), "progress": True}
             train(self._pictures(data), folder, licence="Apache-2.0" if "grocery" in data else "MIT", **options)
         return folder.resolve()
 
