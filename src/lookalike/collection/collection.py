@@ -4,15 +4,15 @@ import contextlib
 import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from lookalike.collection import enrolment, given, undoing
+from lookalike.collection import enrolment, given, transfer, undoing
 from lookalike.collection.enrolment import Progress, stamp
 from lookalike.collection.stores import Keeping, Kind, Role, State, StoredPicture, erasing, open_store
 from lookalike.collection.stores.history import MOST_EDITS, Edit, OpenEdit
 from lookalike.collection.syncing import sync_folder
-from lookalike.collection.transfer import back_up
 from lookalike.core.arrays import Vectors
 from lookalike.core.text import clean_details, clean_label
 from lookalike.datasets.labelled import LabelledPicture, details_of, read_labelled
@@ -322,7 +322,7 @@ class Collection:
         Args:
             destination: A new file, or the URL of an empty PostgreSQL database.
         """
-        back_up(self._store, destination)
+        transfer.back_up(self._store, destination)
 
     def labels(self) -> dict[str, int]:
         """Return each label's number of examples."""
@@ -367,6 +367,16 @@ class Collection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """One in memory is pickled as a backup would copy it, and any other by its path or URL, with no password."""
+        store, state = self._store, self._store.state()
+        model = self._model if self._is_model_chosen or state.model is None else None
+        reopen = partial(type(self), store.address, model=model, create=state.kind is None)
+        return reopen, (), None if store.address else transfer.to_bytes(store)
+
+    def __setstate__(self, content: bytes) -> None:
+        transfer.from_bytes(content, self._store)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._store.name if self._store.identity else 'in memory'}>"

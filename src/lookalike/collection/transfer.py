@@ -1,4 +1,4 @@
-"""Copy a gallery whole: to a backup file, or between a file and a database."""
+"""Copy a gallery whole: to a backup file, between a file and a database, or into a pickle."""
 
 import contextlib
 import os
@@ -7,6 +7,7 @@ from pathlib import Path
 from lookalike.collection.stores import Store, is_database_url, open_store
 from lookalike.collection.stores.damage import check_whole
 from lookalike.collection.stores.erasing import erase_history
+from lookalike.collection.stores.sqlite import SqliteStore
 from lookalike.errors import GalleryError
 from lookalike.files import staged
 
@@ -37,3 +38,16 @@ def copy_without_history(source: Store, target: Store) -> None:
     target.copy_from(source)
     if target.read("SELECT 1 FROM edits LIMIT 1", since_format=3):  # a write would migrate an older format
         erase_history(target)
+
+
+def to_bytes(source: Store) -> bytes:
+    with contextlib.closing(SqliteStore(None, create=True)) as copy:
+        copy_without_history(source, copy)
+        return copy.serialize()
+
+
+def from_bytes(content: bytes, target: Store) -> None:
+    """It goes by way of a copy, since a deserialised database cannot grow past 1 GB."""
+    with contextlib.closing(SqliteStore(None, create=True)) as copy:
+        copy.deserialize(content)
+        target.copy_from(copy)

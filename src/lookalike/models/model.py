@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -29,7 +30,7 @@ class Model:
     """An encoder with its preprocessing, head and default calibration. Get one with `Model.load`."""
 
     def __init__(self, encoder: Encoder, *, device: Device, cache: bool, threads: int) -> None:
-        self._encoder, self._device = encoder, device
+        self._encoder, self._device, self._is_cached = encoder, device, cache
         self._session: Session | None = None
         self._patch_encoders: dict[tuple[int, ...] | None, PatchEncoder] = {}
         self._opening = threading.Lock()
@@ -151,6 +152,10 @@ class Model:
             live: For a stream that pauses. `images` is read on another thread, so no result waits for the next.
         """
         return ordered_map(function, map(snapshot, as_many(images)), self.threads, live=live)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the model's reference, and neither its weights nor its sessions."""
+        return partial(Model.load, device=self.device, cache=self._is_cached, threads=self.threads), (self.reference,)
 
     def __repr__(self) -> str:
         return f"<Model {self.reference!r}>"

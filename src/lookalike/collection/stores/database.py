@@ -36,6 +36,8 @@ class Database(ABC):
     """For messages, so it holds no password."""
     identity: str | None
     """Names the place across processes, for caches. None in memory."""
+    address: str | None
+    """Opens it again from any folder. It holds no password, and is None in memory."""
     _TYPES: ClassVar[ColumnTypes]
 
     def __init__(self, kind: Kind | None) -> None:

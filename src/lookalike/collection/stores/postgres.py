@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+from urllib.parse import quote, urlencode
 
 from lookalike.collection.stores.database import QUICK_TO_REWRITE
 from lookalike.collection.stores.records import Kind
@@ -33,6 +34,7 @@ _SIZE = """SELECT sum(pg_total_relation_size(oid)) FROM pg_class
 _LONGEST_VECTOR = 16_000  # pgvector's limit
 _CODES = {"53100": "disk_full", "25006": "read_only", "42501": "read_only"}
 _SECONDS_TO_RECONNECT = 30
+_SECRET = re.compile("password|secret|^scram_")  # among the names of libpq's parameters
 _URL_ADVICE = (
     "The database URL is not valid. Write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode any "
     "@, / or % in the password, or leave the password to the variable PGPASSWORD."
@@ -50,6 +52,8 @@ class PostgresStore(Store):
             f"postgresql://{f'{user}@' if user else ''}{host or ''}{f':{port}' if port else ''}/{database or ''}"
         )
         self.identity = self.name
+        public = {key: value for key, value in self._parameters.items() if not _SECRET.search(key)}
+        self.address = f"postgresql://?{urlencode(public, quote_via=quote)}"
         self._is_closed = False
         with self._explaining():
             self._connection = self._connect(create)

@@ -49,6 +49,7 @@ class SqliteStore(Store):
         self.name = str(file) if file else "The gallery"
         self._file = file.absolute() if file else None
         self.identity = str(file.resolve()) if file else None
+        self.address = str(self._file) if file else None
         if file and file.is_dir():
             raise GalleryError(
                 f"{file} is a folder, not a gallery. To make one from it: lookalike add gallery.db {file}"
@@ -79,6 +80,12 @@ class SqliteStore(Store):
             self._settle(write=True)
             self._refuse_unless_empty()
             source._connection.backup(self._connection, pages=4096, progress=lambda *_: None)  # a chance for Ctrl-C
+
+    def serialize(self) -> bytes:
+        return self._connection.serialize()
+
+    def deserialize(self, content: bytes) -> None:
+        self._connection.deserialize(content)
 
     def _rewrite(self, always: bool) -> None:
         """`secure_delete` zeroes a deleted row, but not the stale copies that moving it between pages has left."""
