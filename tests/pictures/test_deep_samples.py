@@ -1,6 +1,8 @@
 """Pictures of more than 8 bits, and DICOM."""
 
+import io
 import struct
+from pathlib import Path
 
 import cv2
 import imagecodecs
@@ -54,6 +56,24 @@ def test_a_box_has_the_tones_of_its_whole_picture(grey):
 def test_deep_colour_equals_its_8_bit_twin(photo, suffix, scale):
     file = cv2.imencode(suffix, np.asarray(photo)[..., ::-1].astype(np.uint16) * scale)[1].tobytes()
     assert difference(file, photo) < 1
+
+
+@pytest.mark.parametrize("scale", [16, 257])
+@pytest.mark.parametrize("order", "<>")
+def test_deep_colour_in_separate_planes_equals_its_twin(photo, scale, order):
+    planes = np.ascontiguousarray(np.asarray(photo).transpose(2, 0, 1)).astype(np.uint16) * scale
+    file = imagecodecs.tiff_encode(planes, photometric="rgb", planarconfig="separate", byteorder=order)
+    assert difference(file, photo) < 1
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("RGB", np.float32), ("RGB", np.float64), ("L", np.float64)])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_tiff_of_floats_equals_its_twin_and_a_cut_one_is_damaged(photo, mode, kind):
+    samples = (np.asarray(photo.convert(mode)) / 255).astype(kind)
+    file = imagecodecs.tiff_encode(samples, photometric="rgb" if mode == "RGB" else "minisblack")
+    assert difference(file, photo.convert(mode)) == 0
+    with pytest.raises(PictureError, match="damaged"):
+        load_picture(file[: len(file) // 2])
 
 
 @pytest.mark.parametrize("order", "<>")
@@ -132,3 +152,26 @@ def test_dicom_without_a_preamble_is_read_and_a_cut_one_is_not(grey):
     assert difference(file[132:], file) == 0
     with pytest.raises(PictureError, match="damaged"):
         load_picture(file[:-500])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.JPEGLSLossless])
+def test_dicom_in_another_encoding_than_it_states_equals_its_twin(grey, syntax):
+    honest = dicom(grey * 16, syntax, imagecodecs.jpegls_encode(grey * 16) if syntax.is_compressed else None)
+    dataset, options = pydicom.dcmread(io.BytesIO(honest)), {"little_endian": True, "force_encoding": True}
+    pydicom.dcmwrite(file := io.BytesIO(), dataset, implicit_vr=not syntax.is_implicit_VR, **options)
+    assert difference(file.getvalue(), honest) == 0
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_every_sample_that_pydicom_reads_is_read():
+    count = 0
+    for file in (Path(pydicom.__file__).parent / "data/test_files").glob("*.dcm"):
+        try:
+            dataset = pydicom.dcmread(file, force=True)
+            pydicom.pixels.pixel_array(dataset, index=0)
+        except Exception:
+            continue
+        assert load_picture(file).size == (dataset.Columns, dataset.Rows), file
+        count += 1
+    assert count > 40

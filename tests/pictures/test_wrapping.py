@@ -66,6 +66,7 @@ WRAPPINGS = {
     "a damaged index of pictures": ("JPEG", lambda f: segment(f, b"\xff\xe2", b"MPF\0II*\0\x08\0\0\0\xff")),
     "a wrong size": ("WEBP", lambda f: f[:4] + (len(f) + 500).to_bytes(4, "little") + f[8:]),
     "bytes after a WebP": ("WEBP", lambda f: f + b"more"),
+    **{f"a line before {kind}": (kind, lambda f: b"\r\n" + f) for kind in ("GIF", "BMP", "TIFF", "WEBP", "AVIF")},
     "no trailer": ("GIF", lambda f: f[:-1]),
     "bytes after a TIFF": ("TIFF", lambda f: f + b"more"),
     "no file size": ("BMP", lambda f: f[:2] + bytes(4) + f[6:]),

@@ -19,6 +19,7 @@ from lookalike.images.sources import (
     file_digest,
     path_of,
 )
+from lookalike.images.tiff import open_tiff
 from lookalike.images.tones import at_own_depth, black_and_white, has_deep_colour, to_rgb
 
 _LARGEST_READ_ONCE = 2**25
@@ -93,7 +94,7 @@ def _cut(
     if at_least and picture is not source:  # the caller's own PIL image is never changed
         boxes = _draft(picture, at_least, boxes)
     if picture is not source and has_deep_colour(picture):
-        picture = at_own_depth(picture)
+        picture = at_own_depth(picture, open_tiff if picture.format == "TIFF" else type(picture))
     picture.load()
     levels, cuts = black_and_white(picture), {}
     for number, box in boxes.items():

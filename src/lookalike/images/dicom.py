@@ -1,5 +1,6 @@
 """DICOM files, windowed as a viewer shows them (DICOM PS3.3, C.11)."""
 
+import contextlib
 import functools
 import threading
 from typing import IO, Any
@@ -20,43 +21,42 @@ _adding_plugin = threading.Lock()
 
 
 def read_dicom(stream: IO[bytes]) -> Image.Image:
-    """Decode the first frame. Its `info` has the number of frames and the identifier of the instance."""
+    """Decode the first frame. Its `info` has the identifier of the instance."""
     pydicom = require("pydicom", "dicom", "Reading DICOM")
     header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
-    if not header.get("Rows"):
+    if (rows := header.get_item("Rows")) is None or not header.Rows:
         raise PictureError("is a DICOM file that holds no picture, such as a report or a plan.")
     check_size((header.Columns, header.Rows))
-    stream.seek(0)
-    samples = _first_frame(pydicom, stream, header)
+    samples = _first_frame(pydicom, stream, header, rows.is_implicit_VR)
     if header.PhotometricInterpretation == "PALETTE COLOR":
         samples = pydicom.pixels.apply_color_lut(samples, header)
     picture = Image.fromarray(to_bytes(samples) if samples.ndim == 3 else _shown(pydicom, samples, header))
-    picture.info.update(frames=int(_number(header, "NumberOfFrames", 1)), dicom=str(header.get("SOPInstanceUID", "")))
+    picture.info["dicom"] = str(header.get("SOPInstanceUID", ""))
     return picture
 
 
-def _first_frame(pydicom: Any, stream: IO[bytes], header: Any) -> NDArray[Any]:
-    syntax, plugin = header.file_meta.get("TransferSyntaxUID"), ""
+def _first_frame(pydicom: Any, stream: IO[bytes], header: Any, is_implicit: bool) -> NDArray[Any]:
+    uid, plugin = pydicom.uid, ""
+    unstated = uid.ExplicitVRLittleEndian if header.original_encoding[1] else uid.ExplicitVRBigEndian
+    syntax = header.file_meta.get("TransferSyntaxUID") or unstated
     if syntax in (*_JPEG_LOSSLESS, *_JPEG_LS) or (syntax == _JPEG_EXTENDED and header.BitsStored > 8):
         require("imagecodecs", "dicom", "Reading this kind of compressed DICOM")
         with _adding_plugin:
             plugin = _add_plugin(pydicom, syntax)
-    elif syntax and not _has_decoder(pydicom, syntax):
-        raise PictureError(f"is DICOM in a compression that is not read ({syntax.name}). Export it uncompressed.")
-    if syntax and not syntax.is_deflated and header.preamble:
-        return pydicom.pixels.pixel_array(stream, index=0, decoding_plugin=plugin)
-    whole = pydicom.dcmread(stream, force=True)  # pydicom cannot read a lone frame of these
-    if not syntax:
-        by_encoding = {(True, True): "1.2.840.10008.1.2", (False, True): "1.2.840.10008.1.2.1"}
-        whole.file_meta.TransferSyntaxUID = by_encoding.get(whole.original_encoding, "1.2.840.10008.1.2.2")
-    return pydicom.pixels.pixel_array(whole, index=0, decoding_plugin=plugin)
-
-
-def _has_decoder(pydicom: Any, syntax: str) -> bool:
     try:
-        return pydicom.pixels.get_decoder(syntax).is_available
+        is_decoded = pydicom.pixels.get_decoder(syntax).is_available
     except NotImplementedError:
-        return False
+        is_decoded = False
+    if not is_decoded:
+        raise PictureError(f"is DICOM in a compression that is not read ({syntax.name}). Export it uncompressed.")
+    # pydicom can read one frame of a long series alone, but then it believes what the file says of its own encoding.
+    if header.preamble and not syntax.is_deflated and is_implicit == syntax.is_implicit_VR:
+        with contextlib.suppress(ValueError, AttributeError, RuntimeError):
+            return pydicom.pixels.pixel_array(stream, index=0, decoding_plugin=plugin)
+    stream.seek(0)
+    whole = pydicom.dcmread(stream, force=True)
+    whole.file_meta.TransferSyntaxUID = syntax
+    return pydicom.pixels.pixel_array(whole, index=0, decoding_plugin=plugin)
 
 
 def _shown(pydicom: Any, samples: NDArray[Any], header: Any) -> NDArray[np.uint8]:

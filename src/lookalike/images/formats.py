@@ -28,13 +28,13 @@ VIDEO = re.compile(
 )
 HEIC = re.compile(rb".{4}ftyp(hei[cxms]|hev[cxms]|m[is]f1)", re.S)
 # Old DICOM files have no preamble, and begin with an element of group 2 or 8.
-DICOM = re.compile(rb".{128}DICM|(\x02\0[\0-\2]\0|\x08\0[\0\5\x08\x16]\0)(UL|OB|CS|UI|[\2-\x7f]\0\0\0)", re.S)
+DICOM = re.compile(rb".{128}DICM|([\x02\x08]\0[\0-\x16]\0|\0\x08\0[\0-\x16])([A-Z]{2}|[\2-\x7f]\0\0\0)", re.S)
 # Other raw files begin as any TIFF does.
 RAW = re.compile(
     rb"II\*\0.{4}(CR\x02|IIII)|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD-RAW|.{4}ftypcrx |.{6}HEAPCCDR|\0MRM|FOVb", re.S
 )
 XMP_ORIENTATION = re.compile(rb"""tiff:Orientation\s*(?:=\s*["']|>)\s*([1-8])""")
-_OTHERS = re.compile(
+PILLOW_SIGNATURE = re.compile(
     rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|BM.{4}\0{4}|P[1-6]\s+(#|\d+\s+\d)|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP|.{4}ftypavi[fs]"
     rb"|\0{3}\x0cjP  |\xffO\xffQ",
     re.S,
@@ -42,18 +42,7 @@ _OTHERS = re.compile(
 
 
 def begins_like_picture(header: bytes) -> bool:
-    return any(signature.match(header) for signature in (_OTHERS, HEIC, DICOM, RAW))
-
-
-def webp_pixels(header: bytes) -> int:
-    """How many pixels a WebP file has, since its reader takes memory for them as it opens. 0 for any other file."""
-    # For each kind of first chunk: the byte at which the width and the height start, their spacing and their bits.
-    layouts = {b"WEBPVP8X": (24, 24, 24), b"WEBPVP8L": (21, 14, 14), b"WEBPVP8 ": (26, 16, 14)}
-    if header[8:16] not in layouts:
-        return 0
-    start, spacing, bits = layouts[header[8:16]]
-    fields = int.from_bytes(header[start : start + 6], "little")
-    return min(MAX_PIXELS, (fields % 2**bits + 1) * ((fields >> spacing) % 2**bits + 1))
+    return any(signature.match(header) for signature in (PILLOW_SIGNATURE, HEIC, DICOM, RAW))
 
 
 def check_size(size: tuple[int, int]) -> None:

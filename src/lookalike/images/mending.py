@@ -10,10 +10,9 @@ from typing import IO
 
 from PIL import JpegImagePlugin
 
-from lookalike.images.formats import XMP_ORIENTATION, check_size
+from lookalike.images.formats import PILLOW_SIGNATURE, XMP_ORIENTATION, check_size
 
 _PNG, _JPEG, _JPEG_END = b"\x89PNG\r\n\x1a\n", b"\xff\xd8", b"\xff\xd9"
-_START = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff[\xdb\xe0-\xef\xfe]")
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.S)  # its marker and its length
 _MOST_LEADING_BYTES = 1024  # such as a byte-order mark, or the headers of a download
 _PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT")
@@ -22,15 +21,15 @@ _KEPT_SEGMENTS = (b"JFIF", b"Adobe", b"Exif")  # they say what the colours mean,
 
 
 def mended(content: bytes) -> bytes | None:
-    """The same pixels in a plain wrapping, or None if some are missing or the format is not one that is mended."""
-    if content.startswith(b"RIFF") and content[8:12] == b"WEBP":
-        return _webp(content)
-    if content.startswith((b"II*\0", b"MM\0*")):
+    """The same pixels in a plain wrapping, or None if some are missing or nothing can be mended."""
+    start = PILLOW_SIGNATURE.search(content, 0, _MOST_LEADING_BYTES)
+    if not start or b"\0" in content[: start.start()].lstrip(b"\0"):  # a thumbnail within another format
         return None
-    if not (start := _START.search(content, 0, _MOST_LEADING_BYTES)):
-        return None
-    is_embedded = start.start() and b"\0" in content[: start.start()].lstrip(b"\0")  # another format's thumbnail
-    return None if is_embedded else (_png if start[0] == _PNG else _jpeg)(content[start.start() :])
+    content = content[start.start() :]
+    for signature, mend in ((_PNG, _png), (_JPEG, _jpeg), (b"RIFF", _webp)):
+        if content.startswith(signature):
+            return mend(content)
+    return content if start.start() else None
 
 
 def png_chunks(stream: IO[bytes]) -> Iterator[tuple[bytes, int]]:

@@ -4,7 +4,6 @@ import contextlib
 import io
 import os
 import re
-import struct
 import threading
 from collections.abc import Callable, Iterator
 from typing import IO, Any, TypeVar
@@ -19,7 +18,8 @@ from lookalike.images.dicom import read_dicom
 from lookalike.images.mending import mended
 from lookalike.images.raw import RawPicture, is_raw
 from lookalike.images.sources import VECTOR_ADVICE, ImageSource, WholePicture, checked_file, is_vector, path_of
-from lookalike.images.tones import WHITE_IS_ZERO, to_bytes
+from lookalike.images.tiff import open_tiff
+from lookalike.images.tones import to_bytes
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ _OUT_OF_MEMORY = re.compile(r"out of memory|sufficient ?memory|memory alloc|bad_
 _DECODER_BYTES_A_PIXEL = 8
 
 
-class _UnknownFormatError(Exception):
+class _UnreadError(Exception):
     """No reader takes the file as it is. Its message is the one to show, unless mending helps."""
 
 
@@ -61,7 +61,7 @@ def naming(source: ImageSource) -> Iterator[None]:
     name = path_of(source) or "The picture"
     try:
         yield
-    except (PictureError, _UnknownFormatError) as error:
+    except (PictureError, _UnreadError) as error:
         raise PictureError(f"{name} {error}", code=getattr(error, "code", None)) from None
     except MissingExtraError as error:
         raise PictureError(f"{name} cannot be read. {error}", code=error.code) from None
@@ -110,57 +110,32 @@ def _open(stream: IO[bytes], name: str) -> Image.Image:
     header = stream.read(formats.HEADER_BYTES)
     if not header:
         raise PictureError("is empty. Save or copy it again.")
-    reader: Callable[[IO[bytes]], Image.Image] | None = None
-    if formats.DICOM.match(header):
-        reader = read_dicom
-    elif is_raw(stream, header, name):
-        reader = RawPicture
-    elif (picture := _open_with_pillow(stream, header)) is not None:
-        return picture
-    elif formats.HEIC.match(header):
-        reader = require("pillow_heif", "heic", "Reading HEIC").HeifImageFile
-    if reader:
+    if reader := _reader_for(stream, header, name):
         stream.seek(0)
-        return reader(stream)
+        # Some readers take memory for the pixels as they open a file.
+        with contextlib.suppress(SyntaxError), _blaming_memory(HUGE_PIXELS):
+            return reader(stream)
     if formats.VIDEO.match(header):
         raise PictureError("is a video, and a picture is needed here. Save a frame of it as PNG or JPEG.")
     if formats.begins_like_picture(header):
-        raise _UnknownFormatError(
-            "is damaged, truncated, or a rare variant of its format. Save it again as PNG or JPEG."
-        )
-    raise _UnknownFormatError(f"is not a picture in a known format. Save it as {formats.FORMAT_NAMES}.")
+        raise _UnreadError("is damaged, truncated, or a rare variant of its format. Save it again as PNG or JPEG.")
+    raise _UnreadError(f"is not a picture in a known format. Save it as {formats.FORMAT_NAMES}.")
 
 
-def _open_with_pillow(stream: IO[bytes], header: bytes) -> Image.Image | None:
-    """As `Image.open`, less its limit on pixels."""
+def _reader_for(stream: IO[bytes], header: bytes, name: str) -> Callable[..., Image.Image] | None:
+    """`Image.open` is not used, since it applies Pillow's own limit on pixels."""
+    if formats.DICOM.match(header):
+        return read_dicom
+    if is_raw(stream, header, name):
+        return RawPicture
     Image.preinit()
     for kind in formats.PILLOW_FORMATS:
         if kind not in Image.OPEN:
             Image.init()
         reader, accepts = Image.OPEN.get(kind, (None, None))
-        if reader and accepts and accepts(header[:16]) is True:
-            stream.seek(0)
-            try:
-                with _blaming_memory(formats.webp_pixels(header)):
-                    return reader(stream, "")
-            except (SyntaxError, IndexError, TypeError, struct.error):
-                if kind == "TIFF":
-                    return _open_negative_tiff(stream, header)
-    return None
-
-
-def _open_negative_tiff(stream: IO[bytes], header: bytes) -> Image.Image | None:
-    """Pillow knows most deep layouts only with black as zero. So call it that, and note the truth."""
-    order = "<" if header.startswith(b"II") else ">"
-    white, black = (struct.pack(f"{order}HHIH", 262, 3, 1, interpretation) for interpretation in (0, 1))
-    stream.seek(0)
-    content = stream.read()
-    if (place := content.find(white, struct.unpack_from(f"{order}I", header, 4)[0])) < 0:
-        return None
-    picture = _open_with_pillow(io.BytesIO(content[:place] + black + content[place + len(black) :]), header)
-    if picture is not None:
-        picture.info[WHITE_IS_ZERO] = True
-    return picture
+        if accepts and accepts(header[:16]) is True:
+            return open_tiff if kind == "TIFF" else reader
+    return require("pillow_heif", "heic", "Reading HEIC").HeifImageFile if formats.HEIC.match(header) else None
 
 
 def _from_array(array: NDArray[Any]) -> Image.Image:

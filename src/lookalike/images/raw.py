@@ -3,10 +3,12 @@
 import contextlib
 from typing import IO, Any
 
-from PIL import ExifTags, Image, ImageFile, TiffImagePlugin
+import numpy as np
+from PIL import ExifTags, Image, ImageFile
 
 from lookalike.errors import PictureError, require
 from lookalike.images import formats
+from lookalike.images.tiff import directory
 
 _SENSOR_LAYOUTS = (32803, 34892)  # photometric interpretations: a colour filter array, and linear raw
 
@@ -42,20 +44,10 @@ def is_raw(stream: IO[bytes], header: bytes, name: str) -> bool:
     if not header.startswith((b"II*\0", b"MM\0*")):
         return False
     with contextlib.suppress(Exception):  # a damaged TIFF is for its own reader to report
-        first = _directory(stream, header, None)
-        below = first.get(ExifTags.Base.SubIFDs, ())
-        parts = [
-            first,
-            *(_directory(stream, header, at) for at in (below if isinstance(below, tuple) else [below])[:8]),
-        ]
+        first = directory(stream)
+        below = np.atleast_1d(first.get(ExifTags.Base.SubIFDs, ())).tolist()
+        parts = [first, *(directory(stream, offset) for offset in below[:8])]
         if any(part.get(ExifTags.Base.PhotometricInterpretation) in _SENSOR_LAYOUTS for part in parts):
             return True
         return bool(formats.RAW_SUFFIX.search(name) and (below or ExifTags.Base.Make in first))
     return False
-
-
-def _directory(stream: IO[bytes], header: bytes, offset: int | None) -> TiffImagePlugin.ImageFileDirectory_v2:
-    directory = TiffImagePlugin.ImageFileDirectory_v2(header[:8])
-    stream.seek(offset or directory.next)
-    directory.load(stream)
-    return directory

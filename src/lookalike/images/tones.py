@@ -3,7 +3,8 @@
 import io
 import re
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ _EASING = 1.25  # past a limit, the scale takes this factor to reach the next on
 _STRAY_SHARE, _FEWEST_STRAYS = 1e-4, 4  # hot and dead pixels
 _MOST_SAMPLES = 2**22
 _NEARLY_WHITE = 240
-_DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]$")
+_DEEP_COLOUR = re.compile(r"[RGBAX]+;16[BLN]$")
 
 
 def to_rgb(picture: Image.Image, levels: tuple[float, float] | None) -> Image.Image:
@@ -61,7 +62,7 @@ def has_deep_colour(picture: Image.Image) -> bool:
     return bool(tiles) and all(_DEEP_COLOUR.match(_layout(tile)) for tile in tiles)
 
 
-def at_own_depth(picture: Any) -> Image.Image:
+def at_own_depth(picture: Any, reopen: Callable[[IO[bytes]], Any]) -> Image.Image:
     """Load 16-bit colour. Of 10 to 14 bits from a sensor the upper 8 are nearly black, so read the lower ones too."""
     stream = picture.fp
     picture.load()
@@ -69,14 +70,18 @@ def at_own_depth(picture: Any) -> Image.Image:
     if np.count_nonzero(upper > _SENSOR_WHITES[-2] * _EASING / 256) > _strays(upper):
         return picture
     stream.seek(0)
-    lower = type(picture)(stream)
-    layout = _layout(lower.tile[0])
-    swapped = layout[:-1] + ("L" if layout[-1].replace("N", sys.byteorder[0].upper()) == "B" else "B")
-    lower.tile = [t._replace(args=swapped if isinstance(t.args, str) else (swapped, *t.args[1:])) for t in lower.tile]
+    lower = reopen(stream)
+    lower.tile = [_byte_swapped(tile) for tile in lower.tile]
     scaled = Image.fromarray(to_bytes(upper.astype(np.uint16) << 8 | np.asarray(lower)[..., :3]))
     if picture.mode == "RGBA":
         scaled.putalpha(picture.getchannel("A"))
     return scaled
+
+
+def _byte_swapped(tile: Any) -> Any:
+    layout = _layout(tile)
+    swapped = layout[:-1] + ("L" if layout[-1].replace("N", sys.byteorder[0].upper()) == "B" else "B")
+    return tile._replace(args=swapped if isinstance(tile.args, str) else (swapped, *tile.args[1:]))
 
 
 def _layout(tile: Any) -> str:
