@@ -182,7 +182,7 @@ def test_a_truncated_file_is_an_error_and_never_half_a_picture(photo, kind, shar
         load_picture(whole[: int(share * len(whole))])
 
 
-@pytest.mark.parametrize("source", [None, 3, np.zeros((3, 8, 8)), np.zeros((0, 0, 3)), np.array([["a"]])])
+@pytest.mark.parametrize("source", [None, 3, np.zeros((5, 8, 8)), np.zeros((0, 0, 3)), np.array([["a"]])])
 def test_what_is_not_a_picture_is_refused(source):
     with pytest.raises(PictureError):
         load_picture(source)

@@ -9,16 +9,7 @@ from PIL import Image
 
 from lookalike.images.opening import HUGE_PIXELS, naming, with_picture
 from lookalike.images.orientation import orientation_of, stored_box, upright, upright_size
-from lookalike.images.sources import (
-    Box,
-    ImageSource,
-    NamedBytes,
-    Region,
-    WholePicture,
-    checked_file,
-    file_digest,
-    path_of,
-)
+from lookalike.images.sources import Box, ImageSource, NamedBytes, Region, WholePicture, checked_file, in_memory
 from lookalike.images.tiff import open_tiff
 from lookalike.images.tones import at_own_depth, black_and_white, has_deep_colour, to_rgb
 
@@ -29,7 +20,7 @@ def load_picture(source: ImageSource, *, at_least: int | None = None) -> Image.I
     """Return a picture (its first frame) as a person sees it: upright, 8-bit RGB, on an opaque ground.
 
     Args:
-        source: A path, bytes, a PIL image, an array, or a `Region` of one.
+        source: A path, an open file, bytes, a PIL image, an array, a tensor, or a `Region` of one.
         at_least: A large picture may then come back smaller, but keeps this many pixels on its shorter side.
     """
     whole, box = (source.image, source.box) if isinstance(source, Region) else (source, None)
@@ -42,7 +33,7 @@ def load_boxes(source: WholePicture, boxes: Sequence[Box | None], *, at_least: i
     With `at_least`, a JPEG is decoded once for each of the scales 1, 1/2, 1/4 and 1/8 that the boxes call for.
 
     Args:
-        source: A path, bytes, a PIL image or an array.
+        source: Any picture but a `Region`.
         boxes: Each is (left, top, right, bottom) in upright pixels, or None for the whole picture.
         at_least: A large box may then come back smaller, but keeps this many pixels on its shorter side.
     """
@@ -60,9 +51,9 @@ def picture_size(source: WholePicture) -> tuple[int, int]:
 
 def read_once(source: ImageSource) -> ImageSource:
     """Take a file into memory, so that its digest and its pixels agree even if it is overwritten meanwhile."""
-    if not isinstance(source, str | os.PathLike):
-        return source
     with naming(source):
+        if not isinstance(source, str | os.PathLike):
+            return in_memory(source)
         file = checked_file(os.fspath(source))
         return NamedBytes(file.read_bytes(), os.fspath(source)) if file.stat().st_size <= _LARGEST_READ_ONCE else source
 
@@ -71,12 +62,13 @@ def digest_of(source: ImageSource) -> str:
     """Identify a picture by its content: a file's bytes, or the pixels of one that is in memory."""
     if isinstance(source, Region):
         return box_digest(digest_of(source.image), source.box)
-    if isinstance(source, bytes):
-        return hashlib.sha256(source).hexdigest()
-    if (path := path_of(source)) is not None:
-        with naming(source):
-            return file_digest(path)
-    picture = load_picture(source)
+    with naming(source):
+        if isinstance(source, str | os.PathLike):
+            with checked_file(os.fspath(source)).open("rb") as stream:
+                return hashlib.file_digest(stream, "sha256").hexdigest()
+        if isinstance(content := in_memory(source), bytes):
+            return hashlib.sha256(content).hexdigest()
+    picture = load_picture(content)
     return hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()
 
 

@@ -6,10 +6,9 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator
-from typing import IO, Any, TypeVar
+from typing import IO, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from lookalike.errors import MissingExtraError, PictureError, require
@@ -17,7 +16,7 @@ from lookalike.images import formats
 from lookalike.images.dicom import read_dicom
 from lookalike.images.mending import mended
 from lookalike.images.raw import RawPicture, is_raw
-from lookalike.images.sources import VECTOR_ADVICE, ImageSource, WholePicture, checked_file, is_vector, path_of
+from lookalike.images.sources import ImageSource, WholePicture, checked_file, in_memory, path_of, pixels_of
 from lookalike.images.tiff import open_tiff
 from lookalike.images.tones import to_bytes
 
@@ -36,12 +35,15 @@ class _UnreadError(Exception):
 def with_picture(source: WholePicture, work: Callable[[Image.Image], T]) -> T:
     """Call `work` with the picture as it is stored. Its size is within the limit; its pixels may not be read yet."""
     with naming(source):
+        source = in_memory(source)
         if isinstance(source, np.ndarray):
-            return _guarded(_from_array(source), work)
+            pixels = pixels_of(source)
+            formats.check_size((pixels.shape[1], pixels.shape[0]))
+            source = Image.fromarray(to_bytes(pixels))
         if isinstance(source, Image.Image):
             return _guarded(source, work)
         if not isinstance(source, bytes | str | os.PathLike):
-            raise PictureError(f"is a {type(source).__name__}. Give a path, bytes, a PIL image or an RGB array.")
+            raise PictureError(f"is a {type(source).__name__}. Give a path, a file, bytes, a PIL image or an array.")
         name = path_of(source) or ""
         with io.BytesIO(source) if isinstance(source, bytes) else checked_file(name).open("rb") as stream:
             try:
@@ -136,14 +138,3 @@ def _reader_for(stream: IO[bytes], header: bytes, name: str) -> Callable[..., Im
         if accepts and accepts(header[:16]) is True:
             return open_tiff if kind == "TIFF" else reader
     return require("pillow_heif", "heic", "Reading HEIC").HeifImageFile if formats.HEIC.match(header) else None
-
-
-def _from_array(array: NDArray[Any]) -> Image.Image:
-    if is_vector(array):
-        raise PictureError(VECTOR_ADVICE.format(shape=array.shape))
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[..., 0]
-    if array.dtype.kind not in "biuf" or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
-        raise PictureError(f"is a {array.dtype} array of shape {array.shape}. Give numbers as [height, width, 3].")
-    formats.check_size((array.shape[1], array.shape[0]))
-    return Image.fromarray(to_bytes(array))

@@ -1,12 +1,13 @@
-"""The forms in which a picture can be given, and its identity by content."""
+"""The forms in which a picture can be given."""
 
 import contextlib
-import hashlib
+import io
 import os
+import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import IO, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +17,20 @@ from lookalike.errors import InputError, PictureError
 from lookalike.images.tones import WHITE_IS_ZERO, is_negative
 
 MAX_FILE_BYTES = 2**31
-VECTOR_ADVICE = (
-    "is an array of shape {shape} that holds vectors, not pixels. Give the picture that a vector was made from."
-)
+_CHANNELS = (1, 3, 4)
+_TOO_LARGE = f"is larger than the limit of {MAX_FILE_BYTES >> 30} GiB. Save a smaller copy."
+_VECTORS = "is an array of shape {} that holds vectors, not pixels. Give the picture that a vector was made from."
+_streamed: weakref.WeakKeyDictionary[Any, bytes] = weakref.WeakKeyDictionary()  # a pipe or a download is read only once
+
+
+class Tensor(Protocol):
+    """An array of NumPy, PyTorch or JAX."""
+
+    def __dlpack__(self) -> Any: ...
+
 
 Box: TypeAlias = tuple[int, int, int, int]
-WholePicture: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
+WholePicture: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | Tensor
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,8 @@ class Region:
     box: Box
 
     def __post_init__(self) -> None:
+        with contextlib.suppress(Exception):  # the loader meets the same fault again, and reports it
+            object.__setattr__(self, "image", in_memory(self.image))
         object.__setattr__(self, "box", tuple(round(float(edge)) for edge in self.box))  # detectors give floats
         if len(self.box) != 4 or not (0 <= self.box[0] < self.box[2] and 0 <= self.box[1] < self.box[3]):
             raise InputError(f"The box {self.box} is not left,top,right,bottom with left < right and top < bottom.")
@@ -56,19 +67,67 @@ class NamedBytes(bytes):
 
 def as_many(images: Iterable[ImageSource]) -> Iterator[ImageSource]:
     """Iterate over pictures, refusing a lone one: a path would be read letter by letter, an array row by row."""
-    if isinstance(images, np.ndarray) and is_vector(images):
-        raise InputError("This takes a list of pictures, and it " + VECTOR_ADVICE.format(shape=images.shape))
-    is_lone_array = (
-        isinstance(images, np.ndarray)
-        and images.dtype.kind in "biuf"
-        and (images.ndim == 2 or (images.ndim == 3 and images.shape[2] in (1, 3, 4)))
-    )
-    if is_lone_array or isinstance(images, str | os.PathLike | bytes | Image.Image | Region):
-        raise InputError("This takes a list of pictures. For one picture, put it in a list: [picture].")
+    advice = "This takes a list of pictures. For one picture, put it in a list: [picture]."
+    if isinstance(images, str | os.PathLike | bytes | Image.Image | Region) or _is_file(images):
+        raise InputError(advice)
+    if hasattr(images, "__dlpack__") and (array := in_memory(images)).dtype.kind in "biuf":
+        if _is_vector(array):
+            raise InputError(f"This takes a list of pictures, and it {_VECTORS.format(array.shape)}")
+        if array.ndim == 2 or (array.ndim == 3 and array.shape[2] in _CHANNELS):
+            raise InputError(advice)
+        if array.ndim == 3 and len(array) in (3, 4):
+            cause = f"An array of shape {array.shape} may be one picture with its channels first, or several grey ones"
+            raise InputError(f"{cause}. Give [array] or list(array).")
     return iter(images)
 
 
-def is_vector(array: NDArray[Any]) -> bool:
+def in_memory(source: Any) -> Any:
+    """An open file as its bytes, and a tensor as a NumPy array. Anything else comes back as it is."""
+    if hasattr(source, "detach") and hasattr(source, "cpu"):  # PyTorch, whose bfloat16 NumPy lacks
+        return (source.float() if source.is_floating_point() else source).detach().cpu().numpy()
+    if hasattr(source, "__dlpack__"):
+        return np.asarray(source)
+    if isinstance(source, bytearray | memoryview):
+        return bytes(source)
+    if not _is_file(source):
+        return source
+    if isinstance(source, io.TextIOBase) or (getattr(source, "closed", False) and source not in _streamed):
+        raise PictureError('is a file that is closed, or open as text. Open it with "rb".')
+    if source in _streamed or not (hasattr(source, "seekable") and source.seekable()):
+        content = _streamed[source] = _streamed.get(source) or source.read(MAX_FILE_BYTES + 1)
+    else:  # all of it, as Pillow reads it, so that a buffer that was just written needs no rewinding
+        position = source.tell()
+        source.seek(0)
+        content = source.read(MAX_FILE_BYTES + 1)
+        source.seek(position)
+    if len(content) > MAX_FILE_BYTES:
+        raise PictureError(_TOO_LARGE)
+    return content if (name := path_of(source)) is None else NamedBytes(content, name)
+
+
+def _is_file(source: object) -> bool:
+    return hasattr(source, "read") and hasattr(source, "close")  # web frameworks' uploads share no base class
+
+
+def pixels_of(array: NDArray[Any]) -> NDArray[Any]:
+    """An array of any layout as `[height, width]` or `[height, width, 3 or 4]`."""
+    shape = array.shape
+    if _is_vector(array):
+        raise PictureError(_VECTORS.format(shape))
+    if array.ndim == 4 and len(array) == 1:  # a batch of one
+        array = array[0]
+    if array.ndim == 3 and len(array) in _CHANNELS:
+        if array.shape[2] not in _CHANNELS:
+            array = array.transpose(1, 2, 0)
+        elif array.shape[2] != 3 or len(array) == 3:
+            raise PictureError(f"has the shape {shape}, so its channels may come first or last. Give a PIL image.")
+    if array.dtype.kind not in "biuf" or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in _CHANNELS)):
+        wanted = "[height, width, channels] or [channels, height, width], with 1, 3 or 4 channels"
+        raise PictureError(f"is a {array.dtype} array of shape {shape}. Give one picture's numbers as {wanted}.")
+    return array[..., 0] if array.shape[2:] == (1,) else array
+
+
+def _is_vector(array: NDArray[Any]) -> bool:
     """Whether an array is what a model gives: one row of floats, or rows of length 1 with both signs."""
     if array.dtype.kind != "f" or not array.size or array.ndim not in (1, 2):
         return False
@@ -78,26 +137,26 @@ def is_vector(array: NDArray[Any]) -> bool:
     return bool(array[:16].min() < 0 and np.allclose(lengths, 1, atol=0.01))
 
 
-def snapshot(source: ImageSource) -> ImageSource:
+def snapshot(source: Any) -> Any:
     """Detach a picture in memory from its owner, who may change it or close it while it waits."""
     if isinstance(source, Region):
-        return Region(cast(WholePicture, snapshot(source.image)), source.box)
-    if isinstance(source, bytearray | memoryview):
-        return bytes(source)
-    if isinstance(source, Image.Image):
-        with contextlib.suppress(Exception):  # the loader meets the same fault again, and reports it
+        return Region(snapshot(source.image), source.box)
+    with contextlib.suppress(Exception):  # the loader meets the same fault again, and reports it
+        if isinstance(source, Image.Image):
             copy = source.copy()
             copy.info[WHITE_IS_ZERO] = is_negative(source)  # a copy has no TIFF tags
             return copy
+        source = in_memory(source)
     return source.copy() if isinstance(source, np.ndarray) else source
 
 
 def path_of(source: ImageSource) -> str | None:
     """The file that a picture comes from, if it comes from one."""
     whole = source.image if isinstance(source, Region) else source
-    if isinstance(whole, NamedBytes):
-        return whole.name
-    return os.fspath(whole) if isinstance(whole, str | os.PathLike) else None
+    if isinstance(whole, str | os.PathLike):
+        return os.fspath(whole)
+    name = getattr(whole, "name", None) if isinstance(whole, NamedBytes) or _is_file(whole) else None
+    return name if isinstance(name, str) else None
 
 
 def checked_file(path: str) -> Path:
@@ -107,10 +166,5 @@ def checked_file(path: str) -> Path:
         reason = "is not a picture file" if file.exists() else "does not exist"
         raise PictureError(f"{reason}. Check the path.")
     if file.stat().st_size > MAX_FILE_BYTES:
-        raise PictureError(f"is larger than the limit of {MAX_FILE_BYTES >> 30} GiB. Save a smaller copy.")
+        raise PictureError(_TOO_LARGE)
     return file
-
-
-def file_digest(path: str) -> str:
-    with checked_file(path).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -71,7 +71,7 @@ def shared_pictures(images: Iterable[ImageSource], *, live: bool) -> Iterator[tu
             run = None
         if run is None:
             # A snapshot, since a camera loop may reuse its buffer for the next frame.
-            run, pixels = Shared(snapshot(picture), []), 0  # type: ignore[arg-type]
+            run, pixels = Shared(snapshot(picture), []), 0
         run.boxes.append(box)
         pixels += area
         if live or box is None:
