@@ -7,12 +7,11 @@ from typing import Any
 
 from fastapi import Response
 from fastapi.responses import JSONResponse
-from PIL import Image
 
 from lookalike.collection.collection import Collection
 from lookalike.core.text import storable
 from lookalike.errors import PictureError
-from lookalike.images import COPY_SIDE, ImageSource, encode_copy, load_picture, media_type
+from lookalike.images import ImageSource, load_picture, media_type
 from lookalike.results import Changes
 from lookalike.server.schemas import Addition
 
@@ -25,10 +24,6 @@ def picture_response(copy: bytes) -> Response:
 
 def data_url(copy: bytes) -> str:
     return f"data:{media_type(copy)};base64,{base64.b64encode(copy).decode()}"
-
-
-def shown(picture: Image.Image, side: int = COPY_SIDE) -> str:
-    return data_url(encode_copy(picture, side=side, quality=85))
 
 
 def addition_of(changes: Changes) -> Addition:

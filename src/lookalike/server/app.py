@@ -1,31 +1,20 @@
 """Put the routes, the guards and the page together."""
 
 import mimetypes
-from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
+from lookalike import __version__
 from lookalike.gallery import Gallery
 from lookalike.inspection import Inspector
 from lookalike.server import failures
 from lookalike.server.admission import Admission, Queue
 from lookalike.server.guard import Guard
 from lookalike.server.metrics import Measuring, Metrics
-from lookalike.server.routes import (
-    calibration,
-    demos,
-    examples,
-    finding,
-    inspection,
-    monitoring,
-    pictures,
-    piles,
-    questions,
-    state,
-)
+from lookalike.server.routes import batches, calibration, demos, examples, finding, inspection, monitoring, questions
 from lookalike.server.service import INSPECTOR_PREFIX, Service
 from lookalike.server.settings import MAX_FILES, Settings
 from lookalike.server.workspace import Workspace
@@ -39,7 +28,7 @@ def create_app(gallery: Gallery, settings: Settings, inspector: Inspector | None
     app = FastAPI(
         title="lookalike",
         summary='Recognise a new kind of thing from one picture, and say "unknown" when it has not been seen.',
-        version=version("lookalike"),
+        version=__version__,
         docs_url=None,  # these two pages load from a CDN
         redoc_url=None,
         redirect_slashes=False,
@@ -51,7 +40,7 @@ def create_app(gallery: Gallery, settings: Settings, inspector: Inspector | None
     queue = Queue(settings.max_queue)
     app.state.service, app.state.metrics = Service(Workspace(gallery, inspector)), Metrics(queue)
     app.include_router(examples.router, prefix="/v1", tags=["gallery"], responses=failures.DOCUMENTED)
-    for routes in (state, pictures, questions, piles, finding, inspection, calibration, demos):
+    for routes in (questions, batches, finding, inspection, calibration, demos):
         app.include_router(routes.router, prefix="/v1", responses=failures.DOCUMENTED)
     app.include_router(
         examples.router,

@@ -16,14 +16,15 @@ class Metrics:
         ProcessCollector(registry=registry)
         self.requests = Counter("lookalike_requests", "Requests answered", ["operation", "status"], registry=registry)
         self.seconds = Histogram("lookalike_request_seconds", "Time to answer", ["operation"], registry=registry)
-        self._recognitions = Counter("lookalike_recognitions", "Pictures judged", ["outcome"], registry=registry)
+        self._recognitions = Counter("lookalike_recognitions", "Pictures answered", ["outcome"], registry=registry)
         for outcome in ("recognised", "unknown"):
             self._recognitions.labels(outcome)  # at 0 from the start, so that rates are defined
         waiting = Gauge("lookalike_queue_length", "Requests waiting or at work", registry=registry)
         waiting.set_function(lambda: queue.length)
 
-    def count(self, result: Recognition) -> None:
-        self._recognitions.labels("unknown" if result.label is None else "recognised").inc()
+    def count(self, *results: Recognition) -> None:
+        for result in results:
+            self._recognitions.labels("unknown" if result.label is None else "recognised").inc()
 
 
 @dataclass

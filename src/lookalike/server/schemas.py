@@ -1,16 +1,33 @@
-"""The JSON that only the server speaks. Its other answers are the records in `lookalike.results`."""
+"""The JSON that only the server speaks. Its other answers are the library's result records, or derived from them."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, fields, make_dataclass
+from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import Field
 
-from lookalike.finding import Thing
-from lookalike.images import MAX_PIXELS, Box
-from lookalike.inspection import Defect
-from lookalike.results import Example, Recognition
+from lookalike.finding import Scene
+from lookalike.images import MAX_PIXELS
+from lookalike.inspection import Inspection
+from lookalike.results import Changes, Example, Recognition
 
 _Pixels = Annotated[int, Field(ge=0, le=MAX_PIXELS)]
+
+
+def _derived(name: str, description: str, record: type, **changed: Any) -> Any:
+    """A record's JSON form, with some fields added or retyped. Arrays, which a record's repr omits, are left out."""
+    types = get_type_hints(record)
+    kept = {field.name: types[field.name] for field in fields(record) if field.repr}
+    return make_dataclass(name, (kept | changed).items(), frozen=True, namespace={"__doc__": description})
+
+
+Addition: Any = _derived(
+    "Addition", "What `add --json` prints, and the new examples.", Changes, added=int, examples=tuple[Example, ...]
+)
+Inspected: Any = _derived(
+    "Inspected", "`overlay` is the data: URL of a PNG to stretch over `area`.", Inspection, overlay=str | None
+)
+# Pydantic would leave out a `Scene`'s counts, which are no argument of its constructor.
+Found: Any = _derived("Found", "What `find --json` prints.", Scene)
 
 
 @dataclass(frozen=True)
@@ -48,19 +65,6 @@ class State:
 
 
 @dataclass(frozen=True)
-class Addition:
-    """What `lookalike add --json` prints, and the new examples."""
-
-    added: int
-    unchanged: int
-    removed: int
-    relabelled: int
-    conflicts: tuple[str, ...]
-    errors: tuple[str, ...]
-    examples: tuple[Example, ...]
-
-
-@dataclass(frozen=True)
 class Relabelling:
     label: str
 
@@ -91,36 +95,9 @@ class Sorted(Recognition):
 
 
 @dataclass(frozen=True)
-class Inspected:
-    """What `lookalike inspect --json` prints, and the heat map if it was asked for."""
-
-    path: str | None
-    passed: bool
-    score: float
-    threshold: float
-    rough: bool
-    defects: tuple[Defect, ...]
-    nearest_good: Example
-    area: Box
-    overlay: str | None
-    """A data: URL of a PNG that is clear where the part is sound. Stretch it over `area`."""
-
-
-@dataclass(frozen=True)
 class InspectorSettings:
     false_alarm_rate: Annotated[float | None, Field(gt=0, lt=1)] = None
     any_angle: bool | None = None
-
-
-@dataclass(frozen=True)
-class Found:
-    """A `Scene`. Pydantic would leave out its `counts`, which is no argument of its constructor."""
-
-    path: str | None
-    width: int
-    height: int
-    things: tuple[Thing, ...]
-    counts: dict[str, int]
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """What routes are handed: a workspace, and the threads that do its heavy work."""
 
 import asyncio
+import functools
+import inspect
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Header, Request
 
@@ -52,6 +54,22 @@ async def _service(request: Request) -> Service:
 
 
 Served = Annotated[Service, Depends(_service)]
+
+
+def heavy(*, slow: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Run a whole route through `Service.work`. FastAPI's own 40 threads would all compete for the cores."""
+
+    def decorate(route: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(route)
+        async def waiting(_service: Service, **fields: Any) -> Any:
+            return await _service.work(functools.partial(route, **fields), slow=slow)
+
+        own = inspect.signature(route)
+        service = inspect.Parameter("_service", inspect.Parameter.KEYWORD_ONLY, annotation=Served)
+        waiting.__signature__ = own.replace(parameters=[*own.parameters.values(), service])  # type: ignore[attr-defined]
+        return waiting
+
+    return decorate
 
 
 async def _workspace(

@@ -21,6 +21,7 @@ _BOX = r"^([0-9]{1,9}(, ?[0-9]{1,9}){3}|[0-9]{1,3}(\.[0-9]+)?%(, ?[0-9]{1,3}(\.[
 # Lists even where one is meant: FastAPI would keep the last of several, and drop the others unseen.
 OneFile = Annotated[list[UploadFile], File(description="One picture", json_schema_extra={"maxItems": 1})]
 Files = Annotated[list[UploadFile], File(description="Pictures: repeat the field for each")]
+OtherFile = Annotated[list[UploadFile], File(description="A picture to compare with")]
 NO_FILES: list[UploadFile] = []  # a default of None would hide from generated clients that a field takes files
 VectorFile = Annotated[
     list[UploadFile],

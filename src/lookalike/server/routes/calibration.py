@@ -11,7 +11,7 @@ from lookalike.errors import InputError
 from lookalike.images import ImageSource, load_picture
 from lookalike.results import Threshold
 from lookalike.server import uploads
-from lookalike.server.service import Served, TheGallery
+from lookalike.server.service import Served, TheGallery, heavy
 
 router = APIRouter(tags=["calibration"])
 
@@ -23,9 +23,10 @@ def threshold(gallery: TheGallery, false_accept_rate: Annotated[float | None, Qu
 
 
 @router.get("/check-up")
-async def check_up(service: Served, gallery: TheGallery) -> evaluation.CheckUp:
+@heavy(slow=True)
+def check_up(gallery: TheGallery) -> evaluation.CheckUp:
     """Labels that are confused, examples that may be wrong, and labels that another picture would help."""
-    return await service.work(lambda: evaluation.check_up(gallery), slow=True)
+    return evaluation.check_up(gallery)
 
 
 @router.post("/calibrate")

@@ -21,7 +21,7 @@ from lookalike.server.workspace import Workspace
 router = APIRouter(tags=["demos"])
 
 Job = Literal["recognise", "compare", "sort", "find", "inspect"]
-_default_model = functools.cache(Model.load)
+_loaded = functools.cache(Model.load)
 
 
 @router.post("/demos")
@@ -30,8 +30,10 @@ async def start_demo(service: Served, job: Annotated[Job, Form()]) -> Demo:
 
     def start() -> tuple[Workspace, list[DemoPicture]]:
         served = service.workspace.gallery.model
-        model = served if served.reference == catalogue.DEFAULT else _default_model()
-        gallery, inspector = Gallery(model=model), Inspector(model=model)
+        # The demos are drawn for these two models. Any other may be made for quite different pictures.
+        model = served if served.reference in (catalogue.DEFAULT, catalogue.LIGHT) else _loaded()
+        light = model if model.reference == catalogue.LIGHT else _loaded(catalogue.LIGHT)
+        gallery, inspector = Gallery(model=model), Inspector(model=light)
         pictures = _DEMOS[job](gallery, inspector)
         return Workspace(gallery, inspector), [DemoPicture(picture.name, data_url(picture)) for picture in pictures]
 

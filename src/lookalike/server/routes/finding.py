@@ -12,7 +12,7 @@ from lookalike.results import Example
 from lookalike.server import uploads
 from lookalike.server.answers import addition_of
 from lookalike.server.schemas import Addition, Annotations, Found, Photo
-from lookalike.server.service import Served, TheGallery
+from lookalike.server.service import TheGallery, heavy
 
 router = APIRouter(tags=["finding"])
 
@@ -20,23 +20,21 @@ _ZIP = "application/zip"
 
 
 @router.post("/find")
-async def find(
-    service: Served,
+@heavy(slow=True)
+def find(
     gallery: TheGallery,
     file: uploads.OneFile,
     min_confidence: Annotated[float | None, Form(ge=0, le=1, description="Leave out boxes that are less sure")] = None,
 ) -> Found:
     """Box, name and count the things of every label. Examples that were added with a `box` work best."""
-    scene = await service.work(lambda: gallery.find(uploads.read_one(file), min_confidence=min_confidence), slow=True)
-    return Found(**vars(scene))
+    return Found(**vars(gallery.find(uploads.read_one(file), min_confidence=min_confidence)))
 
 
 @router.post("/counterexamples")
-async def add_counterexample(
-    service: Served, gallery: TheGallery, file: uploads.OneFile, box: uploads.Box = None
-) -> Addition:
+@heavy()
+def add_counterexample(gallery: TheGallery, file: uploads.OneFile, box: uploads.Box = None) -> Addition:
     """Teach "not this": /v1/find leaves out what looks more like it than like an example."""
-    return addition_of(await service.work(lambda: gallery.add_counterexample(uploads.read_one(file, box))))
+    return addition_of(gallery.add_counterexample(uploads.read_one(file, box)))
 
 
 @router.get("/counterexamples")
@@ -52,17 +50,14 @@ def remove_counterexample(gallery: TheGallery, counterexample_id: int) -> None:
 
 
 @router.post("/annotations", response_class=Response, responses={200: {"content": {"application/json": {}, _ZIP: {}}}})
-async def write_annotations(service: Served, annotations: Annotations) -> Response:
+@heavy(slow=True)
+def write_annotations(annotations: Annotations) -> Response:
     """Answers of /v1/find, corrected or not, as a COCO file or as a zip of YOLO labels. Nothing is stored."""
-
-    def job() -> Response:
-        scenes = [_scene(photo) for photo in annotations.scenes]
-        labels = sorted({label for scene in scenes for label in scene.counts})
-        if annotations.format == "coco":
-            return Response(json.dumps(exports.coco_document(scenes, labels)), media_type="application/json")
-        return Response(yolo_archive(scenes, labels), media_type=_ZIP)
-
-    return await service.work(job, slow=True)
+    scenes = [_scene(photo) for photo in annotations.scenes]
+    labels = sorted({label for scene in scenes for label in scene.counts})
+    if annotations.format == "coco":
+        return Response(json.dumps(exports.coco_document(scenes, labels)), media_type="application/json")
+    return Response(yolo_archive(scenes, labels), media_type=_ZIP)
 
 
 def _scene(photo: Photo) -> Scene:

@@ -1,24 +1,27 @@
-"""Routes that ask a gallery about one picture, and never change it."""
+"""Routes that ask about one picture, and store nothing."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, File, Form, Request, UploadFile
+from fastapi import APIRouter, Form, Request, Response
 
 from lookalike import explanation
 from lookalike.errors import InputError
+from lookalike.images import encode_copy, load_picture
 from lookalike.results import Candidate, Recognition, Verification
 from lookalike.server import uploads
-from lookalike.server.answers import shown
+from lookalike.server.answers import A_PICTURE, data_url, picture_response
 from lookalike.server.schemas import HeatMaps
-from lookalike.server.service import Served, TheGallery
+from lookalike.server.service import TheGallery, heavy
 
 router = APIRouter(tags=["questions"])
 
+_BYTES = "application/octet-stream"
+
 
 @router.post("/recognize")
-async def recognize(
+@heavy()
+def recognize(
     request: Request,
-    service: Served,
     gallery: TheGallery,
     file: uploads.OneFile,
     box: uploads.Box = None,
@@ -27,65 +30,74 @@ async def recognize(
     closed_set: uploads.ClosedSet = False,
 ) -> Recognition:
     """Name a picture's label, or null if it is unknown."""
-    result = await service.work(
-        lambda: gallery.recognize(
-            uploads.read_one(file, box), top=top, false_accept_rate=false_accept_rate, closed_set=closed_set
-        )
-    )
+    picture = uploads.read_one(file, box)
+    result = gallery.recognize(picture, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set)
     request.app.state.metrics.count(result)
     return result
 
 
 @router.post("/verify")
-async def verify(
-    service: Served,
+@heavy()
+def verify(
     gallery: TheGallery,
     file: uploads.OneFile,
-    other: Annotated[list[UploadFile], File(description="A picture to compare with")] = uploads.NO_FILES,
+    other: uploads.OtherFile = uploads.NO_FILES,
     label: Annotated[str | None, Form(description="The label that is claimed, in place of another picture")] = None,
     false_accept_rate: uploads.Rate = None,
 ) -> Verification:
     """Is a picture of the same kind as `other`, or of the `label` that is claimed?"""
-
-    def job() -> Verification:
-        if label and not other:
-            return gallery.verify_label(label, uploads.read_one(file), false_accept_rate=false_accept_rate)
-        if other and not label:
-            return gallery.verify(uploads.read_one(file), uploads.read_one(other), false_accept_rate=false_accept_rate)
+    if bool(label) == bool(other):
         raise InputError('Give either "other" or "label".')
-
-    return await service.work(job)
+    if label:
+        return gallery.verify_label(label, uploads.read_one(file), false_accept_rate=false_accept_rate)
+    return gallery.verify(uploads.read_one(file), uploads.read_one(other), false_accept_rate=false_accept_rate)
 
 
 @router.post("/search")
-async def search(
-    service: Served, gallery: TheGallery, file: uploads.OneFile, box: uploads.Box = None, top: uploads.Top = 10
+@heavy()
+def search(
+    gallery: TheGallery, file: uploads.OneFile, box: uploads.Box = None, top: uploads.Top = 10
 ) -> list[Candidate]:
     """The examples that are most like a picture, best first."""
-    return await service.work(lambda: gallery.search(uploads.read_one(file, box), top=top))
+    return gallery.search(uploads.read_one(file, box), top=top)
 
 
 @router.post("/explain")
-async def explain(
-    service: Served,
+@heavy()
+def explain(
     gallery: TheGallery,
     file: uploads.OneFile,
     box: uploads.Box = None,
     example: Annotated[int | None, Form(description="The id of an example to compare with")] = None,
-    other: Annotated[list[UploadFile], File(description="A picture to compare with")] = uploads.NO_FILES,
+    other: uploads.OtherFile = uploads.NO_FILES,
 ) -> HeatMaps:
     """Heat maps of the parts that a picture shares with `example`, with `other`, or else with its closest example."""
     if other and example is not None:
         raise InputError('Give "example" or "other", not both.')
+    against = uploads.read_one(other) if other else gallery
+    if example is not None:
+        against = explanation.picture_of(gallery, example)
+    result = explanation.explain(uploads.read_one(file, box), against, model=gallery.model)
+    overlay, other_overlay = (data_url(encode_copy(picture, quality=85)) for picture in result.overlays())
+    return HeatMaps(**result.grids(), overlay=overlay, other_overlay=other_overlay)
 
-    def job() -> HeatMaps:
-        against = uploads.read_one(other) if other else None
-        if example is not None:
-            against = explanation.picture_of(gallery, example)
-        result = explanation.explain(
-            uploads.read_one(file, box), gallery if against is None else against, model=gallery.model
-        )
-        overlay, other_overlay = map(shown, result.overlays())
-        return HeatMaps(**result.grids(), overlay=overlay, other_overlay=other_overlay)
 
-    return await service.work(job)
+@router.post("/preview", response_class=Response, responses=A_PICTURE)
+@heavy()
+def preview(
+    file: uploads.OneFile,
+    box: uploads.Box = None,
+    side: Annotated[int, Form(ge=16, le=4096, description="The most pixels a side")] = 1024,
+) -> Response:
+    """A picture as lookalike reads it, in a form that browsers show."""
+    return picture_response(
+        encode_copy(load_picture(uploads.read_one(file, box), at_least=side), side=side, quality=85)
+    )
+
+
+@router.post("/embed", response_class=Response, responses={200: {"content": {_BYTES: {}}}})
+@heavy()
+def embed(gallery: TheGallery, file: uploads.OneFile, box: uploads.Box = None) -> Response:
+    """A picture's vector, as little-endian 32-bit floats. With it, a client can ask again without another upload."""
+    vectors = gallery.model.embed([uploads.read_one(file, box)])
+    return Response(vectors.astype(uploads.VECTOR_TYPE).tobytes(), media_type=_BYTES)

@@ -13,7 +13,7 @@ from lookalike.gallery import Gallery
 from lookalike.results import Recognition
 from lookalike.server import uploads
 from lookalike.server.schemas import Sorted, Unreadable
-from lookalike.server.service import MOST_QUICK_PICTURES, Served, TheGallery
+from lookalike.server.service import MOST_QUICK_PICTURES, Served, TheGallery, heavy
 
 router = APIRouter(tags=["questions"])
 
@@ -39,22 +39,20 @@ async def recognize_many(
 
     def job() -> list[Recognition | Unreadable]:
         gallery.threshold(false_accept_rate)  # an empty gallery fails before the pictures are read
-        pile = _Pile.read(gallery, file, vectors, box)
+        batch = _Batch.read(gallery, file, vectors, box)
         results = gallery.recognize_many(
-            pile.vectors, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set, adapt=adapt
+            batch.vectors, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set, adapt=adapt
         )
-        return pile.answers(results)
+        request.app.state.metrics.count(*results)
+        return batch.answers(results)
 
-    answers = await service.work(job, slow=_is_slow(file, vectors))
-    for answer in answers:
-        if isinstance(answer, Recognition):
-            request.app.state.metrics.count(answer)
-    return answers
+    is_slow = len(file) > MOST_QUICK_PICTURES or sum(upload.size or 0 for upload in vectors) > _MOST_QUICK_BYTES
+    return await service.work(job, slow=is_slow)
 
 
 @router.post("/sort")
-async def sort(
-    service: Served,
+@heavy(slow=True)
+def sort(
     gallery: TheGallery,
     file: uploads.Files = uploads.NO_FILES,
     vectors: uploads.VectorFile = uploads.NO_FILES,
@@ -62,29 +60,17 @@ async def sort(
     adapt: uploads.Adapt = True,
 ) -> list[Sorted | Unreadable]:
     """As /v1/recognize-many, with the unknown pictures grouped by likeness. An empty gallery groups them all."""
-
-    def job() -> list[Sorted | Unreadable]:
-        pile = _Pile.read(gallery, file, vectors)
-        try:
-            results = gallery.recognize_many(pile.vectors, top=1, false_accept_rate=false_accept_rate, adapt=adapt)
-        except EmptyGalleryError:
-            results = [Recognition(None, None, 0.0, (), rough=True)] * len(pile.vectors)
-        groups = group_unknown(pile.vectors, [result.label for result in results])
-        return pile.answers(
-            [Sorted(**vars(result), group=group) for result, group in zip(results, groups, strict=True)]
-        )
-
-    return await service.work(job, slow=True)
-
-
-def _is_slow(files: list[UploadFile], vectors: list[UploadFile]) -> bool:
-    return (
-        len(files or []) > MOST_QUICK_PICTURES or sum(upload.size or 0 for upload in vectors or []) > _MOST_QUICK_BYTES
-    )
+    batch = _Batch.read(gallery, file, vectors)
+    try:
+        results = gallery.recognize_many(batch.vectors, top=1, false_accept_rate=false_accept_rate, adapt=adapt)
+    except EmptyGalleryError:
+        results = [Recognition(None, None, 0.0, (), rough=True)] * len(batch.vectors)
+    groups = group_unknown(batch.vectors, [result.label for result in results])
+    return batch.answers([Sorted(**vars(result), group=group) for result, group in zip(results, groups, strict=True)])
 
 
 @dataclass(frozen=True)
-class _Pile:
+class _Batch:
     vectors: Vectors
     """Of the readable pictures."""
     places: list[str | Unreadable | None]
@@ -93,7 +79,7 @@ class _Pile:
     @classmethod
     def read(
         cls, gallery: Gallery, files: list[UploadFile], vectors: list[UploadFile], box: str | None = None
-    ) -> "_Pile":
+    ) -> "_Batch":
         model = gallery.model
         if vectors and not files:
             rows = uploads.read_vectors(vectors, model.dimension)
