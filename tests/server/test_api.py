@@ -101,7 +101,8 @@ def test_a_box_is_measured_on_the_upright_picture(client, gallery, objects, box)
 
 
 @pytest.mark.parametrize(
-    ("box", "cause"), [("1,2,3", "Give left,top"), ("9,9,1,1", "left < right"), ("0,0,9999,9", "reaches outside")]
+    ("box", "cause"),
+    [("1,2,3", 'The box is "1,2,3". Give four'), ("9,9,1,1", "left < right"), ("0,0,9999,9", "reaches outside")],
 )
 def test_a_bad_box_is_explained(client, objects, box, cause):
     answer = client.upload("/v1/recognize", file=objects[0][1], box=box)

@@ -185,19 +185,12 @@ def _folder_state(folder: Path) -> int:
 def _stopping_on_signal() -> Iterator[threading.Event]:
     """Ctrl-C is how watching ends, so the first lets the command finish its rows and its report. A second does not."""
     stop = threading.Event()
-    before: dict[int, Any] = {}
+    with contextlib.ExitStack() as handlers:
 
-    def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        def on_signal(*_: object) -> None:
+            stop.set()
+            handlers.close()
 
-    def on_signal(*_: object) -> None:
-        stop.set()
-        restore()
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        before[number] = signal.signal(number, on_signal)
-    try:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            handlers.callback(signal.signal, number, signal.signal(number, on_signal))
         yield stop
-    finally:
-        restore()

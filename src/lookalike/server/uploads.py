@@ -1,16 +1,15 @@
 """Form fields that several routes share. A picture is only ever uploaded bytes: its name is text, never a path."""
 
-import math
-import re
 from typing import Annotated
 
 import numpy as np
 from fastapi import File, Form, UploadFile
 
+from lookalike.batch.streams import BoxSpec
 from lookalike.core.arrays import Vectors
 from lookalike.core.text import storable
 from lookalike.errors import InputError, PictureError
-from lookalike.images import ImageSource, NamedBytes, Region, picture_size
+from lookalike.images import ImageSource, NamedBytes
 from lookalike.server.settings import MAX_VECTORS
 
 VECTOR_TYPE = np.dtype("<f4")
@@ -51,9 +50,11 @@ def name_of(upload: UploadFile) -> str:
 def read(upload: UploadFile, box: str | None = None) -> ImageSource:
     picture = NamedBytes(upload.file.read(), name_of(upload))
     try:
-        return picture if box is None else Region(picture, _in_pixels(box, picture))
+        return picture if box is None else BoxSpec.parse(box).on(picture)
     except PictureError:
         return picture  # whoever reads it meets the same fault, and can go on with the other pictures
+    except InputError as error:
+        raise InputError(str(error).replace("--box", "The box", 1)) from None
 
 
 def read_one(uploads: list[UploadFile], box: str | None = None) -> ImageSource:
@@ -71,13 +72,3 @@ def read_vectors(uploads: list[UploadFile], dimension: int) -> Vectors:
     if not (np.abs(vectors) < _LARGEST_NUMBER).all() or not vectors.any(axis=1).all():
         raise InputError('"vectors" holds numbers that no model gives. Send answers of /v1/embed as they came.')
     return vectors.astype(np.float32)
-
-
-def _in_pixels(box: str, picture: bytes) -> tuple[int, int, int, int]:
-    if not re.fullmatch(_BOX, box):
-        raise InputError(f'The box is "{box}". Give left,top,right,bottom, such as 10,20,210,180 or 0%,0%,50%,50%.')
-    edges = [float(edge) for edge in box.replace("%", "").split(",")]
-    if "%" in box:
-        edges = [edge * side / 100 for edge, side in zip(edges, picture_size(picture) * 2, strict=True)]
-    left, top, right, bottom = (round(edge, 1) for edge in edges)  # so that a box that came as pixels keeps them
-    return math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)

@@ -135,7 +135,7 @@ def _folded(weights: dict[str, Tensor], convolution: str, norm: str, stride: int
 
 
 def _local_maximum(ink: Tensor) -> Tensor:
-    """Of each 3 × 3 square: the tone of a stroke's core."""
+    """Of each 3 × 3 square: the tone of a stroke's core. `max_pool2d` is far slower on one channel."""
     padded = F.pad(ink, (1, 1, 1, 1))
     padded = padded[..., :-2].maximum(padded[..., 1:-1]).maximum(padded[..., 2:])
     return padded[..., :-2, :].maximum(padded[..., 1:-1, :]).maximum(padded[..., 2:, :])
