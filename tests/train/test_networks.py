@@ -22,7 +22,6 @@ from lookalike.train.methods import METHODS
 from lookalike.train.networks.inputs import orientations
 from lookalike.train.networks.koch import Koch
 from lookalike.train.networks.network import Network
-from lookalike.train.networks.spectral import SpectralConv2d
 from lookalike.train.settings import Settings
 
 
@@ -95,22 +94,9 @@ def test_koch_ends_as_the_published_network():
     shapes = [tuple(weights.shape) for weights in encoder.parameters() if weights.ndim > 1]
     assert shapes == [(64, 1, 10, 10), (128, 64, 7, 7), (128, 128, 4, 4), (256, 128, 4, 4), (4096, 9216)]
     assert [type(layer) for layer in encoder.layers if not isinstance(layer, nn.Identity)] == [
-        *(nn.Conv2d, nn.MaxPool2d, nn.ReLU),
-        *(SpectralConv2d, nn.MaxPool2d, nn.ReLU),
-        *(nn.Conv2d, nn.MaxPool2d, nn.ReLU),
+        *(nn.Conv2d, nn.MaxPool2d, nn.ReLU) * 3,
         *(nn.Conv2d, nn.ReLU, nn.Flatten, nn.Linear, nn.Sigmoid),
     ]
-
-
-@pytest.mark.parametrize(("height", "width", "kernel"), [(48, 48, 7), (9, 13, 4), (5, 5, 5)])
-def test_a_spectral_convolution_has_the_direct_ones_values_and_gradients(height, width, kernel):
-    torch.manual_seed(0)
-    layer, pictures = SpectralConv2d(3, 5, kernel), torch.randn(2, 3, height, width, requires_grad=True)
-    spectral, direct = layer.train()(pictures), nn.functional.conv2d(pictures, layer.weight, layer.bias)
-    torch.testing.assert_close(spectral, direct, atol=1e-4, rtol=0)
-    inputs, upstream = (pictures, layer.weight, layer.bias), torch.randn_like(direct)
-    gradients = [torch.autograd.grad(output, inputs, upstream) for output in (spectral, direct)]
-    torch.testing.assert_close(*gradients, atol=1e-3, rtol=0)
 
 
 def test_dinov2_agrees_with_the_reference_implementation():

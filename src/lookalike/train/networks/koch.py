@@ -3,8 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from lookalike.train.networks.spectral import SpectralConv2d
-
 SIGMOID_SPREAD = 0.21
 """The standard deviation of a sigmoid unit whose input is standardised."""
 _NORMS = (nn.BatchNorm1d, nn.BatchNorm2d)
@@ -22,9 +20,8 @@ class Koch(nn.Module):
         super().__init__()
         layers: list[nn.Module] = []
         for inputs, outputs, kernel in ((1, 64, 10), (64, 128, 7), (128, 128, 4), (128, 256, 4)):
-            convolution = SpectralConv2d if kernel == 7 else nn.Conv2d  # that layer is three quarters of the work
             # Pooling before the ReLU gives the same numbers for a quarter of the work.
-            layers += [convolution(inputs, outputs, kernel), *[nn.MaxPool2d(2)] * (outputs < 256)]
+            layers += [nn.Conv2d(inputs, outputs, kernel), *[nn.MaxPool2d(2)] * (outputs < 256)]
             layers += [nn.BatchNorm2d(outputs, affine=False), nn.ReLU(inplace=True)]
         if not maps:
             layers += [nn.Flatten(), nn.Linear(256 * 6 * 6, 4096), nn.BatchNorm1d(4096, affine=False), nn.Sigmoid()]
