@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from lookalike.core.text import storable
 from lookalike.errors import InputError, PictureError, require
+from lookalike.files.disk import flush
 from lookalike.images import find_pictures
 from lookalike.models import Model
 from lookalike.models.pipeline import Embedded
@@ -166,8 +167,7 @@ class _Parts:
         staging = self._folder / ".staging"
         with staging.open("wb") as stream:
             self._parquet.write_table(table, stream, use_dictionary=False)
-            stream.flush()
-            os.fsync(stream.fileno())
+        flush(staging)
         staging.replace(self._folder / name)
 
     def _files(self) -> list[Path]:

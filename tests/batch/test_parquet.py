@@ -54,7 +54,7 @@ def test_a_kill_while_a_part_is_written_loses_only_that_part(files, model, tmp_p
 import itertools, os, signal, sys
 from lookalike import parquet
 parquet._SECONDS_PER_PART, parts = 0, itertools.count(1)
-os.fsync = lambda file: next(parts) == 3 and (os.ftruncate(file, 99), os.kill(os.getpid(), signal.SIGKILL))
+parquet.flush = lambda file: next(parts) == 3 and (os.truncate(file, 99), os.kill(os.getpid(), signal.SIGKILL))
 parquet.embed_to_parquet("in", out="out")
 """
     model.embed(files)

@@ -36,7 +36,7 @@ EDITS = {
     "relabel": (lambda g, _: g.relabel_example(3, "nut"), 'Moved examples from "bolt" to "nut"'),
     "describe": (lambda g, _: g.set_details("nut", {}), 'Changed the details of "nut".'),
     "counterexample": (lambda g, noise: g.add_counterexample(noise[9]), "Added 1 counterexample."),
-    "calibrate": (lambda g, noise: g.calibrate(unknown=list(noise[20:30])), "Added 10 unknown pictures."),
+    "calibrate": (lambda g, noise: g.calibrate(unknown=list(noise[20:30]), labels_are="kinds"), "Added 10 unknown"),
     "rate": (lambda g, _: g.calibrate(false_accept_rate=0.2), 'Changed the setting "false_accept_rate".'),
 }
 

@@ -132,3 +132,9 @@ def test_ctrl_c_ends_the_wait_for_another_writer_and_the_gallery_still_works(loc
         waiter.rename("patches", "never")
     waiter.rename("patches", "spots")
     assert holder.labels() == {"spots": 1}
+
+
+def test_a_commit_is_flushed_through_the_drives_cache(tmp_path, model, steel):
+    gallery = Gallery(tmp_path / "parts.db", model=model)
+    gallery.add("patches", steel["patches"][0])
+    assert [gallery._store.execute(f"PRAGMA {name}") for name in ("fullfsync", "synchronous")] == [[(1,)], [(3,)]]

@@ -25,6 +25,9 @@ from lookalike.results import Changes, Example
 class Collection:
     """What a gallery and an inspector have in common.
 
+    Methods raise `NotFoundError` for a label that has no examples, or an id that `examples` does not give. Those that
+    take `skip_errors` and `progress` treat them as `add` does.
+
     Args:
         location: A file, a postgresql:// URL, or None to keep it in memory.
         model: A `Model`, a catalogue name or a model folder, for a new one. A stored one remembers its own.
@@ -85,8 +88,6 @@ class Collection:
         Args:
             folder: A folder per label, a flat folder whose file names are the labels, a CSV list, or COCO, YOLO or
                 Pascal VOC annotations. A list's other columns become boxes and details.
-            skip_errors: As for `add`.
-            progress: As for `add`.
         """
         pictures = self._read_folder(folder) if isinstance(folder, str | os.PathLike) else given.labelled(folder)
         return self.add_labelled(pictures, skip_errors=skip_errors, progress=progress)
@@ -98,17 +99,11 @@ class Collection:
         skip_errors: bool = False,
         progress: Progress | None = None,
     ) -> Changes:
-        """Add examples of many labels.
-
-        Args:
-            pictures: (label, picture) pairs.
-            skip_errors: As for `add`.
-            progress: As for `add`.
-        """
-        given = list(pictures)
+        """Add (label, picture) pairs."""
+        listed = list(pictures)
         with self.editing("add"):
-            changes = self._add("example", [_as_pair(picture) for picture in given], True, progress)
-            details = details_of(picture for picture in given if isinstance(picture, LabelledPicture))
+            changes = self._add("example", [_as_pair(picture) for picture in listed], True, progress)
+            details = details_of(picture for picture in listed if isinstance(picture, LabelledPicture))
             if details and (changes.added or changes.unchanged):
                 self._store.update_details(details)
         return _checked(changes, skip_errors)
@@ -130,8 +125,7 @@ class Collection:
 
         Args:
             folder: A folder per label, a flat folder whose file names are the labels, or one with annotations.
-            skip_errors: As for `add`. Nothing is removed for what could not be read.
-            progress: As for `add`.
+                Nothing is removed for what could not be read.
         """
         if not Path(folder).is_dir():
             raise InputError(f"{folder} is not a folder. Check the path.")
@@ -144,7 +138,6 @@ class Collection:
         """Replace a label's details, which come back with each of its candidates.
 
         Args:
-            label: One that has examples.
             details: Text by name, such as `{"sku": "4711"}`. `{}` removes them all.
         """
         cleaned = clean_details(details)
@@ -155,7 +148,6 @@ class Collection:
         """Change some of a label's details. The others stay, even if someone else has just changed them.
 
         Args:
-            label: One that has examples.
             changes: Text by name, or None to remove that detail.
         """
         dropped = clean_details({name: "" for name, value in changes.items() if value is None})
@@ -165,11 +157,7 @@ class Collection:
             clean_details(self.details(label))  # the limit is on them all
 
     def details(self, label: str) -> dict[str, str]:
-        """Return a label's details, which may be empty.
-
-        Args:
-            label: One that has examples.
-        """
+        """Return a label's details, which may be empty."""
         with self._store.transaction():
             label = self._enrolled(label)
             return self._store.details([label]).get(label, {})
@@ -182,9 +170,6 @@ class Collection:
         """Remove a label with its details and calibration pictures, and return how many examples it had.
 
         They stay in the history, for `undo`, until they expire or are erased.
-
-        Args:
-            label: One that has examples.
         """
         with self._editing_label("remove", label) as label:
             return self.remove_examples(label, [picture.id for picture in self._of_label(label)])
@@ -194,7 +179,6 @@ class Collection:
 
         Args:
             label: If it has no examples left, its details and calibration pictures go too.
-            example_ids: As `examples` gives them.
         """
         label, store = clean_label(label), self._store
         if not store.enrolled([label]):
@@ -206,11 +190,7 @@ class Collection:
         return len(examples)
 
     def remove_example(self, example_id: int) -> None:
-        """Remove one example. It stays in the history, as for `remove`.
-
-        Args:
-            example_id: As `examples` gives it.
-        """
+        """Remove one example. It stays in the history, as for `remove`."""
         with self.editing("remove"):
             self._store.delete([self._with_id(example_id)])
 
@@ -218,8 +198,6 @@ class Collection:
         """Rename a label. Its details and calibration pictures go with it.
 
         Args:
-            label: One that has examples.
-            new_label: Its new name.
             merge: Allow `new_label` to exist already. A detail on which the two differ is kept as "NAME (LABEL)".
         """
         new_label, store = clean_label(new_label), self._store
@@ -232,12 +210,7 @@ class Collection:
             store.save([picture._replace(label=new_label) for picture in store.belongings(label)])
 
     def relabel_example(self, example_id: int, label: str) -> None:
-        """Move one example to another label. If it was its label's last, the details go with it.
-
-        Args:
-            example_id: As `examples` gives it.
-            label: An existing label, or a new one.
-        """
+        """Move one example to another label, which may be new. With a label's last example go its details."""
         self._with_id(example_id)  # first, so that a mistyped path does not become a file
         with self.editing("relabel"), self._store.transaction(write=True):
             self._store.save([self._with_id(example_id)._replace(label=clean_label(label))])
@@ -247,7 +220,6 @@ class Collection:
 
         Args:
             model: A `Model`, a catalogue name or a model folder. None is the default model.
-            progress: As for `add`.
         """
         model = model if isinstance(model, Model) else Model.load(model)
         with self.editing("reembed"):
@@ -274,12 +246,7 @@ class Collection:
             self._after_edit()
 
     def history(self, limit: int = 20, *, before: int | None = None) -> list[Edit]:
-        """Return the latest edits, newest first. The last 1,000 are kept, for 30 days.
-
-        Args:
-            limit: How many at most.
-            before: Only those with a lower id than this.
-        """
+        """Return the latest edits, or those before an id, newest first. The last 1,000 are kept, for 30 days."""
         below = 2**62 if before is None else max(0, min(before, 2**62))
         return self._store.history.edits("id < ?", below, limit=max(0, min(limit, MOST_EDITS)))
 
@@ -293,21 +260,16 @@ class Collection:
             return undoing.undo(self._store, edit, self.reembed)
 
     def erase(self, label: str) -> int:
-        """Erase a label for good, from the history and the store's files too, and return how many examples it had.
+        """Erase a label for good, even one that was removed, and return how many examples it had.
 
-        Args:
-            label: It may have been removed already.
+        Nothing of it stays in the history or in the store's files.
         """
         if not self._store.belongings(label := clean_label(label)):
             self._enrolled(label)
         return self._erase(lambda: self._store.belongings(label))
 
     def erase_example(self, example_id: int) -> None:
-        """Erase one example for good, as `erase` does.
-
-        Args:
-            example_id: It may have been removed already.
-        """
+        """Erase one example for good, as `erase` does. It may have been removed already."""
         pictures = [p for p in self._store.removed() if p.id == example_id] or [self._with_id(example_id)]
         self._erase(lambda: pictures)
 
@@ -329,11 +291,7 @@ class Collection:
         return self._store.label_counts()
 
     def examples(self, label: str | None = None) -> list[Example]:
-        """Return the examples, oldest first.
-
-        Args:
-            label: Only this label's.
-        """
+        """Return the examples, of one label or of all, oldest first."""
         return [p.example for p in (self._store.pictures("example") if label is None else self._of_label(label))]
 
     def example_of(self, image: ImageSource) -> Example | None:
@@ -341,19 +299,11 @@ class Collection:
         return next((picture.example for picture in self._store.with_digests([digest_of(image)]).values()), None)
 
     def picture(self, example_id: int) -> bytes | None:
-        """Return the small copy of an example (the inside of its box) as JPEG or PNG, or None for a bare vector.
-
-        Args:
-            example_id: As `examples` gives it.
-        """
+        """Return the small copy of an example (the inside of its box) as JPEG or PNG, or None for a bare vector."""
         return self._store.copies([self._with_id(example_id).id]).get(example_id)
 
     def vectors(self, examples: Sequence[Example]) -> Vectors:
-        """Return stored vectors as `[N, D]`.
-
-        Args:
-            examples: Whose vectors, in the order wanted.
-        """
+        """Return these examples' stored vectors as `[N, D]`, in their order."""
         with self._store.transaction():
             ids = [example.id for example in examples]
             found = {picture.id: picture for picture in self._store.with_ids(ids)}

@@ -44,7 +44,7 @@ class Database(ABC):
         self._kind = kind
         self._lock = threading.RLock()
         self._is_in_transaction = False
-        self._format = 0  # as the open transaction sees it
+        self.format = 0  # as the open transaction sees it
 
     @abstractmethod
     def close(self) -> None: ...
@@ -106,7 +106,7 @@ class Database(ABC):
             with self._transaction(write):
                 self._is_in_transaction = True
                 try:
-                    self._format = self._stored_format()
+                    self.format = self._stored_format()
                     if write:
                         self._prepare_to_write()
                     yield
@@ -151,7 +151,7 @@ class Database(ABC):
                 if table in ours:  # a user's own table is not part of the gallery
                     self._copy_table(source, table)
             self.write_setting("format_version", FORMAT_VERSION)
-            if source._format < FORMAT_VERSION:
+            if source.format < FORMAT_VERSION:
                 self._migrate_rows()
             self._skip_ids_to(source._last_id())
 
@@ -181,13 +181,13 @@ class Database(ABC):
         return version
 
     def _migrate(self) -> None:
-        for statement in migration(self._format, self._TYPES):
+        for statement in migration(self.format, self._TYPES):
             self.execute(statement)
-        self._format = FORMAT_VERSION
+        self.format = FORMAT_VERSION
         self._migrate_rows()
 
     def _prepare_to_write(self) -> None:
-        if self._format < FORMAT_VERSION:
+        if self.format < FORMAT_VERSION:
             self._migrate()
         if self.state().kind is None and self._kind:
             self.write_setting("kind", self._kind)
@@ -197,7 +197,7 @@ class Database(ABC):
 
         def attempt() -> list[Any]:
             with self.transaction():
-                return self.execute(sql, parameters) if self._format >= since_format else []
+                return self.execute(sql, parameters) if self.format >= since_format else []
 
         try:
             return attempt()

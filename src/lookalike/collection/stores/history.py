@@ -155,8 +155,9 @@ class History:
         execute(f"DELETE FROM photos WHERE digest IN ? AND {unused}", [list(filter(None, photos))])
 
     def _enter(self) -> int:
-        """Return the open edit's id, which its first change gives it."""
-        database, edit = self._database, self.open_edit or OpenEdit()
+        """Return the open edit's id, which its first change gives it. With none open, the transaction is the edit."""
+        database = self._database
+        edit = self.open_edit or OpenEdit(token=database.state().revision)
         if rows := database.execute("SELECT id FROM edits WHERE token = ?", [edit.token]):
             edit.id = rows[0][0]
             database.execute("UPDATE edits SET state = 'done' WHERE id = ?", [edit.id])  # if undone while it ran

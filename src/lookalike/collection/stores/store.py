@@ -21,8 +21,9 @@ from lookalike.collection.stores.records import (
     Role,
     StoredPicture,
 )
+from lookalike.collection.stores.spellings import Spellings, respelt_details
 from lookalike.core.arrays import Vectors
-from lookalike.core.text import merged_details, respelt
+from lookalike.core.text import merged_details
 from lookalike.errors import GalleryError
 
 logger = logging.getLogger(__name__)
@@ -43,12 +44,25 @@ class Store(Database):
     def __init__(self, kind: Kind | None) -> None:
         super().__init__(kind)
         self.history = History(self)
-        self._respellings: tuple[str | None, dict[str, str]] = None, {}
+        self._spellings = Spellings(self)
+
+    def select(self, condition: str, *parameters: Any) -> list[StoredPicture]:
+        """The pictures that meet an SQL condition, oldest first. Removed ones too, unless it names a role."""
+        with self.transaction():
+            columns = "id, role, label, digest, path, is_file, " + ("box, photo" if self.format > 1 else "NULL, NULL")
+            rows = self.execute(f"SELECT {columns} FROM pictures WHERE {condition} ORDER BY id", parameters)
+            spellings = self._spellings.outdated()
+        pictures = []
+        for id_, role, label, digest, path, is_file, box, photo in rows:
+            role, is_removed, _ = role.partition(" ")
+            label, box = spellings.get(label, label), box and tuple(json.loads(box))
+            pictures.append(StoredPicture(id_, role, label, digest, path, is_file, box, photo, not is_removed))
+        return pictures
 
     def label_counts(self) -> dict[str, int]:
         counts = Counter[str]()
         with self.transaction():
-            spellings = self._old_spellings()
+            spellings = self._spellings.outdated()
             for label, count in self.read("SELECT label, count(*) FROM pictures WHERE role = 'example' GROUP BY label"):
                 counts[spellings.get(label, label)] += count
         return dict(sorted(counts.items()))
@@ -64,15 +78,17 @@ class Store(Database):
     def first_labels(self, count: int) -> list[str]:
         """Steps from label to label, where DISTINCT might read every example."""
         query, labels = "SELECT min(label) FROM pictures WHERE role = 'example' AND label > ?", [""]
-        while len(labels) <= count and (label := self.read(query, labels[-1])[0][0]) is not None:
-            labels.append(label)
-        spellings = self._old_spellings()
+        with self.transaction():
+            while len(labels) <= count and (label := self.execute(query, labels[-1:])[0][0]) is not None:
+                labels.append(label)
+            spellings = self._spellings.outdated()
         return list(dict.fromkeys(spellings.get(label, label) for label in labels[1:]))
 
     def pictures(self, role: Role, *, label: str | None = None) -> list[StoredPicture]:
         if label is None:
             return self.select("role = ?", role)
-        return self.select("role = ? AND label IN ?", role, self._as_stored([label]))
+        with self.transaction():
+            return self.select("role = ? AND label IN ?", role, self._spellings.as_stored([label]))
 
     def belongings(self, label: str) -> list[StoredPicture]:
         """Every picture that bears a label: its examples, its calibration pictures, and removed ones."""
@@ -103,7 +119,7 @@ class Store(Database):
         )
         ids, places = [], {label: place for place, label in enumerate(labels)}
         with self.transaction():
-            stored = self._as_stored(labels)
+            stored = self._spellings.as_stored(labels)
             for start in range(0, len(stored), _LABELS_AT_ONCE):
                 some = stored[start : start + _LABELS_AT_ONCE]
                 parameters = [value for label in some for value in (label, per_label)]
@@ -140,10 +156,12 @@ class Store(Database):
     def details(self, labels: Sequence[str] | None = None) -> dict[str, dict[str, str]]:
         """The details of these labels, or of all. Labels that have none are left out."""
         with self.transaction():
-            condition, parameters = ("", []) if labels is None else (" WHERE label IN ?", [self._as_stored(labels)])
+            condition, parameters = (
+                ("", []) if labels is None else (" WHERE label IN ?", [self._spellings.as_stored(labels)])
+            )
             rows = self.read(f"SELECT label, content FROM details{condition}", *parameters, since_format=2)
             details = {label: json.loads(content) for label, content in rows}
-            return details if self._format >= 3 else _respelt_details(details)
+            return details if self.format >= 3 else respelt_details(details)
 
     def set_details(self, details: Mapping[str, Mapping[str, str]]) -> None:
         """Replace each of these labels' details. A label with no examples keeps none."""
@@ -162,12 +180,7 @@ class Store(Database):
             self.set_details({label: {k: v for k, v in both[label].items() if v is not None} for label in both})
 
     def set_setting(self, name: str, value: object) -> None:
-        """Keep a value for `State.settings`.
-
-        Args:
-            name: Any that is not a field of `State`.
-            value: Anything that JSON can hold. None removes the setting.
-        """
+        """Keep anything that JSON can hold for `State.settings`, or remove the setting with None."""
         with self.transaction(write=True):
             was = self.state().settings.get(name)
             self.history.record([Change("setting", name, name, was, json.loads(json.dumps(value)))])
@@ -234,10 +247,8 @@ class Store(Database):
         """
         with self.transaction(write=True):
             stored = {picture.id: picture for picture in self.select("id IN ?", [picture.id for picture in pictures])}
-            # Removals come first, since they may make room for the same picture.
-            pairs = [
-                (stored[new.id], new) for new in sorted(pictures, key=lambda p: p.is_held) if new != stored[new.id]
-            ]
+            ordered = sorted(pictures, key=lambda p: p.is_held)  # a removal may make room for the same picture
+            pairs = [(stored[new.id], new) for new in ordered if new != stored[new.id]]
             targets = defaultdict[str, set[str]](set)  # for each label that loses examples, the labels that they join
             for old, new in pairs:
                 if old.role == "example" and old.is_held and (old.label, True) != (new.label, new.is_held):
@@ -248,10 +259,7 @@ class Store(Database):
             self.execute_many(
                 "UPDATE pictures SET role = ?, label = ?, path = ?, "
                 "removed_by = CASE WHEN ? THEN NULL ELSE coalesce(removed_by, ?) END WHERE id = ?",
-                [
-                    (p.role if p.is_held else f"{p.role} {p.id}", p.label, p.path, p.is_held, edit, p.id)
-                    for _, p in pairs
-                ],
+                [(_role_column(new), new.label, new.path, new.is_held, edit, new.id) for _, new in pairs],
             )
             if any(old.role == "example" and old.is_held != new.is_held for old, new in pairs):
                 self._touch("removals")
@@ -272,11 +280,8 @@ class Store(Database):
 
     def without_copies(self, *, removed: bool = False) -> list[StoredPicture]:
         """The pictures that were added as vectors. Removed ones keep theirs, in case their model comes back."""
-        return [
-            picture
-            for picture in self.select("NOT EXISTS (SELECT 1 FROM copies WHERE copies.id = pictures.id)")
-            if picture.is_held != removed
-        ]
+        bare = self.select("NOT EXISTS (SELECT 1 FROM copies WHERE copies.id = pictures.id)")
+        return [picture for picture in bare if picture.is_held != removed]
 
     def stage(self, vectors: dict[int, Vectors], model: ModelStamp) -> None:
         """Set a new model's vectors aside. The gallery keeps answering with the old ones until `switch_model`."""
@@ -339,65 +344,21 @@ class Store(Database):
         elif current.fingerprint != model.fingerprint:
             raise GalleryError(f'{self.name} has been switched to the model "{current.reference}". Open it again.')
 
-    def select(self, condition: str, *parameters: Any) -> list[StoredPicture]:
-        """The pictures that meet an SQL condition, oldest first. Removed ones too, unless it names a role."""
-        with self.transaction():
-            columns = "id, role, label, digest, path, is_file, " + ("box, photo" if self._format > 1 else "NULL, NULL")
-            rows = self.execute(f"SELECT {columns} FROM pictures WHERE {condition} ORDER BY id", parameters)
-            spellings = self._old_spellings()
-        return [
-            StoredPicture._make(
-                (
-                    id_,
-                    role.partition(" ")[0],
-                    spellings.get(label, label),
-                    *rest,
-                    box and tuple(json.loads(box)),
-                    photo,
-                    " " not in role,
-                )
-            )
-            for id_, role, label, *rest, box, photo in rows
-        ]
-
-    def _old_spellings(self) -> dict[str, str]:
-        """Before format 3, labels that look the same were kept apart. Maps such labels to today's spelling."""
-        with self.transaction():
-            if self._format >= 3:
-                return {}
-            if self._respellings[0] != (revision := self.state().revision):
-                self._respellings = revision, self._misspelt()
-            return self._respellings[1]
-
-    def _misspelt(self) -> dict[str, str]:
-        labels = (label for (label,) in self.execute("SELECT DISTINCT label FROM pictures"))
-        return {label: spelling for label in labels if (spelling := respelt(label)) != label}
-
-    def _as_stored(self, labels: Sequence[str]) -> list[str]:
-        wanted = set(labels)
-        return [*labels, *(old for old, label in self._old_spellings().items() if label in wanted)]
-
     def _migrate_rows(self) -> None:
-        moves = [(label, list(LABELLED_ROLES), old) for old, label in self._misspelt().items()]
-        for move in moves:
-            self.execute("UPDATE pictures SET label = ? WHERE role IN ? AND label = ?", move)
-        details = _respelt_details(self.details())
+        for old, label in self._spellings.scan().items():
+            self.execute("UPDATE pictures SET label = ? WHERE role IN ? AND label = ?", [label, [*LABELLED_ROLES], old])
+        details = respelt_details(self.details())
         self.execute("DELETE FROM details")
         self._insert_details(details)
 
 
+def _role_column(picture: StoredPicture) -> str:
+    return picture.role if picture.is_held else f"{picture.role} {picture.id}"
+
+
 def _changes(old: StoredPicture, new: StoredPicture) -> list[Change]:
-    fields = {old.role: "is_held", "label": "label", "path": "path"}
-    return [
-        Change(field, str(old.id), new.label, getattr(old, name), getattr(new, name)) for field, name in fields.items()
-    ]
-
-
-def _respelt_details(stored: Mapping[str, Mapping[str, str]]) -> dict[str, dict[str, str]]:
-    details: dict[str, dict[str, str]] = {}
-    for old in sorted(stored, key=lambda old: (respelt(old) != old, old)):  # the plain spelling's values come first
-        details[respelt(old)] = merged_details(details.get(respelt(old), {}), stored[old], respelt(old))
-    return details
+    values = (old.role, old.is_held, new.is_held), ("label", old.label, new.label), ("path", old.path, new.path)
+    return [Change(field, str(old.id), new.label, was, became) for field, was, became in values if was != became]
 
 
 def _digest(text: str) -> str:
