@@ -30,7 +30,7 @@ _COMMANDS: dict[str, dict[str, str]] = {
         "explain.explain": "Why that answer? A heat map.",
     },
     "Tidy up files": {
-        "sort.sort": "File a pile by label, and group the unknown.",
+        "sort.sort": "File pictures by label, and group the unknown.",
         "duplicates.duplicates": "Find copies, and move them aside.",
         "undo.undo": "Put moved files back.",
     },

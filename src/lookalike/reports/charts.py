@@ -96,7 +96,9 @@ class Chart:
 def histograms(title: str, samples: Mapping[str, ArrayLike], x_title: str, width: int = Chart.width) -> Chart:
     """Overlaid on the same bins, each with the same area."""
     arrays = [np.asarray(sample, float) for sample in samples.values()]
-    edges = np.histogram_bin_edges(np.hstack(arrays), _BINS)
+    low, high = np.hstack(arrays).min(), np.hstack(arrays).max()
+    margin = 1e-6 * max(1, abs(high))  # a collapsed model gives one value, up to rounding
+    edges = np.linspace(low - margin, high + margin, _BINS + 1)
     shares = [np.histogram(values, edges)[0] / max(1, len(values)) for values in arrays]
     chart = Chart(title, Axis.spanning(x_title, edges), Axis.blank([0, np.max(shares)], "share of pairs"), width)
     for name, heights, shade in zip(samples, shares, _HISTOGRAM_COLOURS, strict=False):
