@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEVELOPMENT := --editable ".[all]" --requirement requirements-dev.txt
 
-.PHONY: demo test lint pins
+.PHONY: demo test test-lowest lint pins
 # Only the modules that are imported get compiled, once, in place of all of them at install.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -13,6 +13,14 @@ demo: .venv/base-installed
 # One PyTorch thread in each process, since threads that wait for a busy core spin.
 test: .venv/dev-installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# Quick tests that reach every dependency, with each at the lowest version that pyproject.toml allows.
+QUICK_TESTS := tests/cli tests/core tests/datasets tests/formats tests/importing tests/pictures tests/reports \
+	tests/models/test_dinov2.py tests/batch/test_parquet.py tests/batch/test_cluster.py tests/gallery/test_keeping.py \
+	tests/duplicates/test_comparing.py tests/inspection/test_commands.py tests/finding/test_command.py \
+	tests/evaluation/test_command.py tests/server/test_api.py tests/files/test_writing.py tests/train/test_commands.py
+test-lowest: .venv-lowest/installed
+	OMP_NUM_THREADS=1 LOOKALIKE_CACHE=$(CURDIR)/.venv-lowest/cache .venv-lowest/bin/pytest $(QUICK_TESTS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
@@ -36,4 +44,12 @@ $(BIN)/python:
 
 .venv/dev-installed: pyproject.toml requirements-dev.txt constraints-dev.txt | $(BIN)/python
 	$(BIN)/pip install --quiet --no-compile $(DEVELOPMENT) --constraint constraints-dev.txt
+	@touch $@
+
+# Of the development tools, only those that the quick tests import: others would ask for newer versions.
+.venv-lowest/installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-lowest
+	sed -n '/^dependencies/,/^all =/p' pyproject.toml | grep -oE '[^" ]+>=[^"]+' | sed 's/>=/==/' > .venv-lowest/lowest.txt
+	.venv-lowest/bin/pip install --quiet --no-compile --editable ".[all]" --requirement .venv-lowest/lowest.txt \
+		pytest hypothesis psutil requests globox faster-coco-eval
 	@touch $@
