@@ -322,7 +322,7 @@ def test_the_command_works_without_pictures_and_says_what_that_costs(few, tmp_pa
     options = "--size 12x8 --mean 1,2,3 --deviation 4 --output flat --json"
     done = CliRunner().invoke(build_app(), paths + options.split(), catch_exceptions=False)
     assert json.loads(done.stdout)["dimension"] == 288
-    assert "--pictures" in caplog.text
+    assert "--pictures" in caplog.text and "Left out" not in caplog.text
     with pytest.raises(InputError, match="a model folder already"):
         import_model(tmp_path / "model", tmp_path / "again", pictures=few)
 

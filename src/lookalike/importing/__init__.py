@@ -53,7 +53,7 @@ def import_model(
             `[N, channels, height, width]` to vectors, tokens or a feature map.
         out: The model folder.
         pictures: Pictures like those that it will see, for its default calibration: a labelled folder, a CSV list,
-            `{label: [pictures]}`, or a list of pictures of different things. Without them, drawn shapes stand in.
+            `{label: [pictures]}`, or a list of pictures of different things. Without them, general pictures stand in.
         size: The side, or (height, width), to which pictures are stretched.
         mean: Subtracted from the pixels: one number, or one for each channel in the network's order.
         deviation: What the pixels are then divided by.
@@ -87,7 +87,7 @@ def import_model(
             notes={
                 "imported_from": _described(source),
                 "input": {key: np.asarray(value).tolist() for key, value in asdict(form).items()},
-                "calibrated_on": "drawn shapes" if pictures is None else f"{len(samples)} pictures",
+                "calibrated_on": "general pictures" if pictures is None else f"{len(samples)} pictures",
             },
             dimension=wrapped.expected.shape[1],
             check=lambda model: {"agreement": _checked(agreement(model.embed(trials), wrapped.expected))},
@@ -95,7 +95,7 @@ def import_model(
         )
     if pictures is None:
         logger.warning(
-            'No pictures were given, so the default threshold for "unknown" comes from drawn shapes and may be far '
+            'No pictures were given, so the default threshold for "unknown" comes from general ones and may be '
             "off. Import again with --pictures FOLDER, which holds a folder of pictures for each label."
         )
     return model

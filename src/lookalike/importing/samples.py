@@ -1,5 +1,6 @@
 """The pictures that an imported model's default calibration is measured on."""
 
+import itertools
 import logging
 import os
 from collections import defaultdict
@@ -20,7 +21,7 @@ _FEW_LABELS = 5
 def read_samples(pictures: Any) -> list[tuple[str, ImageSource]]:
     """An even spread of the user's pictures. Each is tried now, so that a bad folder fails before the slow part."""
     if pictures is None:
-        return [(kind, draw_part(kind, 0)) for kind in ENROLLED | STRANGERS]
+        pictures = _stand_ins()
     is_labelled, members = isinstance(pictures, str | os.PathLike | Mapping), defaultdict(list)
     for label, picture in given.labelled(pictures) if is_labelled else enumerate(as_many(pictures)):
         members[str(label)].append(picture)
@@ -38,6 +39,16 @@ def read_samples(pictures: Any) -> list[tuple[str, ImageSource]]:
     if count < _FEW_LABELS:
         logger.warning("The default calibration rests on only %d labels. Ten or more give a steadier one.", count)
     return samples
+
+
+def _stand_ins() -> list[ImageSource]:
+    """Drawn shapes alone score within a narrow range, which lets strangers in. So crops of two photos join them."""
+    from sklearn.datasets import load_sample_images
+
+    side = 213  # three across and two down
+    corners = list(itertools.product((0, side), (0, side, 2 * side)))
+    crops = [photo[y : y + side, x : x + side] for photo in load_sample_images().images for y, x in corners]
+    return [*crops, *(draw_part(kind, 0) for kind in ENROLLED | STRANGERS)]
 
 
 def _spread(items: list[Any], most: int) -> list[Any]:
