@@ -13,15 +13,13 @@ from dataclasses import replace
 
 import common
 import numpy as np
-from safetensors.numpy import load_file
 
 from lookalike import Model
 from lookalike.core.arrays import unit
 from lookalike.images import load_picture
-from lookalike.models.catalogue import DEFAULT, PRETRAINED
-from lookalike.models.dinov2 import Recipe, download_weights
+from lookalike.models.catalogue import LIGHT, PRETRAINED
+from lookalike.models.dinov2 import Recipe
 from lookalike.models.dinov2.checkpoints import DEPTH
-from lookalike.models.dinov2.vector_graph import build_encoder
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.runtime import open_session
 from lookalike.tasks.recognition.heads import Examples, make_head
@@ -40,7 +38,7 @@ CHANGES = [
 
 def embed(recipe: Recipe, files: list, *, int8: bool = True) -> tuple[np.ndarray, float]:
     """The vectors, and the processor seconds that the network takes for one."""
-    session = open_session(build_encoder(load_file(download_weights(recipe.checkpoint)), recipe, int8=int8))
+    session = open_session(replace(PRETRAINED[LIGHT], recipe=recipe).build(int8=int8))
     pixels = [Preprocessing(recipe.size).apply(load_picture(file))[None] for file in files]
     start = time.process_time()
     vectors = np.vstack([session.run(["vector"], {"pixels": picture})[0] for picture in pixels])
@@ -96,7 +94,7 @@ def counterparts(model: Model) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=["recipe", "int8", "heat"])
-    parser.add_argument("--model", default=DEFAULT, help="A DINOv2 model of the catalogue; for heat, any with patches.")
+    parser.add_argument("--model", default=LIGHT, help="A DINOv2 model of the catalogue; for heat, any with patches.")
     parser.add_argument("--each", type=int, default=5, help="Pictures a label.")
     arguments = parser.parse_args()
     parts = {

@@ -19,7 +19,8 @@ from lookalike import Gallery, Model
 from lookalike.cli.app import build_app
 from lookalike.errors import GalleryError, InputError, ModelError
 from lookalike.models.catalogue import PRETRAINED
-from lookalike.models.dinov2 import Recipe, download_weights
+from lookalike.models.dinov2 import SMALL, Recipe
+from lookalike.models.weights import fetch
 from lookalike.tasks.recognition import Recognizer
 from lookalike.tasks.recognition.heads import Examples
 from lookalike.train.finetune import finetune
@@ -44,12 +45,12 @@ def shallow(tmp_path_factory):
     """Within `with shallow():`, FAST is the real network's first five blocks, which train in under half the time."""
     file = tmp_path_factory.mktemp("shallow") / "model.safetensors"
     later = tuple(f"encoder.layer.{block}." for block in range(5, 12))
-    save_file({name: v for name, v in load_file(download_weights()).items() if not name.startswith(later)}, file)
+    save_file({name: v for name, v in load_file(*fetch([SMALL])).items() if not name.startswith(later)}, file)
 
     @contextlib.contextmanager
     def in_use():
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("lookalike.train.finetune.encoder.download_weights", lambda checkpoint: file)
+            patch.setattr("lookalike.train.finetune.encoder.fetch", lambda files: [file])
             patch.setitem(PRETRAINED, FAST, replace(PRETRAINED[FAST], recipe=Recipe(size=112, middle_block=3)))
             yield
 

@@ -11,8 +11,7 @@ from scipy.stats import binomtest, entropy
 
 from lookalike.errors import InputError
 from lookalike.images import load_picture
-from lookalike.models.catalogue import DEFAULT, PRETRAINED
-from lookalike.models.dinov2.vector_graph import build_encoder
+from lookalike.models.catalogue import LIGHT, PRETRAINED
 from lookalike.models.runtime import open_session
 from lookalike.train.finetune import Check
 from lookalike.train.finetune.classifier import SCALE, Classifier
@@ -29,7 +28,7 @@ def seeded(seed=0):
 
 @pytest.mark.parametrize(("blocks", "rank", "kept"), [(12, 4, 112), (2, 0, None)])
 def test_the_exported_graph_gives_the_trained_encoders_vectors(pictures, tmp_path, blocks, rank, kept):
-    base = PRETRAINED[DEFAULT]
+    base = PRETRAINED[LIGHT]
     recipe = replace(base.recipe, kept_patches=kept)
     files = [files[0] for files in pictures("blood").values()][:2]
     pixels = np.stack([base.manifest.preprocessing.apply(load_picture(file)) for file in files])
@@ -42,7 +41,9 @@ def test_the_exported_graph_gives_the_trained_encoders_vectors(pictures, tmp_pat
             parameter.data.normal_(0, 0.02, generator=seeded())
     trained = encoder(photos).detach()
 
-    (graph := tmp_path / "encoder.onnx").write_bytes(build_encoder(encoder.official_weights(), recipe, int8=False))
+    (graph := tmp_path / "encoder.onnx").write_bytes(
+        replace(base, recipe=recipe).build(int8=False, tuned=encoder.official_weights())
+    )
     assert np.allclose(open_session(graph).run(["vector"], {"pixels": pixels})[0], trained, atol=2e-4)
     assert not np.allclose(pretrained, trained, atol=5e-3)
 

@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageEnhance
-from safetensors.numpy import load_file
 from torch import nn
 
 from lookalike import Model, Region
 from lookalike.errors import InputError, ModelError
 from lookalike.importing import import_model
-from lookalike.models import catalogue, dinov2
-from lookalike.models.dinov2.vector_graph import build_encoder
+from lookalike.models import catalogue
 from lookalike.models.publish import publish_model
 
 ORIENTATION, TURNED_LEFT = 0x0112, 6
@@ -27,8 +25,7 @@ def imported(folder, drawings):
 def tuned(folder, drawings):
     """Written as fine-tuning writes it, with a random last layer in place of a learned one."""
     origin = catalogue.PRETRAINED["dinov2-small-fast"]
-    projection = np.random.default_rng(0).normal(size=(origin.manifest.dimension, 256)), np.zeros(256)
-    graph = build_encoder(load_file(dinov2.download_weights()), origin.recipe, projection=projection)
+    graph = origin.build(projection=np.random.default_rng(0).normal(size=(origin.manifest.dimension,) * 2))
     fields = {name: getattr(origin.manifest, name) for name in ("preprocessing", "head", "batch_size", "calibration")}
     notes = {"tuned_from": origin.reference}
     return publish_model(folder, name="tuned", licence="", encoder=graph, notes=notes, **fields).reference

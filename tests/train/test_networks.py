@@ -10,8 +10,9 @@ from lookalike.datasets.labelled import read_labelled
 from lookalike.errors import ModelError
 from lookalike.images import load_picture
 from lookalike.models import Model
-from lookalike.models.dinov2 import download_weights
+from lookalike.models.dinov2 import SMALL
 from lookalike.models.publish import publish_model
+from lookalike.models.weights import fetch
 from lookalike.train.data.augmentation import draw_distortion
 from lookalike.train.data.kinds import detect_kind
 from lookalike.train.data.sources import Classes
@@ -101,7 +102,7 @@ def test_koch_ends_as_the_published_network():
 
 def test_dinov2_agrees_with_the_reference_implementation():
     transformers = pytest.importorskip("transformers")
-    weights, pictures = download_weights(), torch.randn(2, 3, 56, 56)
+    weights, pictures = fetch([SMALL])[0], torch.randn(2, 3, 56, 56)
     reference = transformers.Dinov2Model.from_pretrained(
         weights.parent, config=transformers.Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=518)
     )

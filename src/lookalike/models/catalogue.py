@@ -11,29 +11,22 @@ from pathlib import Path
 
 from lookalike.errors import ModelError
 from lookalike.models.dinov2 import BASE, Recipe
-from lookalike.models.dinov2.encoder import Pretrained
 from lookalike.models.encoder import Encoder
 from lookalike.models.folder_encoder import FolderEncoder
 from lookalike.models.manifest import Manifest
+from lookalike.models.pretrained import LIGHT, Pretrained
 from lookalike.tasks.recognition import Defaults
 
-DEFAULT = LIGHT = "dinov2-small"
+DEFAULT = LIGHT
 _HANDWRITING = Path(__file__).parent / "builtin" / "handwriting"
 
 # benchmarks/model_settings.py compares the recipes, and benchmarks/default_calibration.py prints the calibrations.
 PRETRAINED = {
     entry.reference: entry
     for entry in (
-        Pretrained(
-            "dinov2-small",
-            Recipe(size=196, kept_patches=112),
-            Defaults(0.756, 0.180),
-        ),
-        Pretrained(
-            "dinov2-small-fast",
-            Recipe(size=140, kept_patches=56),
-            Defaults(0.761, 0.176),
-        ),
+        Pretrained("dinov2-siglip2", Recipe(size=196, kept_patches=112), Defaults(0.756, 0.180), siglip_weight=1.5),
+        Pretrained(LIGHT, Recipe(size=196, kept_patches=112), Defaults(0.756, 0.180)),
+        Pretrained("dinov2-small-fast", Recipe(size=140, kept_patches=56), Defaults(0.761, 0.176)),
         Pretrained("dinov2-base", Recipe(BASE), Defaults(0.798, 0.158)),
     )
 }

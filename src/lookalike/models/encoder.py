@@ -1,7 +1,9 @@
 """What a `Model` needs of a network. A new family is a file with this protocol, and a line in `catalogue.CATALOGUE`."""
 
+from collections.abc import Callable
 from typing import Protocol
 
+from lookalike.core.arrays import Vectors
 from lookalike.models.manifest import Manifest
 from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.profile import Profile
@@ -32,6 +34,10 @@ class Encoder(Protocol):
 
     def open_patches(self, blocks: tuple[int, ...] | None, device: Device) -> PatchEncoder | None:
         """Local features at any size, if it has them."""
+
+    def open_texts(self) -> Callable[[str], Vectors] | None:
+        """If `profile.reads_names`: from a label's name to a vector `[dimension]`. Its product with a picture's vector
+        is the cosine between the two."""
 
     def open_head(self) -> Session | None:
         """A graph from "queries" and "references" to "scores", if the comparison was learned."""

@@ -1,13 +1,14 @@
 """A model folder as an `Encoder`: what training, fine-tuning and importing write."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from lookalike.core.arrays import Vectors
 from lookalike.errors import ModelError
 from lookalike.models.encoder import Encoder
 from lookalike.models.graph_cache import cached_graph
@@ -41,14 +42,14 @@ class FolderEncoder:
 
     @property
     def profile(self) -> Profile:
-        return Profile(patches=self.origin.profile.patches) if self.origin else Profile()
+        return self.origin.profile if self.origin else Profile()
 
     def batch_size(self, device: Device) -> int:
         return GPU_BATCH_SIZE if self.origin and device == "cuda" else self.manifest.batch_size
 
     def open_vectors(self, device: Device) -> Session:
         if self.origin and device == "cuda":
-            from lookalike.models.dinov2.transformer import dequantised
+            from lookalike.models.transformer import dequantised
 
             name = f"tuned-float32-{self.fingerprint[:12]}"
             return open_session(cached_graph(name, lambda: dequantised(self.path / ENCODER)), device)
@@ -64,6 +65,9 @@ class FolderEncoder:
             return None
         (grid,) = session.run(["patches"], {"pixels": np.zeros((1, *shape), np.uint8)})
         return PatchEncoder(session, round(shape[0] / grid.shape[1]))
+
+    def open_texts(self) -> Callable[[str], Vectors] | None:
+        return self.origin.open_texts() if self.origin else None
 
     def open_head(self) -> Session | None:
         return open_session(self.path / HEAD) if HEADS[self.manifest.head].needs_graph else None

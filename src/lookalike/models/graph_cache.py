@@ -43,8 +43,4 @@ def _checksum(graph: bytes | memoryview) -> bytes:
 
 
 def _is_whole(content: bytes) -> bool:
-    ending = content[-_CHECKSUM_BYTES:]
-    if ending.startswith(_CHECKSUM_FIELD):
-        return ending == _checksum(memoryview(content)[:-_CHECKSUM_BYTES])
-    # Release 0.1 wrote no checksum, and an offline machine could not build its graph again.
-    return content.endswith(b"com.microsoft\x10\x01")
+    return content[-_CHECKSUM_BYTES:] == _checksum(memoryview(content)[:-_CHECKSUM_BYTES])

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from PIL import Image
 
 FUSED = "com.microsoft"
 """The domain of ONNX Runtime's own operators."""
@@ -37,13 +38,27 @@ class Graph:
     def tokens(self, sequence: str, start: int, stop: int = 2**31, axis: int = 1) -> str:
         return self.op("Slice", sequence, ints(start), ints(stop), ints(axis))
 
-    def serialise(self, name: str, pixels: Shape, outputs: Mapping[str, Shape]) -> bytes:
-        """The whole model, from bytes named "pixels" to float `outputs`."""
+    def resized(self, pixels: str, side: int, new_side: int) -> str:
+        """Square pictures `[N, side, side, 3]`, resampled bicubically as Pillow does, by two products."""
+        if side == new_side:
+            return pixels
+        taps = np.asarray(Image.fromarray(np.eye(side, dtype=np.float32)).resize((side, new_side)))
+        rows = self.op("Reshape", self.op("Cast", pixels, to=TensorProto.FLOAT), ints(0, side, -1))
+        return self.op("MatMul", taps, self.op("Reshape", self.op("MatMul", taps, rows), ints(0, new_side, side, 3)))
+
+    def serialise(
+        self,
+        name: str,
+        shape: Shape,
+        outputs: Mapping[str, Shape],
+        source: tuple[str, int] = ("pixels", TensorProto.UINT8),
+    ) -> bytes:
+        """The whole model, from one input of this shape to float `outputs`. `source` is the input's name and type."""
         body = helper.make_graph(
             self.nodes,
             name,
-            [helper.make_tensor_value_info("pixels", TensorProto.UINT8, pixels)],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, shape) for output, shape in outputs.items()],
+            [helper.make_tensor_value_info(*source, shape)],
+            [helper.make_tensor_value_info(output, TensorProto.FLOAT, sides) for output, sides in outputs.items()],
             self.constants,
         )
         opsets = [helper.make_opsetid("", 18), helper.make_opsetid(FUSED, 1)]

@@ -32,6 +32,7 @@ class Model:
     def __init__(self, encoder: Encoder, *, device: Device, cache: bool, threads: int) -> None:
         self._encoder, self._device, self._is_cached = encoder, device, cache
         self._session: Session | None = None
+        self._encode_text: Callable[[str], Vectors] | None = None
         self._patch_encoders: dict[tuple[int, ...] | None, PatchEncoder] = {}
         self._opening = threading.Lock()
         self.manifest: Manifest = encoder.manifest
@@ -57,7 +58,7 @@ class Model:
         """Load the default model, a catalogue model by name, or a model folder.
 
         Args:
-            name: A catalogue name, which wins over a folder of that name, or a folder. None is "dinov2-small".
+            name: A catalogue name, which wins over a folder of that name, or a folder. None is the default.
             device: "cuda" needs the package onnxruntime-gpu.
             cache: False neither reads nor writes cached vectors.
             threads: How many pictures are worked on at once; by default one for each core.
@@ -118,6 +119,25 @@ class Model:
         """
         return self._pipeline.run(as_many(images), copies, live)
 
+    def embed_names(self, names: Iterable[str]) -> Vectors:
+        """Return float32 `[N, D]`, whose products with pictures' vectors say how well each name describes them.
+
+        Args:
+            names: Labels' names or descriptions. They are encoded on this machine.
+        """
+
+        def encode(name: str) -> Vectors:
+            with self._opening:
+                self._encode_text = self._encode_text or self._encoder.open_texts()
+            if self._encode_text is None:
+                raise ModelError(f'The model "{self.name}" reads no text. Use {catalogue.DEFAULT}.')
+            return self._encode_text(name)
+
+        def remembered(name: str) -> Vectors:
+            return self.cache.remember(("name", name), np.ndarray, partial(encode, name))
+
+        return np.array(list(ordered_map(remembered, names, self.threads)), np.float32).reshape(-1, self.dimension)
+
     def patches(self, image: ImageSource) -> NDArray[np.float32]:
         """Return one picture's local features as `[rows, columns, width]`, covering all of it.
 
@@ -163,7 +183,7 @@ class Model:
     def _refuse_patches(self) -> NoReturn:
         raise ModelError(
             f'The model "{self.name}" gives no patch features, which this job needs.\n'
-            f"Use {catalogue.DEFAULT}, or import a network that gives a feature map at any size of picture.",
+            f"Use {catalogue.LIGHT}, or import a network that gives a feature map at any size of picture.",
             code="no_patches",
         )
 

@@ -14,3 +14,5 @@ class PatchProfile:
 @dataclass(frozen=True)
 class Profile:
     patches: PatchProfile = PatchProfile()
+    reads_names: bool = False
+    """Whether it has a text encoder, so that a label's name counts beside its examples."""

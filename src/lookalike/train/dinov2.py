@@ -8,7 +8,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lookalike.models.dinov2.checkpoints import HEAD_WIDTH, PATCH, PIXEL_MEAN, PIXEL_STD
+from lookalike.models.dinov2.checkpoints import PATCH, PIXEL_MEAN, PIXEL_STD
+from lookalike.models.transformer import HEAD_WIDTH
 
 MEAN, DEVIATION = PIXEL_MEAN, PIXEL_STD
 

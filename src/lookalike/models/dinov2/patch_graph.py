@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from lookalike.models.dinov2.checkpoints import PATCH, Checkpoint
-from lookalike.models.dinov2.transformer import Transformer, Weights
-from lookalike.models.graphs import ints
+from lookalike.models.dinov2.layers import Dinov2
+from lookalike.models.graphs import Graph, ints
+from lookalike.models.weights import Weights
 
 
 def build_patch_encoder(weights: Weights, checkpoint: Checkpoint, blocks: Sequence[int], int8: bool) -> bytes:
@@ -18,17 +19,18 @@ def build_patch_encoder(weights: Weights, checkpoint: Checkpoint, blocks: Sequen
         blocks: Counted from 1. Their outputs, each through the final layer norm, are joined in this order.
         int8: Whether to quantise, for a CPU.
     """
-    graph = Transformer(weights, checkpoint, int8)
+    graph = Graph()
+    network = Dinov2(graph, weights, checkpoint, int8)
     grid = graph.op("Div", graph.op("Shape", "pixels", start=1, end=3), ints(PATCH))
     rows, columns = graph.tokens(grid, 0, 1, axis=0), graph.tokens(grid, 1, axis=0)
     cells = graph.op("Reshape", "pixels", graph.op("Concat", ints(1), rows, ints(PATCH), columns, ints(-1), axis=0))
-    state = graph.embed(cells, graph.op("Concat", graph.class_token, _positions(graph, rows, columns), axis=0))
+    state = network.embed(cells, graph.op("Concat", network.class_token, _positions(network, rows, columns), axis=0))
     chosen = []
     for block in range(max(blocks)):
-        state = graph.block(state, block)
+        state = network.block(state, block)
         if block + 1 in blocks:
-            chosen.append(graph.final_norm(state))
-    tokens, width = graph.op("Concat", *chosen, axis=-1), len(blocks) * graph.width
+            chosen.append(network.final_norm(state))
+    tokens, width = graph.op("Concat", *chosen, axis=-1), len(blocks) * network.width
     shape = graph.op("Concat", ints(1), grid, ints(width), axis=0)
     graph.op("Reshape", graph.tokens(tokens, 1), shape, outputs=["patches"])
     graph.op("Flatten", graph.tokens(tokens, 0, 1), outputs=["class_token"])
@@ -37,14 +39,13 @@ def build_patch_encoder(weights: Weights, checkpoint: Checkpoint, blocks: Sequen
     )
 
 
-def _positions(graph: Transformer, rows: str, columns: str) -> str:
+def _positions(network: Dinov2, rows: str, columns: str) -> str:
     """The position grid, resampled bicubically. Resizing an identity and multiplying is far quicker than `Resize`."""
-    side = len(graph.positions)
+    op, side = network.op, len(network.positions)
     down, across = (
-        graph.op("Resize", np.eye(side), "", "", graph.op("Concat", length, ints(side), axis=0), mode="cubic")
+        op("Resize", np.eye(side), "", "", op("Concat", length, ints(side), axis=0), mode="cubic")
         for length in (rows, columns)
     )
-    # Each row of the two matrices sums to 1, so the bias passes through them unchanged.
-    by_row = graph.op("MatMul", down, (graph.positions + graph.patch_bias).reshape(side, -1))
-    by_patch = graph.op("MatMul", across, graph.op("Reshape", by_row, ints(-1, side, graph.width)))
-    return graph.op("Reshape", by_patch, ints(-1, graph.width))
+    by_row = op("MatMul", down, network.positions.reshape(side, -1))
+    by_patch = op("MatMul", across, op("Reshape", by_row, ints(-1, side, network.width)))
+    return op("Reshape", by_patch, ints(-1, network.width))

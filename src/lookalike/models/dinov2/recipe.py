@@ -26,6 +26,10 @@ class Recipe:
     centre_spread: float = 0.3
 
     @property
+    def dimension(self) -> int:
+        return 3 * self.checkpoint.width
+
+    @property
     def grid(self) -> int:
         return self.size // PATCH
 

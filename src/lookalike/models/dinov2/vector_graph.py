@@ -1,57 +1,33 @@
-"""The graph that gives a picture's vector, by a `Recipe`."""
+"""The nodes that give a picture's vector, by a `Recipe`."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.models.dinov2.checkpoints import HEAD_WIDTH, PATCH
+from lookalike.models.dinov2.checkpoints import PATCH
+from lookalike.models.dinov2.layers import Dinov2
 from lookalike.models.dinov2.recipe import Recipe
-from lookalike.models.dinov2.transformer import Transformer, Weights
-from lookalike.models.graphs import FUSED, ints
+from lookalike.models.graphs import FUSED, Graph, ints
+from lookalike.models.transformer import HEAD_WIDTH
+from lookalike.models.weights import Weights
 
 
-def build_encoder(
-    weights: Weights,
-    recipe: Recipe,
-    *,
-    int8: bool = True,
-    projection: tuple[NDArray[np.float32], NDArray[np.float32]] | None = None,
-) -> bytes:
-    """Serialise an encoder from "pixels" `[N, S, S, 3]` to a unit "vector" `[N, D]` and "patches" `[N, G, G, W]`.
-
-    `weights` has the names of the official safetensors file. `projection` is an optional matrix `[D, E]` and
-    bias `[E]`, applied to the unit vector before it is normalised again.
-    """
-    graph = _Encoder(weights, recipe, int8)
-    vector, patches = graph.run("pixels")
-    if projection is not None:
-        vector = graph.unit(graph.op("Add", graph.op("MatMul", vector, projection[0]), projection[1]))
-    graph.op("Identity", vector, outputs=["vector"])
-    graph.op("Reshape", patches, ints(0, recipe.grid, recipe.grid, graph.width), outputs=["patches"])
-    dimension = 3 * graph.width if projection is None else len(projection[1])
-    outputs: dict[str, list[int | str]] = {
-        "vector": ["N", dimension],
-        "patches": ["N", recipe.grid, recipe.grid, graph.width],
-    }
-    return graph.serialise("dinov2", ["N", recipe.size, recipe.size, 3], outputs)
-
-
-class _Encoder(Transformer):
-    def __init__(self, weights: Weights, recipe: Recipe, int8: bool) -> None:
-        super().__init__(weights, recipe.checkpoint, int8)
-        self.recipe = recipe
+class VectorReader(Dinov2):
+    def __init__(self, graph: Graph, weights: Weights, recipe: Recipe, int8: bool) -> None:
+        super().__init__(graph, weights, recipe.checkpoint, int8)
+        self.recipe, self.tokens, self.unit = recipe, graph.tokens, graph.unit
 
     def run(self, pixels: str) -> tuple[str, str]:
-        """Return the vector and the middle block's patches."""
+        """From `[N, S, S, 3]`, return the unit vector `[N, D]` and the middle block's patches `[N, G, G, W]`."""
         recipe = self.recipe
         cells = self.op("Reshape", pixels, ints(0, recipe.grid, PATCH, recipe.grid, PATCH * 3))
-        offsets = np.vstack([self.class_token, _resized(self.positions, recipe.grid) + self.patch_bias])
+        offsets = np.vstack([self.class_token, _resized(self.positions, recipe.grid)])
         state = self.embed(cells, offsets)
         for block in range(recipe.middle_block):
             state = self.block(state, block)
         middle = self.final_norm(state)
-        patches = self.tokens(middle, 1)
+        patches = self.op("Reshape", self.tokens(middle, 1), ints(0, recipe.grid, recipe.grid, self.width))
         bias: str | NDArray[np.float32] = recipe.attention_bias()
         for block in range(recipe.middle_block, self.depth):
             queries, keys, values = self.project(state, block)
@@ -61,7 +37,8 @@ class _Encoder(Transformer):
                 state, queries, middle = (self.op("GatherND", t, kept, batch_dims=1) for t in (state, queries, middle))
                 bias = self.op("Transpose", self.op("Gather", bias, kept), perm=[0, 2, 1])
             attended = self.tokens(self.attend(queries, keys, values), 1)
-            state = self.update(state, self.op("Concat", class_token, attended, axis=1), block)
+            state = self.add_attention(state, self.op("Concat", class_token, attended, axis=1), block)
+            state = self.feed_forward(state, block)
         last = self.final_norm(state)
         parts = [self.op("MatMul", attention, self.tokens(tokens, 1)) for tokens in (last, middle)]
         joined = self.op("Concat", *map(self.unit, [self.tokens(last, 0, 1), *parts]), axis=-1)

@@ -11,8 +11,9 @@ from safetensors.numpy import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lookalike.models.dinov2 import PIXEL_MEAN, PIXEL_STD, Recipe, download_weights
-from lookalike.models.dinov2.checkpoints import HEAD_WIDTH
+from lookalike.models.dinov2 import PIXEL_MEAN, PIXEL_STD, Recipe
+from lookalike.models.transformer import HEAD_WIDTH
+from lookalike.models.weights import fetch
 from lookalike.train.dinov2 import Block, Dinov2, attend
 
 _PRETRAINED_SIZE = 518
@@ -58,7 +59,7 @@ class Encoder(nn.Module):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         self.recipe = recipe
-        self._weights_file = download_weights(recipe.checkpoint)
+        self._weights_file = fetch([recipe.checkpoint])[0]
         self.backbone = Dinov2(self._weights_file, _PRETRAINED_SIZE).requires_grad_(False)
         self._adapted: dict[tuple[int, str], Adapted] = {}
 

@@ -17,9 +17,8 @@ from lookalike.collection.given import LabelledPictures, Pictures
 from lookalike.errors import InputError
 from lookalike.gallery import Gallery
 from lookalike.models.catalogue import DEFAULT, PRETRAINED
-from lookalike.models.dinov2.encoder import Pretrained
-from lookalike.models.dinov2.vector_graph import build_encoder
 from lookalike.models.folders import check_destination
+from lookalike.models.pretrained import Pretrained
 from lookalike.models.publish import publish_model
 from lookalike.tasks.recognition import Defaults, measure_defaults
 from lookalike.tasks.recognition.heads import Examples, Head, make_head
@@ -103,13 +102,12 @@ def _learn(tuner: Tuner, is_held_out: NDArray[np.bool_]) -> tuple[Fit, Check]:
 
 def _export(out: Path, base: Pretrained, tuner: Tuner, fit: Fit, check: Check) -> None:
     manifest, settings = base.manifest, tuner.settings
-    projection = fit.projection.numpy(), np.zeros(manifest.dimension, np.float32)
     publish_model(
         out,
         name=out.name,
         licence=manifest.licence,
         preprocessing=manifest.preprocessing,
-        encoder=build_encoder(tuner.encoder.official_weights(), base.recipe, projection=projection),
+        encoder=base.build(tuned=tuner.encoder.official_weights(), projection=fit.projection.numpy()),
         head=settings.scoring,
         batch_size=manifest.batch_size,
         calibration=_calibration(manifest.calibration, tuner, fit),

@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from lookalike.models.dinov2 import download_weights
+from lookalike.models.dinov2 import SMALL
+from lookalike.models.weights import fetch
 from lookalike.train.dinov2 import Dinov2
 from lookalike.train.networks.koch import Koch
 from lookalike.train.networks.strokes import Strokes
@@ -43,7 +44,7 @@ def deep(channels: int, settings: Settings) -> nn.Module:
 
 def dinov2(channels: int, settings: Settings) -> nn.Module:
     """The pretrained DINOv2-small, of which only the last blocks learn."""
-    backbone = Dinov2(download_weights(), settings.frame[0])
+    backbone = Dinov2(fetch([SMALL])[0], settings.frame[0])
     backbone.train_only_last(TRAINED_DINOV2_BLOCKS)
     return nn.Sequential(backbone, nn.LayerNorm(backbone.width, elementwise_affine=False))
 

@@ -10,17 +10,18 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lookalike.models.dinov2.checkpoints import PIXEL_MEAN, PIXEL_STD, Checkpoint, download_weights
+from lookalike.models.dinov2.checkpoints import PIXEL_MEAN, PIXEL_STD
+from lookalike.models.weights import Pinned, fetch
 from lookalike.train.networks.blur import Blur
 
-RESNET_18 = Checkpoint(
+RESNET_18 = Pinned(
     "timm/resnet18.a1_in1k",
     "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "model.safetensors",
     "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
-    width=128,
-    float_layers=(),
+    46_807_446,
 )
-DIRECTIONS, DIRECTION_GRID, RESNET_GRID = 12, (4, 8), (2, 4)
+DIRECTIONS, DIRECTION_GRID, RESNET_GRID, RESNET_WIDTH = 12, (4, 8), (2, 4), 128
 BINS = 8
 TONE_BLURS, BEND_BLURS = (0.7, 1.5, 3.0), (1.0, 2.0, 4.0)
 LINE_QUALITY, LINE_QUALITY_GAIN = 128, 6.0
@@ -45,8 +46,8 @@ class Strokes(nn.Module):
         self.bend_blurs = nn.ModuleList(Blur((height, width), sigma, half) for sigma in BEND_BLURS)
         self.direction_grid = Blur.grid(half, DIRECTION_GRID)
         self.resnet_grid = Blur.grid([math.ceil(side / 8) for side in self.resnet_size], RESNET_GRID)
-        statistics = BINS * (2 + len(TONE_BLURS) + len(BEND_BLURS)) + RESNET_18.width
-        widths = (DIRECTIONS * math.prod(DIRECTION_GRID), RESNET_18.width * math.prod(RESNET_GRID), statistics)
+        statistics = BINS * (2 + len(TONE_BLURS) + len(BEND_BLURS)) + RESNET_WIDTH
+        widths = (DIRECTIONS * math.prod(DIRECTION_GRID), RESNET_WIDTH * math.prod(RESNET_GRID), statistics)
         self.standardisers = nn.ModuleList(map(Standardise, widths))
         self.line_quality = nn.Sequential(
             nn.Dropout(0.1), nn.Linear(statistics, LINE_QUALITY, bias=False), nn.BatchNorm1d(LINE_QUALITY, affine=False)
@@ -87,7 +88,7 @@ class EarlyResNet(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        weights = load_file(download_weights(RESNET_18))
+        weights = load_file(fetch([RESNET_18])[0])
         self.stem = _folded(weights, "conv1", "bn1", 2)
         self.shortcut = _folded(weights, "layer2.0.downsample.0", "layer2.0.downsample.1", 2)
         self.blocks = nn.ModuleList(

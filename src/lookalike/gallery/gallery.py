@@ -1,4 +1,4 @@
-"""What can be asked about a whole picture. It checks arguments and delegates; it has no maths and no SQL."""
+"""The `Gallery` that users hold. It checks arguments and delegates; it has no maths and no SQL."""
 
 import logging
 import os
@@ -14,14 +14,16 @@ from lookalike.collection.enrolment import Progress
 from lookalike.collection.given import LabelledPictures, Pictures
 from lookalike.collection.stores import Role, State
 from lookalike.core.text import clean_label
-from lookalike.errors import EmptyGalleryError, InputError, PictureError
+from lookalike.errors import EmptyGalleryError, InputError, NotFoundError, PictureError
+from lookalike.finding import Scene
 from lookalike.gallery import calibrating
 from lookalike.gallery.indexed import LARGEST_EXACT, IndexedView
 from lookalike.gallery.queries import Query, queries_of, vectors_of
+from lookalike.gallery.scenes import Scenes
 from lookalike.gallery.view import ExactView, View
 from lookalike.images import ImageSource
 from lookalike.models import Model
-from lookalike.results import Candidate, Recognition, Threshold, Verification
+from lookalike.results import Candidate, Changes, Example, Recognition, Threshold, Verification
 from lookalike.tasks.recognition.advice import describe_threshold, explain_rejections
 from lookalike.tasks.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE, check_rate
 from lookalike.tasks.recognition.heads.pile import FEWEST_PICTURES
@@ -31,8 +33,16 @@ from lookalike.tasks.recognition.verifier import verify_without_gallery
 logger = logging.getLogger(__name__)
 
 
-class Questions(Collection):
-    """The part of a gallery that names, verifies and calibrates. A picture to ask about may also be its vector."""
+class Gallery(Collection):
+    """Labelled examples to recognise against: in memory, in a file, or at a PostgreSQL URL.
+
+    Threads and processes may share one, and each call sees all earlier changes.
+
+    Args:
+        location: A file, which the first write makes; a postgresql:// URL; or None to keep it in memory.
+        model: A `Model`, a catalogue name or a model folder, for a new gallery. A stored one remembers its own.
+        create: False makes it an error if the gallery does not exist.
+    """
 
     def __init__(
         self,
@@ -44,6 +54,7 @@ class Questions(Collection):
         super().__init__(location, model=model, create=create)
         self._view: View | None = None
         self._refreshing = threading.RLock()
+        self._scenes = Scenes(self, self._store)
 
     def recognize(
         self, image: ImageSource, *, top: int = 3, false_accept_rate: float | None = None, closed_set: bool = False
@@ -217,7 +228,7 @@ class Questions(Collection):
             if pictures is not None
         }
         if embedded or reset or rate or labels_are:
-            with store.transaction(write=True):
+            with self.editing("calibrate"), store.transaction(write=True):
                 if reset:
                     calibrating.forget(store)
                 calibrating.keep(store, model, embedded, add)
@@ -229,6 +240,52 @@ class Questions(Collection):
         if unknown is not None and threshold.advice == "check_unknown":
             logger.warning("Many of these unknown pictures look enrolled. Check that they are of other things.")
         return threshold
+
+    def find(self, image: ImageSource, *, min_confidence: float | None = None) -> Scene:
+        """Return every thing in a photo that is like an example, with its box and label, and their counts.
+
+        Args:
+            image: The photo. With a `Region`, only that part is searched; boxes are still in the whole photo's pixels.
+            min_confidence: From 0 to 1; by default 0.3. Lower finds more, and more of it wrongly.
+        """
+        return self._scenes.find(image, min_confidence)
+
+    def find_each(
+        self, images: Iterable[ImageSource], *, min_confidence: float | None = None
+    ) -> Iterator[Scene | PictureError]:
+        """Yield a scene or an error for each photo, in order and in constant memory, using every core.
+
+        Args:
+            images: As for `find`.
+            min_confidence: As for `find`.
+        """
+        return self._scenes.find_each(images, min_confidence)
+
+    def add_counterexample(self, *images: ImageSource) -> Changes:
+        """Teach "not this": `find` leaves out what looks more like one of these than like an example.
+
+        Args:
+            images: Usually a `Region` round a box that was found wrongly.
+        """
+        if not images:
+            raise InputError("There is no picture to add as a counterexample. Give at least one.")
+        return self._add("counterexample", [("", image) for image in images], False, None)
+
+    def counterexamples(self) -> list[Example]:
+        """Return the counterexamples, oldest first. Their label is empty."""
+        return [picture.example for picture in self._store.pictures("counterexample")]
+
+    def remove_counterexample(self, counterexample_id: int) -> None:
+        """Remove one counterexample.
+
+        Args:
+            counterexample_id: As `counterexamples` gives it.
+        """
+        if not (pictures := [p for p in self._store.pictures("counterexample") if p.id == counterexample_id]):
+            name = self._store.name
+            raise NotFoundError(f"{name} has no counterexample {counterexample_id}. `lookalike exclude` lists them.")
+        with self.editing("remove"):
+            self._store.delete(pictures)
 
     def _current_view(self) -> View | None:
         """None while there are no examples."""

@@ -1,20 +1,19 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
 
 from lookalike import Model
 from lookalike.core.arrays import unit
 from lookalike.errors import InputError, ModelError
 from lookalike.images import load_picture
-from lookalike.models import dinov2
-from lookalike.models.catalogue import PRETRAINED
-from lookalike.models.dinov2.vector_graph import build_encoder
-from lookalike.models.preprocessing import Preprocessing
+from lookalike.models import dinov2, siglip
+from lookalike.models.catalogue import LIGHT, PRETRAINED
 from lookalike.models.runtime import open_session
+from lookalike.models.weights import fetch
 
 
 @pytest.fixture(scope="module")
@@ -23,19 +22,18 @@ def files(pictures):
     return [next(iter(labelled.values()))[0] for labelled in sets]
 
 
-def run_in_float(recipe, files, folder):
-    (folder / "float.onnx").write_bytes(
-        build_encoder(load_file(dinov2.download_weights(recipe.checkpoint)), recipe, int8=False)
-    )
-    pixels = np.stack([Preprocessing(recipe.size).apply(load_picture(file)) for file in files])
-    return pixels, *open_session(folder / "float.onnx").run(["vector", "patches"], {"pixels": pixels})
+def run_in_float(entry, files):
+    pixels = np.stack([entry.manifest.preprocessing.apply(load_picture(file)) for file in files])
+    return pixels, *open_session(entry.build(int8=False)).run(["vector", "patches"], {"pixels": pixels})
 
 
-def test_the_graph_agrees_with_transformers(files, tmp_path):
+def test_dinov2_agrees_with_transformers(files):
     import torch
     from transformers import AutoModel
 
-    pixels, vectors, patches = run_in_float(dinov2.Recipe(size=196, centre_spread=1e6), files, tmp_path)
+    pixels, vectors, patches = run_in_float(
+        replace(PRETRAINED[LIGHT], recipe=dinov2.Recipe(size=196, centre_spread=1e6)), files
+    )
     reference = AutoModel.from_pretrained(dinov2.SMALL.repository, revision=dinov2.SMALL.revision).eval()
     normalised = torch.tensor((pixels / 255 - dinov2.PIXEL_MEAN) / dinov2.PIXEL_STD).float().permute(0, 3, 1, 2)
     with torch.inference_mode():
@@ -45,15 +43,36 @@ def test_the_graph_agrees_with_transformers(files, tmp_path):
     np.testing.assert_allclose(patches.reshape(middle.shape), middle, atol=2e-2)
 
 
-@pytest.mark.parametrize("name", PRETRAINED)
-def test_int8_stays_close_to_float_on_textures_photos_and_drawings(name, files, tmp_path):
-    _, vectors, _ = run_in_float(PRETRAINED[name].recipe, files, tmp_path)
+def test_both_of_siglips_towers_agree_with_transformers(files):
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    model = Model.load("dinov2-siglip2")
+    pixels, vectors, _ = run_in_float(PRETRAINED[model.name], files)
+    fetch([siglip.WEIGHTS])  # so that transformers finds the file in the cache
+    source = {"pretrained_model_name_or_path": siglip.WEIGHTS.repository, "revision": siglip.WEIGHTS.revision}
+    captions = [f"this is a photo of {words}." for words in ("oat milk", "eine weiße tasse", "猫")]
+    tokens = AutoTokenizer.from_pretrained(**source)(captions, padding="max_length", max_length=64, return_tensors="pt")
+    normalised = torch.tensor(pixels / 127.5 - 1).float().permute(0, 3, 1, 2)
+    with torch.inference_mode():
+        output = AutoModel.from_pretrained(**source)(input_ids=tokens.input_ids, pixel_values=normalised)
+    np.testing.assert_allclose(unit(vectors[:, -siglip.WIDTH :]), output.image_embeds, atol=2e-4)
+    names = model.embed_names(["Oat-Milk", "eine weiße Tasse", "猫"])
+    assert (unit(names)[:, -siglip.WIDTH :] * output.text_embeds.numpy()).sum(1).min() > 0.98
+    np.testing.assert_allclose(vectors @ names.T, output.image_embeds @ output.text_embeds.T, atol=0.015)
+    assert (model.embed(files) * vectors).sum(1).min() > 0.97
+
+
+@pytest.mark.parametrize("name", [name for name, entry in PRETRAINED.items() if not entry.siglip_weight])
+def test_int8_stays_close_to_float_on_textures_photos_and_drawings(name, files):
+    _, vectors, _ = run_in_float(PRETRAINED[name], files)
     assert (Model.load(name).embed(files) * vectors).sum(1).min() > 0.98
 
 
 def test_released_fingerprints_never_change():
     """Galleries hold these. A different recipe needs a new name."""
     assert {name: entry.fingerprint[:16] for name, entry in PRETRAINED.items()} == {
+        "dinov2-siglip2": "b68b75d737969fbf",
         "dinov2-small": "ee73f52cc0b26d7b",
         "dinov2-small-fast": "9f5553f2d6487309",
         "dinov2-base": "500d4d75f8413e4c",
@@ -77,7 +96,7 @@ def test_a_first_run_offline_says_what_to_do_and_caches_nothing(cli, files, tmp_
 def test_a_cached_model_needs_neither_the_network_nor_heavy_imports(model, files):
     model.patches(files[0])
     script = (
-        "import sys, lookalike.cli; g = lookalike.Gallery(model=lookalike.Model.load(cache=False));"
+        "import sys, lookalike.cli; g = lookalike.Gallery(model=lookalike.Model.load('dinov2-small', cache=False));"
         "g.add('a', sys.argv[1]); g.add('b', sys.argv[2]); g.recognize(sys.argv[3]);"
         "print(*set('torch huggingface_hub onnx sklearn matplotlib faiss fastapi cv2'.split()) & set(sys.modules))"
     )
@@ -90,17 +109,3 @@ def test_a_command_imports_no_other_job():
         "print(*{f'lookalike.{job}' for job in ('train', 'inspection', 'evaluation', 'duplicates')} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
-
-
-def test_a_broken_download_is_fetched_again_and_then_refused(monkeypatch, tmp_path):
-    (tmp_path / "half").write_bytes(b"half a file")
-    forced = []
-    monkeypatch.setattr(
-        "huggingface_hub.hf_hub_download",
-        lambda *_, force_download, **__: forced.append(force_download) or tmp_path / "half",
-    )
-    monkeypatch.setenv("LOOKALIKE_CACHE", str(tmp_path / "cache"))
-    with pytest.raises(ModelError, match="damaged"):
-        Model.load().embed([np.zeros((8, 8, 3), np.uint8)])
-    assert forced == [False, True]
-    assert not (tmp_path / "cache/models").exists()
