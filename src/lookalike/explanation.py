@@ -1,6 +1,7 @@
 """Heat maps of the parts that two pictures share, from a model's patch features."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,10 @@ from lookalike.errors import InputError
 from lookalike.gallery import Gallery
 from lookalike.images import COPY_SIDE, ImageSource, load_picture
 from lookalike.models import Model
+from lookalike.reports import thumbnail_uri
 from lookalike.reports.painting import map_layer, with_layer
+from lookalike.reports.record import Record
+from lookalike.reports.sheet import Card, Picture
 from lookalike.results import Example
 
 __all__ = ["Explanation", "explain"]
@@ -28,7 +32,7 @@ _GAP = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
+class Explanation(Record):
     picture: Image.Image
     other: Image.Image
     heat: Heat
@@ -40,6 +44,17 @@ class Explanation:
     def grids(self) -> dict[str, list[list[float]]]:
         """Both heat maps in their JSON form."""
         return {name: getattr(self, name).astype(float).round(3).tolist() for name in ("heat", "other_heat")}
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the JSON form, which leaves out the two pictures."""
+        return {"example": self.example and self.example.as_dict(), **self.grids()}
+
+    def _repr_html_(self) -> str:
+        captions = ("The picture", self.example.label if self.example else "The other")
+        own, other = (
+            Picture(thumbnail_uri(p, side=COPY_SIDE), c) for p, c in zip(self.overlays(), captions, strict=True)
+        )
+        return Card("The bright parts are shared", picture=own, neighbours=[other], layout="pair").html()
 
     def overlays(self) -> tuple[Image.Image, Image.Image]:
         """Each picture under its heat map."""

@@ -20,6 +20,7 @@ from lookalike.files.disk import flush
 from lookalike.images import find_pictures
 from lookalike.models import Model
 from lookalike.models.pipeline import Embedded
+from lookalike.reports.record import Record
 
 FORMAT_VERSION = 1
 _BYTES_PER_PART = 64 << 20
@@ -40,7 +41,7 @@ CREATE VIEW missing AS SELECT w.rowid AS turn, w.*, s.part FROM wanted w LEFT JO
 
 
 @dataclass(frozen=True)
-class Written:
+class Written(Record):
     added: int
     unchanged: int
     errors: tuple[str, ...]

@@ -1,10 +1,12 @@
-"""What a gallery answers. `dataclasses.asdict` of each is its JSON form, in the CLI and over HTTP alike."""
+"""What a gallery answers. `as_dict` of each is its JSON form, in the CLI and over HTTP alike."""
 
 from dataclasses import dataclass, field
 
+from lookalike.reports.record import Record
+
 
 @dataclass(frozen=True)
-class Example:
+class Example(Record):
     id: int
     """Never reused within a gallery."""
     label: str
@@ -15,7 +17,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Candidate(Record):
     label: str
     score: float
     """Higher is more alike, and not a probability. The best candidate is accepted above `Threshold.score`."""
@@ -26,7 +28,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Recognition:
+class Recognition(Record):
     path: str | None
     label: str | None
     """None when the picture is unknown."""
@@ -40,7 +42,7 @@ class Recognition:
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Record):
     same: bool
     score: float
     """How alike the model finds them. The verdict also weighs what the gallery knows."""
@@ -54,7 +56,7 @@ class Verification:
 
 
 @dataclass(frozen=True)
-class Threshold:
+class Threshold(Record):
     false_accept_rate: float
     score: float
     """A best candidate must score above this."""
@@ -76,7 +78,7 @@ class Threshold:
 
 
 @dataclass(frozen=True)
-class Changes:
+class Changes(Record):
     """What adding or syncing did."""
 
     added: tuple[Example, ...] = ()

@@ -12,12 +12,13 @@ from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
 from lookalike.images import ImageSource, as_many, path_of
 from lookalike.models import Model
+from lookalike.reports.record import Record
 from lookalike.results import Recognition
 from lookalike.tasks.recognition.heads.pile import FEWEST_PICTURES
 
 
 @dataclass(frozen=True)
-class Sorted:
+class Sorted(Record):
     """Where one picture belongs. Exactly one of `label`, `group` and `error` is set."""
 
     path: str | None

@@ -13,8 +13,8 @@ from lookalike.core.text import chance
 from lookalike.datasets.lists import detail_heading
 from lookalike.errors import InputError
 from lookalike.gallery import Gallery
+from lookalike.gallery.sheet import recognition_card, recognition_sheet
 from lookalike.images import Region
-from lookalike.reports.recognitions import recognition_card, recognition_sheet
 from lookalike.reports.sheet import example_uris
 from lookalike.results import Candidate, Example, Recognition
 

@@ -10,11 +10,12 @@ from typing import Any
 from lookalike.collection.stores import Store, StoredPicture
 from lookalike.collection.stores.history import MOST_DAYS, MOST_EDITS, Change, Edit
 from lookalike.errors import NotFoundError
+from lookalike.reports.record import Record
 from lookalike.results import Example
 
 
 @dataclass(frozen=True)
-class Undone:
+class Undone(Record):
     edit: int
     """The id of the edit that was undone."""
     summary: str

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from lookalike.reports.record import Record
+
 WATERMARKED = "has lettering that the kept file lacks"
 HOLDS_MORE = "holds something that the kept file lacks"
 
 
 @dataclass(frozen=True)
-class Member:
+class Member(Record):
     path: str
     width: int
     height: int
@@ -21,7 +23,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Group:
+class Group(Record):
     keep: str
     """The best file; with `against`, the best of that side."""
     copies: tuple[str, ...]
@@ -31,7 +33,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Duplicates:
+class Duplicates(Record):
     groups: tuple[Group, ...]
     pictures: int
     """How many readable files were compared."""

@@ -1,8 +1,9 @@
-"""What an evaluation gives. Shares are fractions, and `dataclasses.asdict` of each record is its JSON form."""
+"""What an evaluation gives. Shares are fractions, and `as_dict` of each record is its JSON form."""
 
 from dataclasses import dataclass
 
 from lookalike.evaluation.episodes import Shots
+from lookalike.reports.record import Record
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class RetrievalFigures:
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Record):
     """One model and head on one task."""
 
     model: str
@@ -74,7 +75,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class VerificationResult:
+class VerificationResult(Record):
     """One model's true claims against one kind of false claim, under one threshold for all."""
 
     model: str
@@ -98,7 +99,7 @@ class VerificationResult:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Record):
     verdict: str
     results: tuple[Result, ...]
     """Task by task. Within a task, the models and heads in the order given, and raw pixels last."""

@@ -1,12 +1,13 @@
-"""What a gallery's check-up finds. `dataclasses.asdict` of each is its JSON form."""
+"""What a gallery's check-up finds. `as_dict` of each is its JSON form."""
 
 from dataclasses import dataclass
 
+from lookalike.reports.record import Record
 from lookalike.results import Example
 
 
 @dataclass(frozen=True)
-class ConfusablePair:
+class ConfusablePair(Record):
     first: Example
     second: Example
     """Two close examples, one of each label."""
@@ -18,7 +19,7 @@ class ConfusablePair:
 
 
 @dataclass(frozen=True)
-class Suspect:
+class Suspect(Record):
     """An example that may be wrongly labelled, or a poor picture."""
 
     example: Example
@@ -28,7 +29,7 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class LabelNeed:
+class LabelNeed(Record):
     """A label that another picture would help."""
 
     label: str
@@ -41,7 +42,7 @@ class LabelNeed:
 
 
 @dataclass(frozen=True)
-class CheckUp:
+class CheckUp(Record):
     """Each list starts with its worst case."""
 
     verdict: str

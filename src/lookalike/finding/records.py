@@ -1,15 +1,16 @@
-"""What `find` answers. `dataclasses.asdict` of each is its JSON form."""
+"""What `find` answers. `as_dict` of each is its JSON form."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 
 from lookalike.images import Box
+from lookalike.reports.record import Record
 
 DEFAULT_MIN_CONFIDENCE = 0.3
 
 
 @dataclass(frozen=True)
-class Thing:
+class Thing(Record):
     label: str
     box: Box
     """Left, top, right and bottom, in pixels of the upright photo."""
@@ -18,7 +19,7 @@ class Thing:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Scene(Record):
     path: str | None
     width: int
     """Of the whole upright photo, as is `height`."""

@@ -1,5 +1,6 @@
 """The `Gallery` that users hold. It checks arguments and delegates; it has no maths and no SQL."""
 
+import functools
 import logging
 import os
 import threading
@@ -18,11 +19,13 @@ from lookalike.errors import EmptyGalleryError, InputError, NotFoundError, Pictu
 from lookalike.finding import Scene
 from lookalike.gallery import calibrating
 from lookalike.gallery.indexed import LARGEST_EXACT, IndexedView
-from lookalike.gallery.queries import Query, queries_of, vectors_of
+from lookalike.gallery.queries import Query, kept_pictures, queries_of, vectors_of
 from lookalike.gallery.scenes import Scenes
+from lookalike.gallery.sheet import candidate_card, recognition_card
 from lookalike.gallery.view import ExactView, View
 from lookalike.images import ImageSource
 from lookalike.models import Model
+from lookalike.reports.sheet import example_uris
 from lookalike.results import Candidate, Changes, Example, Recognition, Threshold, Verification
 from lookalike.tasks.recognition.advice import describe_threshold, explain_rejections
 from lookalike.tasks.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE, check_rate
@@ -126,13 +129,14 @@ class Gallery(Collection):
                 recognizer = recognizer.with_pile(np.array(vectors))
             if recognizer.pile is None:
                 logger.info("It takes %d pictures to adapt, so these are answered one by one.", FEWEST_PICTURES)
+        card = functools.partial(recognition_card, example_uri=example_uris(self.picture))
         for query in queries:
             if isinstance(query, PictureError):
                 yield query
                 continue
             result = view.recognize(recognizer, query.vector, query.path, top, rate)
             rejected, total = rejected + (result.label is None), total + 1
-            yield result
+            yield result.showing(*filter(None, [query.picture]), card=card)
         if advice := explain_rejections(recognizer, rejected, total, adapt):
             logger.warning("%s", advice)
 
@@ -149,8 +153,10 @@ class Gallery(Collection):
         view, model = self._current_view(), self.model
         rate, vectors = _rate(false_accept_rate, self._store.state()), vectors_of(model, first, second)
         if view is None:
-            return verify_without_gallery(model.head, model.manifest.calibration, vectors, rate)
-        return view.verifier.verify_pair(vectors, rate)
+            result = verify_without_gallery(model.head, model.manifest.calibration, vectors, rate)
+        else:
+            result = view.verifier.verify_pair(vectors, rate)
+        return result.showing(*kept_pictures(first, second))
 
     def verify_label(self, label: str, image: ImageSource, *, false_accept_rate: float | None = None) -> Verification:
         """Say whether a picture is of the label that it claims.
@@ -165,7 +171,7 @@ class Gallery(Collection):
         if not self._store.newest([label], 1):
             self._of_label(label)
         rate = _rate(false_accept_rate, view.state)
-        return view.verifier.verify_claim(vectors_of(view.model, image)[0], label, rate)
+        return view.verifier.verify_claim(vectors_of(view.model, image)[0], label, rate).showing(*kept_pictures(image))
 
     def search(self, image: ImageSource, *, top: int = 10) -> list[Candidate]:
         """Return the most similar examples, best first.
@@ -176,7 +182,8 @@ class Gallery(Collection):
         """
         _check_top(top)
         view = self._filled_view()
-        return view.search(vectors_of(view.model, image)[0], top)
+        card = functools.partial(candidate_card, example_uri=example_uris(self.picture))
+        return [match.showing(card=card) for match in view.search(vectors_of(view.model, image)[0], top)]
 
     def threshold(self, false_accept_rate: float | None = None) -> Threshold:
         """Return the threshold that a rate gives here, how firm it is, and the step that would help next.

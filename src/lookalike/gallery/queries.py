@@ -1,6 +1,7 @@
 """Turn what a gallery is asked about, pictures or ready vectors, into vectors."""
 
 import itertools
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -8,13 +9,19 @@ import numpy as np
 
 from lookalike.core.arrays import Vectors
 from lookalike.errors import InputError, PictureError
-from lookalike.images import ImageSource, as_many, path_of
+from lookalike.images import ImageSource, Region, as_many, snapshot
 from lookalike.models import Model
+from lookalike.models.boxes import shared_pictures
+from lookalike.reports.kept import KeptPicture
 
 
 class Query(NamedTuple):
     vector: Vectors
-    path: str | None
+    picture: KeptPicture | None
+
+    @property
+    def path(self) -> str | None:
+        return self.picture.path if self.picture else None
 
 
 def queries_of(model: Model, images: Iterable[ImageSource]) -> Iterator[Query | PictureError]:
@@ -24,9 +31,20 @@ def queries_of(model: Model, images: Iterable[ImageSource]) -> Iterator[Query | 
         if are_vectors:
             yield from (Query(checked_vector(vector, model), None) for vector in run)
             continue
-        embedded, named = itertools.tee(run)
-        for outcome, image in zip(model.embed_each(embedded), named, strict=True):
-            yield outcome if isinstance(outcome, PictureError) else Query(outcome.vector, path_of(image))
+        yield from _embedded(model, run)
+
+
+def _embedded(model: Model, images: Iterable[ImageSource]) -> Iterator[Query | PictureError]:
+    waiting = deque[ImageSource]()
+
+    def snapshots() -> Iterator[ImageSource]:
+        for shared, index in shared_pictures(images, live=False):
+            waiting.append(Region(shared.picture, box) if (box := shared.boxes[index]) else shared.picture)
+            yield waiting[-1]
+
+    for outcome in model.embed_each(snapshots()):
+        image = waiting.popleft()
+        yield outcome if isinstance(outcome, PictureError) else Query(outcome.vector, KeptPicture(image))
 
 
 def vectors_of(model: Model, *images: ImageSource) -> Vectors:
@@ -37,6 +55,10 @@ def vectors_of(model: Model, *images: ImageSource) -> Vectors:
             raise query
         vectors.append(query.vector)
     return np.array(vectors)
+
+
+def kept_pictures(*images: ImageSource) -> list[KeptPicture]:
+    return [KeptPicture(snapshot(image)) for image in images if not is_bare_vector(image)]
 
 
 def is_bare_vector(image: object) -> bool:

@@ -1,5 +1,6 @@
 """What can be asked about the things within a photo. It checks arguments and delegates."""
 
+import functools
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
@@ -10,8 +11,10 @@ from lookalike.collection.stores import Store
 from lookalike.core.threads import one_blas_thread
 from lookalike.errors import InputError, PictureError
 from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene
-from lookalike.images import ImageSource, path_of
+from lookalike.finding.sheet import scene_card
+from lookalike.images import ImageSource, Region, path_of, snapshot
 from lookalike.models import Model
+from lookalike.reports.kept import KeptPicture
 
 if TYPE_CHECKING:
     from lookalike.finding.finder import Finder
@@ -64,7 +67,9 @@ def _scene(finder: "Finder", image: ImageSource, min_confidence: float) -> Scene
     from lookalike.finding.search import Target
 
     target = Target.of(image)
-    return Scene(path_of(image), target.width, target.height, tuple(finder.things(target, min_confidence)))
+    scene = Scene(path_of(image), target.width, target.height, tuple(finder.things(target, min_confidence)))
+    photo = KeptPicture(snapshot(image.image if isinstance(image, Region) else image), side=640)
+    return scene.showing(photo, card=functools.partial(scene_card, labels=list(scene.counts)))
 
 
 def _checked(min_confidence: float | None) -> float:

@@ -1,6 +1,7 @@
 """The `Inspector` that users hold. It checks arguments and delegates; it has no maths and no SQL."""
 
 import contextlib
+import functools
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,8 +18,10 @@ from lookalike.images import ImageSource, as_many
 from lookalike.inspection.folders import GOOD, read_parts, spelled
 from lookalike.inspection.records import Inspection, Limit, Suspect
 from lookalike.inspection.settings import Settings
+from lookalike.inspection.sheet import SIDE, inspection_card
 from lookalike.inspection.view import StaleError, View
 from lookalike.models import Model
+from lookalike.reports.sheet import example_uris
 from lookalike.results import Changes
 
 _SETTINGS = "inspection"
@@ -143,7 +146,8 @@ class Inspector(Collection):
         """
         pictures = as_many(images)
         view, limit = self._ready(false_alarm_rate, settings)
-        return view.inspect_each(pictures, limit)
+        card = functools.partial(inspection_card, example_uri=example_uris(self.picture, SIDE))
+        return view.inspect_each(pictures, limit, card)
 
     def threshold(self, false_alarm_rate: float | None = None, *, settings: Settings | None = None) -> Limit:
         """Return the threshold that a false-alarm rate gives here, and how firm it is.

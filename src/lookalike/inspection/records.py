@@ -1,17 +1,17 @@
 """What an inspector answers."""
 
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.images import Box
+from lookalike.reports.record import Record
 from lookalike.results import Example
 
 
 @dataclass(frozen=True)
-class Defect:
+class Defect(Record):
     box: Box
     """Left, top, right, bottom, in pixels of the upright picture."""
     label: str | None
@@ -21,7 +21,7 @@ class Defect:
 
 
 @dataclass(frozen=True)
-class Inspection:
+class Inspection(Record):
     path: str | None
     passed: bool
     score: float
@@ -38,15 +38,9 @@ class Inspection:
     heat: NDArray[np.float32] = field(compare=False, repr=False)
     """`[rows, columns]`, covering `area`: how unlike the good parts each place is."""
 
-    def as_dict(self) -> dict[str, Any]:
-        """The JSON form, which leaves out `heat`."""
-        record = asdict(replace(self, heat=self.heat[:0]))
-        del record["heat"]
-        return record
-
 
 @dataclass(frozen=True)
-class Limit:
+class Limit(Record):
     """The threshold that a false-alarm rate gives."""
 
     false_alarm_rate: float
@@ -60,7 +54,7 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Suspect:
+class Suspect(Record):
     """A good picture that looks defective beside the others."""
 
     example: Example

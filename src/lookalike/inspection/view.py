@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -16,8 +16,11 @@ from lookalike.inspection.features import RECIPE, Part, PartEncoder
 from lookalike.inspection.folders import GOOD
 from lookalike.inspection.records import Defect, Inspection, Limit, Suspect
 from lookalike.inspection.settings import Settings
+from lookalike.inspection.sheet import SIDE
 from lookalike.inspection.standard import Standard
 from lookalike.models import Model
+from lookalike.reports.kept import KeptPicture
+from lookalike.reports.sheet import Card
 from lookalike.tasks.patches.heat import regions
 
 logger = logging.getLogger(__name__)
@@ -53,10 +56,12 @@ class View:
     def suspects(self) -> list[Suspect]:
         return list(self._suspects)
 
-    def inspect_each(self, images: Iterator[ImageSource], limit: Limit) -> Iterator[Inspection | PictureError]:
-        return self._model.map(lambda image: self._inspect(image, limit), images)
+    def inspect_each(
+        self, images: Iterator[ImageSource], limit: Limit, card: Callable[..., Card]
+    ) -> Iterator[Inspection | PictureError]:
+        return self._model.map(lambda image: self._inspect(image, limit, card), images)
 
-    def _inspect(self, image: ImageSource, limit: Limit) -> Inspection | PictureError:
+    def _inspect(self, image: ImageSource, limit: Limit, card: Callable[..., Card]) -> Inspection | PictureError:
         try:
             part = self._encoder.encode(image)
         except PictureError as error:
@@ -79,7 +84,7 @@ class View:
             nearest_good=self._good[reading.comparisons[0].nearest].example,
             area=part.area,
             heat=reading.heat,
-        )
+        ).showing(KeptPicture(image, SIDE), card=card)
 
     def _encode_good(self, store: Store, pictures: list[StoredPicture]) -> tuple[list[StoredPicture], list[Part]]:
         """The first pictures, up to the limit."""

@@ -17,6 +17,7 @@ from lookalike.images import (
     digest_of,
     load_boxes,
     load_picture,
+    path_of,
     read_once,
     snapshot,
 )
@@ -91,4 +92,5 @@ def _is_same(held: WholePicture, picture: WholePicture) -> bool:
         return held.dtype == picture.dtype and np.array_equal(held, picture)
     if isinstance(held, Image.Image) and isinstance(picture, Image.Image):
         return held == snapshot(picture)
-    return type(held) is type(picture) and isinstance(held, str | os.PathLike | bytes) and held == picture
+    is_alike = type(held) is type(picture) and path_of(held) == path_of(picture)
+    return is_alike and isinstance(held, str | os.PathLike | bytes) and held == picture

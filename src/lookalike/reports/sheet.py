@@ -3,11 +3,12 @@
 import functools
 import heapq
 import os
+import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from lookalike.errors import NotFoundError
+from lookalike.errors import LookalikeError
 from lookalike.reports.page import THUMBNAIL_SIDE, render, thumbnail_uri, write_page
 from lookalike.reports.painting import Key
 
@@ -42,7 +43,7 @@ class Card:
 
     def html(self) -> str:
         """A fragment that brings its own style, for a notebook."""
-        return render("card.html", shown=self)
+        return render("card.html", shown=self, tables={})
 
 
 @dataclass
@@ -87,13 +88,17 @@ class Sheet:
 
 
 def example_uris(picture_of: Callable[[int], bytes | None], side: int = THUMBNAIL_SIDE) -> ExampleUris:
-    """Turn a collection's `picture` method into a function from an example's id to its thumbnail, with a cache."""
+    """Turn a collection's `picture` method into a function from an example's id to its thumbnail, with a cache.
+
+    It does not keep the collection alive, since results hold it.
+    """
+    method = weakref.WeakMethod(picture_of)
 
     @functools.lru_cache(maxsize=2000)
     def uri(example_id: int) -> str | None:
         try:
-            return thumbnail_uri(picture_of(example_id), side=side)
-        except NotFoundError:  # someone removed it during the run
+            return thumbnail_uri(read(example_id), side=side) if (read := method()) else None
+        except LookalikeError:  # it has been removed, or the collection closed
             return None
 
     return uri

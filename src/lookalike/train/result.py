@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from lookalike.reports.record import Record
+
 
 def checkpoint_of(folder: Path) -> Path:
     return folder.with_name(f"{folder.name}.checkpoint")
 
 
 @dataclass(frozen=True)
-class TrainingResult:
+class TrainingResult(Record):
     folder: Path
     """The model; give it to `Model.load`."""
     accuracy: float | None

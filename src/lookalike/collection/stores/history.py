@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 from lookalike.collection.stores.database import Database
 from lookalike.core.text import counted
+from lookalike.reports.record import Record
 
 MOST_EDITS, MOST_DAYS = 1000, 30
 
@@ -24,7 +25,7 @@ _MOVES = {"rename": "renamed {} to {}", "merge": "merged {} into {}"}
 
 
 @dataclass(frozen=True)
-class Edit:
+class Edit(Record):
     summary: str
     """What changed, in a sentence."""
     id: int

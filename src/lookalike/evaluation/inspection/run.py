@@ -17,13 +17,14 @@ from lookalike.evaluation.inspection.pixels import PixelTally
 from lookalike.evaluation.metrics import Roc
 from lookalike.inspection import Inspection, Inspector, Settings
 from lookalike.models import Model
+from lookalike.reports.record import Record
 
 RATES = (0.01, 0.05, 0.1)
 _MISTAKES = 6
 
 
 @dataclass(frozen=True)
-class InspectionFigures:
+class InspectionFigures(Record):
     """Shares from 0 to 1, as means over the draws of good pictures."""
 
     category: str
@@ -61,7 +62,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class InspectionEvaluation:
+class InspectionEvaluation(Record):
     results: tuple[InspectionFigures, ...]
     verdict: str
     notes: tuple[str, ...]

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from lookalike.reports.record import Record
+
 
 @dataclass(frozen=True)
 class Score:
@@ -19,7 +21,7 @@ class Score:
 
 
 @dataclass(frozen=True)
-class FindingResult:
+class FindingResult(Record):
     shots: int | None
     """Examples a label, or None for a gallery as it was given."""
     mean: Score
@@ -31,7 +33,7 @@ class FindingResult:
 
 
 @dataclass(frozen=True)
-class FindingEvaluation:
+class FindingEvaluation(Record):
     photos: int
     things: dict[str, int]
     """How many of each scored label the searched photos hold."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from lookalike.reports.record import Record
+
 Verdict = Literal["helped", "unclear", "not helped", "unchecked"]
 
 _SIGNIFICANT = 0.05
@@ -49,7 +51,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class FinetuningResult:
+class FinetuningResult(Record):
     folder: Path
     """The model; give it to `Model.load`."""
     check: Check

@@ -4,7 +4,7 @@ from lookalike.core.text import chance
 from lookalike.images import ImageSource
 from lookalike.reports.page import thumbnail_uri
 from lookalike.reports.sheet import Card, ExampleUris, Picture, Sheet
-from lookalike.results import Recognition
+from lookalike.results import Candidate, Recognition
 
 
 def recognition_sheet() -> Sheet:
@@ -23,3 +23,8 @@ def recognition_card(result: Recognition, name: str, image: ImageSource | None, 
         picture=Picture(thumbnail_uri(image), name),
         neighbours=[Picture(example_uri(c.example.id), c.label, f"score {c.score:.2f}") for c in result.candidates],
     )
+
+
+def candidate_card(match: Candidate, *_: object, example_uri: ExampleUris) -> Card:
+    facts = [f"score {match.score:.2f}", *(f"{name}: {text}" for name, text in match.details.items())]
+    return Card(match.label, facts=facts, picture=Picture(example_uri(match.example.id), match.example.path or ""))
