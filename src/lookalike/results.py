@@ -89,3 +89,5 @@ class Changes(Record):
     """Pictures left out because the gallery holds them under another label."""
     errors: tuple[str, ...] = ()
     """Pictures left out because they could not be read."""
+    warnings: tuple[str, ...] = ()
+    """Doubts about pictures that were added."""

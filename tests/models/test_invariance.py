@@ -36,12 +36,12 @@ FOLDERS = {"imported": imported, "tuned": tuned}
 
 @pytest.fixture(scope="module")
 def drawings(pictures):
-    """Two letters: the one kind of picture that every encoder is meant for."""
+    """Two letters: the one kind of picture that every encoder is meant for, but that for faces."""
     letters = list(pictures("omniglot", "images_background", "Greek").values())
     return [Image.open(letters[number][0]).convert("RGB") for number in (1, 8)]
 
 
-@pytest.fixture(scope="module", params=[*catalogue.names(), *FOLDERS])
+@pytest.fixture(scope="module", params=[*(name for name in catalogue.names() if name != "faces"), *FOLDERS])
 def each(request, drawings, tmp_path_factory):
     write = FOLDERS.get(request.param)
     name = write(tmp_path_factory.mktemp(request.param), drawings) if write else request.param

@@ -12,7 +12,7 @@ from pathlib import Path
 from pathvalidate import sanitize_filename
 
 from lookalike.batch.sidecars import Sidecars
-from lookalike.batch.sorting import Sorted
+from lookalike.batch.sorting import NO_FACE, Sorted
 from lookalike.core.text import printable
 from lookalike.errors import InputError
 from lookalike.files.disk import sha256_of
@@ -25,6 +25,7 @@ from lookalike.images import find_pictures, is_clutter
 logger = logging.getLogger(__name__)
 
 _GROUP = re.compile(r"(group|unknown)-(\d+)", re.I)
+_NO_FACE_FOLDER = "no-face"
 _LONGEST_LABEL = 200  # bytes, which leaves room for an ending
 
 
@@ -72,6 +73,7 @@ def file_pile(
     """
     of_label = label_folders({*labels, *(picture.label for picture in pile if picture.label)})
     of_group = _group_folders(pile, folder, "unknown" if of_label else "group")
+    of_group[NO_FACE] = _NO_FACE_FOLDER
     sidecars, placements = Sidecars(), []
     for picture in (picture for picture in pile if not picture.error):
         source, name = Path(picture.path or ""), of_label[picture.label] if picture.label else of_group[picture.group]
@@ -90,10 +92,14 @@ def label_folders(labels: Iterable[str]) -> dict[str, str]:
     own_uses = Counter(folded(name) for label, name in plain.items() if name == label)
     return {
         label: name
-        if (own_uses if name == label else uses)[folded(name)] == 1 and not _GROUP.fullmatch(name)
+        if (own_uses if name == label else uses)[folded(name)] == 1 and not _is_reserved(name)
         else f"{name}~{hashlib.sha256(label.encode()).hexdigest()[:8]}"
         for label, name in plain.items()
     }
+
+
+def _is_reserved(name: str) -> bool:
+    return bool(_GROUP.fullmatch(name)) or folded(name) == _NO_FACE_FOLDER
 
 
 def _plain_name(label: str) -> str:

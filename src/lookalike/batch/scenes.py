@@ -100,8 +100,8 @@ class SceneWriter:
         if not scene.counts.keys() <= self._label_folders.keys():
             self._label_folders = label_folders(self.labels) | self._label_folders
         for number, thing in enumerate(scene.things, 1):
-            crop = picture.crop(thing.box)
-            file = folder / self._label_folders[thing.label] / f"{stem}_{number}{_suffix_for(crop, crop)}"
+            crop, name = picture.crop(thing.box), self._label_folders[thing.label] if thing.label else ""
+            file = folder / name / f"{stem}_{number}{_suffix_for(crop, crop)}"
             write_file(file, _encoded(crop, file.suffix))
 
 

@@ -1,6 +1,7 @@
 """Decide where each picture of a pile belongs: under a label, or in a group of pictures that are like it."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,11 +11,15 @@ from lookalike.batch.grouping import group_vectors
 from lookalike.core.arrays import Vectors
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
-from lookalike.images import ImageSource, as_many, path_of
+from lookalike.gallery.people import name_people
+from lookalike.images import ImageSource, as_many, digest_of, path_of, read_once
 from lookalike.models import Model
 from lookalike.reports.record import Record
 from lookalike.results import Recognition
 from lookalike.tasks.recognition.heads.pile import FEWEST_PICTURES
+
+NO_FACE = 0
+"""The group of the photos in which the face model finds no one."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ def sort_pictures(
 ) -> list[Sorted]:
     """Give each picture a label or a group, in order. No file is touched.
 
+    With the face model, a photo is listed once for each person in it.
+
     Args:
         images: The pile.
         gallery: Adapts to the pile, and names the pictures that it knows. Without one, or with an empty one, the
@@ -56,6 +63,8 @@ def sort_pictures(
         raise InputError("A gallery has its own model. Give a gallery or a model, not both.")
     model = gallery.model if gallery is not None else model if isinstance(model, Model) else Model.load(model)
     images = list(as_many(images))
+    if model.profile.detector:
+        return _sort_people(images, gallery, model, false_accept_rate, closed_set, progress)
     vectors, readable = np.empty((len(images), model.dimension), np.float32), list[int]()
     pile: list[Sorted] = []
     for image, embedded in zip(images, model.embed_each(images), strict=True):
@@ -81,6 +90,41 @@ def sort_pictures(
                 pile[row] = replace(pile[row], label=result.label, confidence=result.confidence)
     for row, group in zip(readable, group_unknown(vectors, [pile[row].label for row in readable]), strict=True):
         pile[row] = replace(pile[row], group=group)
+    return pile
+
+
+def _sort_people(
+    images: list[ImageSource],
+    gallery: Gallery | None,
+    model: Model,
+    rate: float | None,
+    closed_set: bool,
+    progress: Callable[[int, int], None] | None,
+) -> list[Sorted]:
+    """A row for each person in each photo. A stranger who is in no other photo gets no group to hold a second copy."""
+    knows_people = gallery is not None and bool(gallery.labels())
+
+    def people_in(image: ImageSource) -> tuple[list[Sorted], Vectors]:
+        try:
+            photo = Sorted(path_of(image), group=NO_FACE, digest=digest_of(image := read_once(image)))
+            vectors = model.embed_subjects(image)[1]
+        except PictureError as error:
+            return [Sorted(path_of(image), error=str(error))], np.empty((0, model.dimension), np.float32)
+        names = name_people(gallery, vectors, rate, closed_set) if gallery and knows_people else [None] * len(vectors)
+        rows = [replace(photo, label=n.label, confidence=n.confidence, group=None) if n else photo for n in names]
+        return rows or [photo], vectors
+
+    photos = []
+    for photo in model.map(people_in, images):
+        photos.append(photo)
+        if progress:
+            progress(len(photos), len(images))
+    labels = [row.label for rows, vectors in photos if len(vectors) for row in rows]
+    groups = group_unknown(np.vstack([vectors for _, vectors in photos]), labels) if labels else []
+    sizes, remaining, pile = Counter(groups), iter(groups), []
+    for rows, vectors in photos:
+        rows = list(dict.fromkeys(replace(row, group=next(remaining)) for row in rows)) if len(vectors) else rows
+        pile += [row for row in rows if not row.group or sizes[row.group] > 1] or rows[:1]
     return pile
 
 

@@ -29,6 +29,7 @@ def find(
     min_confidence: Annotated[
         float, typer.Option(metavar="0-1", min=0, max=1, help="Lower finds more, and more of it wrongly.")
     ] = DEFAULT_MIN_CONFIDENCE,
+    false_accept_rate: options.RateOption = None,
     check: Annotated[bool, typer.Option("--check", help="Exit with 3 if any photo holds nothing.")] = False,
     annotated: Annotated[Path | None, _folder_option("--annotated", "Each photo with its boxes drawn on.")] = None,
     crops: Annotated[Path | None, _folder_option("--crops", "Each thing cut out, in a folder for its label.")] = None,
@@ -52,7 +53,7 @@ def find(
         raise InputError(f"Pictures written into {run.watch} would be searched in their turn. Write them elsewhere.")
     run.prepare(["path", "label", "count", "error"], box, keep_frames=bool(folders.wanted))
     gallery = run.open(examples, options.open_examples)
-    ask = functools.partial(Gallery.find_each, min_confidence=min_confidence)
+    ask = functools.partial(Gallery.find_each, min_confidence=min_confidence, false_accept_rate=false_accept_rate)
     sheet, totals = scene_sheet(), Counter[str]()
     with SceneWriter(folders, gallery.labels()) as writer:
         for item, scene in run.answers(gallery, ask, "Finding"):
@@ -69,12 +70,14 @@ def find(
 
 def _lines(scene: Scene) -> list[Line]:
     counts = [Line({"label": label, "count": count}) for label, count in scene.counts.items()]
+    if unknown := sum(thing.label is None for thing in scene.things):
+        counts.append(Line({"count": unknown}, {"label": "(unknown)"}))
     return counts or [Line({"count": 0}, {"label": "(nothing)"})]
 
 
 def _totals(totals: Counter[str]) -> str:
     if not totals:
-        return "Nothing was found. A boxed example from such a photo helps most; so may a lower --min-confidence."
+        return "Nothing was named. A boxed example from such a photo helps most; so may a lower --min-confidence."
     named = ", ".join(f"{count:,} × {label}" for label, count in totals.most_common(_MOST_LABELS_SAID))
     return f"{counted(totals.total(), 'thing')}: {named}{', and others' * (len(totals) > _MOST_LABELS_SAID)}."
 

@@ -97,8 +97,8 @@ def sort(
                 say(placed.error, kind="error")
             elif picture.label:
                 in_labels[picture.label] += 1
-            elif picture.group:
-                in_groups[picture.group] += 1
+            else:
+                in_groups[picture.group or 0] += 1
             progress(done, len(pile))
     say(_summary(in_labels, in_groups, left, f"{'would be ' * dry_run}{_DONE[action]} into {into}"))
     if threshold and threshold.rough and not closed_set:

@@ -23,7 +23,7 @@ class ArrayCache:
         """A gallery in memory has no identity, and no cache."""
         inputs = _LAYOUT, gallery, model.fingerprint, model.head.kind, model.manifest.calibration
         key = hashlib.sha256(repr(inputs).encode() + WEIGHTS.read_bytes()).hexdigest()[:32]
-        self._folder = cache_folder() / "indexes" / key if gallery else None
+        self._folder = cache_folder() / "indexes" / key if gallery and not model.manifest.biometric else None
 
     def load(self, name: str) -> dict[str, Any] | None:
         if self._folder is None:

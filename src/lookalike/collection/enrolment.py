@@ -56,7 +56,8 @@ def embed_labelled(
             yield photo
         else:
             box = image.box if isinstance(image, Region) else None
-            yield NewPicture(label, outcome.digest, outcome.vector, *origin_of(image), outcome.copy, box, photo)
+            digest, vector, copy = outcome.digest, outcome.vector, outcome.copy
+            yield NewPicture(label, digest, vector, *origin_of(image), copy, box, photo, outcome.warning)
 
 
 def _photos(images: list[ImageSource], keeping: Keeping | None) -> Iterator[EncodedPhoto | PictureError | None]:
@@ -131,7 +132,7 @@ def _timed_batches(items: Iterable[T]) -> Iterator[list[T]]:
 def _store_batches(
     store: Store, model: ModelStamp, batches: Iterable[Sequence[NewPicture | PictureError]], role: Role = "example"
 ) -> Changes:
-    added, conflicts, errors, unchanged = [], [], [], 0
+    added, conflicts, errors, warnings, unchanged = [], [], [], [], 0
     for batch in batches:
         errors += [str(outcome) for outcome in batch if isinstance(outcome, PictureError)]
         pictures = [outcome for outcome in batch if not isinstance(outcome, PictureError)]
@@ -139,11 +140,14 @@ def _store_batches(
         for picture, (stored, is_new) in zip(pictures, stored_rows, strict=True):
             if is_new:
                 added.append(stored.example)
+                if picture.warning:
+                    logger.warning("%s", picture.warning)
+                    warnings.append(picture.warning)
             elif stored.label == picture.label:
                 unchanged += 1
             else:
                 conflicts.append(_conflict(picture.path, picture.label, stored))
-    return Changes(tuple(added), unchanged, conflicts=tuple(conflicts), errors=tuple(errors))
+    return Changes(tuple(added), unchanged, conflicts=tuple(conflicts), errors=tuple(errors), warnings=tuple(warnings))
 
 
 def _insert(

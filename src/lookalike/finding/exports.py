@@ -29,6 +29,8 @@ def coco_document(scenes: Iterable[Scene], labels: Sequence[str]) -> dict[str, A
         name = shareable_path(scene.path)
         images.append({"id": len(images) + 1, "file_name": name, "width": scene.width, "height": scene.height})
         for thing in scene.things:
+            if thing.label is None:
+                continue
             left, top, right, bottom = thing.box
             annotations.append(
                 {
@@ -60,6 +62,8 @@ def yolo_lines(scene: Scene, labels: Sequence[str]) -> str:
     """
     lines = []
     for thing in scene.things:
+        if thing.label is None:
+            continue
         left, top, right, bottom = (
             e / side for e, side in zip(thing.box, (scene.width, scene.height) * 2, strict=True)
         )

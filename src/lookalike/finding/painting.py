@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from PIL import Image
 
 from lookalike.core.text import chance
-from lookalike.finding.records import Scene
+from lookalike.finding.records import Scene, Thing
 from lookalike.reports.painting import Key, Mark, label_colour, with_boxes, with_key
 
 _MOST_IN_KEY = 12
@@ -15,8 +15,12 @@ _MOST_IN_KEY = 12
 def boxed(photo: Image.Image, scene: Scene, labels: Sequence[str]) -> Image.Image:
     """Return a copy of the upright photo, which may be of any size, with a box in its label's colour on each thing."""
     colours = {label: label_colour(labels.index(label)) for label in scene.counts}
-    marks = [Mark(t.box, colours[t.label], f"{t.label} {chance(t.confidence)}") for t in scene.things]
+    marks = [Mark(thing.box, colours.get(thing.label or "", "#555555"), caption(thing)) for thing in scene.things]
     return with_boxes(photo, marks, (0, 0, scene.width, scene.height))
+
+
+def caption(thing: Thing) -> str:
+    return f"{thing.label} {chance(thing.confidence)}" if thing.label else "unknown"
 
 
 def painted(photo: Image.Image, scene: Scene, labels: Sequence[str]) -> Image.Image:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from lookalike.core.text import chance, counted
-from lookalike.finding.painting import boxed, counts_key
+from lookalike.core.text import counted
+from lookalike.finding.painting import boxed, caption, counts_key
 from lookalike.finding.records import Scene
 from lookalike.images import WholePicture, load_picture
 from lookalike.reports import thumbnail_uri
@@ -24,7 +24,7 @@ def scene_card(scene: Scene, name: str, photo: WholePicture, labels: Sequence[st
     for thing in scene.things[::-1][:_CROPS]:
         left, top, right, bottom = (int(edge * scale) for edge in thing.box)
         uri = thumbnail_uri(picture.crop((left, top, right + 1, bottom + 1)), side=_CROP_SIDE)
-        least_sure.append(Picture(uri, f"{thing.label} {chance(thing.confidence)}", ",".join(map(str, thing.box))))
+        least_sure.append(Picture(uri, caption(thing), ",".join(map(str, thing.box))))
     picture.thumbnail((_SIDE, _SIDE))
     return Card(
         counted(len(scene.things), "thing") if scene.things else "Nothing was found",

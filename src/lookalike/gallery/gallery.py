@@ -4,7 +4,7 @@ import functools
 import logging
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
 
 import numpy as np
@@ -19,6 +19,7 @@ from lookalike.errors import EmptyGalleryError, InputError, NotFoundError, Pictu
 from lookalike.finding import Scene
 from lookalike.gallery import calibrating
 from lookalike.gallery.indexed import LARGEST_EXACT, IndexedView
+from lookalike.gallery.people import suggesting_faces
 from lookalike.gallery.queries import Query, kept_pictures, queries_of, vectors_of
 from lookalike.gallery.scenes import Scenes
 from lookalike.gallery.sheet import candidate_card, recognition_card
@@ -248,25 +249,33 @@ class Gallery(Collection):
             logger.warning("Many of these unknown pictures look enrolled. Check that they are of other things.")
         return threshold
 
-    def find(self, image: ImageSource, *, min_confidence: float | None = None) -> Scene:
+    def find(
+        self, image: ImageSource, *, min_confidence: float | None = None, false_accept_rate: float | None = None
+    ) -> Scene:
         """Return every thing in a photo that is like an example, with its box and label, and their counts.
 
         Args:
             image: The photo. With a `Region`, only that part is searched; boxes are still in the whole photo's pixels.
             min_confidence: From 0 to 1; by default 0.3. Lower finds more, and more of it wrongly.
+            false_accept_rate: As for `recognize`.
         """
-        return self._scenes.find(image, min_confidence)
+        return self._scenes.find(image, min_confidence, false_accept_rate)
 
     def find_each(
-        self, images: Iterable[ImageSource], *, min_confidence: float | None = None
+        self,
+        images: Iterable[ImageSource],
+        *,
+        min_confidence: float | None = None,
+        false_accept_rate: float | None = None,
     ) -> Iterator[Scene | PictureError]:
         """Yield a scene or an error for each photo, in order and in constant memory, using every core.
 
         Args:
             images: As for `find`.
             min_confidence: As for `find`.
+            false_accept_rate: As for `recognize`.
         """
-        return self._scenes.find_each(images, min_confidence)
+        return self._scenes.find_each(images, min_confidence, false_accept_rate)
 
     def add_counterexample(self, *images: ImageSource) -> Changes:
         """Teach "not this": `find` leaves out what looks more like one of these than like an example.
@@ -293,6 +302,12 @@ class Gallery(Collection):
             raise NotFoundError(f"{name} has no counterexample {counterexample_id}. `lookalike exclude` lists them.")
         with self.editing("remove"):
             self._store.delete(pictures)
+
+    def _add(
+        self, role: Role, pictures: Sequence[tuple[str, ImageSource]], skip_errors: bool, progress: Progress | None
+    ) -> Changes:
+        with self.editing("add"):
+            return suggesting_faces(self._store, self.model, super()._add(role, pictures, skip_errors, progress))
 
     def _current_view(self) -> View | None:
         """None while there are no examples."""

@@ -1,17 +1,18 @@
 """What can be asked about the things within a photo. It checks arguments and delegates."""
 
-import functools
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING
 
 from lookalike.collection.stores import Store
 from lookalike.core.threads import one_blas_thread
 from lookalike.errors import InputError, PictureError
-from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene
+from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene, Thing
 from lookalike.finding.sheet import scene_card
+from lookalike.gallery.people import find_people
 from lookalike.images import ImageSource, Region, path_of, snapshot
 from lookalike.models import Model
 from lookalike.reports.kept import KeptPicture
@@ -30,20 +31,27 @@ class Scenes:
         self._finding_model: Model | None = None
         self._finder: tuple[str, Finder] | None = None
 
-    def find(self, image: ImageSource, min_confidence: float | None) -> Scene:
-        least = _checked(min_confidence)
-        return _scene(self._current_finder(), image, least)
+    def find(self, image: ImageSource, min_confidence: float | None, rate: float | None) -> Scene:
+        return self._finding(_checked(min_confidence), rate)(image)
 
-    def find_each(self, images: Iterable[ImageSource], min_confidence: float | None) -> Iterator[Scene | PictureError]:
-        least, finder = _checked(min_confidence), self._current_finder()
+    def find_each(
+        self, images: Iterable[ImageSource], min_confidence: float | None, rate: float | None
+    ) -> Iterator[Scene | PictureError]:
+        find = self._finding(_checked(min_confidence), rate)
 
         def outcome(image: ImageSource) -> Scene | PictureError:
             try:
-                return _scene(finder, image, least)
+                return find(image)
             except PictureError as error:
                 return error
 
         return self._gallery.model.map(outcome, images)
+
+    def _finding(self, least: float, rate: float | None) -> Callable[[ImageSource], Scene]:
+        if self._gallery.model.profile.detector:
+            self._gallery.threshold(rate)  # which refuses an empty gallery, and a rate that is out of range
+            return partial(_scene, partial(find_people, self._gallery, min_confidence=least, rate=rate))
+        return partial(_scene, partial(self._current_finder().things, min_confidence=least))
 
     def _current_finder(self) -> "Finder":
         from lookalike.finding.stored import MODEL, read_finder  # late, since OpenCV is slow to import
@@ -63,13 +71,13 @@ class Scenes:
 
 
 @one_blas_thread()
-def _scene(finder: "Finder", image: ImageSource, min_confidence: float) -> Scene:
+def _scene(things_in: Callable[..., list[Thing]], image: ImageSource) -> Scene:
     from lookalike.finding.search import Target
 
     target = Target.of(image)
-    scene = Scene(path_of(image), target.width, target.height, tuple(finder.things(target, min_confidence)))
+    scene = Scene(path_of(image), target.width, target.height, tuple(things_in(target)))
     photo = KeptPicture(snapshot(image.image if isinstance(image, Region) else image), side=640)
-    return scene.showing(photo, card=functools.partial(scene_card, labels=list(scene.counts)))
+    return scene.showing(photo, card=partial(scene_card, labels=list(scene.counts)))
 
 
 def _checked(min_confidence: float | None) -> float:

@@ -12,6 +12,7 @@ from pathlib import Path
 from lookalike.errors import ModelError
 from lookalike.models.dinov2 import BASE, Recipe
 from lookalike.models.encoder import Encoder
+from lookalike.models.faces import Faces
 from lookalike.models.folder_encoder import FolderEncoder
 from lookalike.models.manifest import Manifest
 from lookalike.models.pretrained import LIGHT, Pretrained
@@ -41,6 +42,7 @@ def _handwriting(name: str, *, ink: bool) -> Encoder:
 
 CATALOGUE: dict[str, Callable[[], Encoder]] = {
     **{name: partial(PRETRAINED.__getitem__, name) for name in PRETRAINED},
+    Faces.reference: Faces,
     "handwriting": partial(_handwriting, "handwriting", ink=False),
     "handwriting-2": partial(_handwriting, "handwriting-2", ink=True),
 }

@@ -16,6 +16,7 @@ from lookalike.core.settings import usable_cores
 from lookalike.errors import InputError, ModelError, PictureError
 from lookalike.images import ImageSource, as_many, load_picture, snapshot
 from lookalike.models import catalogue
+from lookalike.models.detector import Detection
 from lookalike.models.encoder import Encoder
 from lookalike.models.learned_head import LearnedHead
 from lookalike.models.manifest import Manifest
@@ -40,11 +41,12 @@ class Model:
         head_graph = encoder.open_head()
         learned = LearnedHead(head_graph, self.manifest) if head_graph else None
         self.head = make_head(self.manifest.head, self.manifest.pooling, self.manifest.temperature, learned)
+        cache = cache and not self.manifest.biometric  # erasing a person could not reach the cache
         vectors = Cache("vectors", (encoder.fingerprint, device), enabled=cache)
         self.cache = Cache("features", (encoder.fingerprint, device), enabled=cache)
         """For what tasks derive from this model, such as patches and fitted states. Its users choose the keys."""
-        batch_size = encoder.batch_size(device)
-        self._pipeline = Pipeline(self.manifest.preprocessing, self._encode, vectors, batch_size, threads)
+        batch_size, detector = encoder.batch_size(device), self.profile.detector
+        self._pipeline = Pipeline(self.manifest.preprocessing, self._encode, vectors, batch_size, threads, detector)
 
     @classmethod
     def load(
@@ -118,6 +120,16 @@ class Model:
             live: For a stream that pauses. `images` is read on another thread, so no record waits for the next.
         """
         return self._pipeline.run(as_many(images), copies, live)
+
+    def embed_subjects(self, image: ImageSource) -> tuple[list[Detection], Vectors]:
+        """Return every face in a picture, and their vectors `[N, D]`. A model with no detector finds none.
+
+        Args:
+            image: It is searched at its full size.
+        """
+        found = self.profile.detector.detect(load_picture(image)) if self.profile.detector else []
+        vectors = [self._encode(subject.pixels[None]) for subject in found]
+        return found, np.array(vectors, np.float32).reshape(-1, self.dimension)
 
     def embed_names(self, names: Iterable[str]) -> Vectors:
         """Return float32 `[N, D]`, whose products with pictures' vectors say how well each name describes them.

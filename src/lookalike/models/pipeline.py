@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from lookalike.core.arrays import Vectors
 from lookalike.core.cache import Cache
 from lookalike.errors import PictureError
-from lookalike.images import ImageSource, encode_copy
+from lookalike.images import ImageSource, encode_copy, path_of
 from lookalike.models.boxes import Shared, shared_pictures
+from lookalike.models.detector import Detector, Subject
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.workers import ordered_map
 
@@ -22,6 +23,7 @@ class Embedded:
     """SHA-256 of the picture's content."""
     vector: Vectors
     copy: bytes | None = None
+    warning: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class _Prepared:
     cached: Vectors | None
     pixels: NDArray[np.uint8] | None
     copy: bytes | None
+    warning: str | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Pipeline:
     cache: Cache
     batch_size: int
     threads: int
+    detector: Detector | None = None
 
     def run(self, images: Iterator[ImageSource], copies: bool, live: bool) -> Iterator[Embedded | PictureError]:
         parts = shared_pictures(images, live=live)
@@ -56,7 +60,7 @@ class Pipeline:
         return [
             p
             if isinstance(p, PictureError)
-            else Embedded(p.digest, fresh[p.digest] if p.cached is None else p.cached, p.copy)
+            else Embedded(p.digest, fresh[p.digest] if p.cached is None else p.cached, p.copy, p.warning)
             for p in prepared
         ]
 
@@ -66,8 +70,15 @@ class Pipeline:
             cached = self.cache.get(digest, np.ndarray)
             if cached is not None and not copies:
                 return _Prepared(digest, cached, None, None)
-            picture = shared.take(index, self.preprocessing.decode_side)
+            picture = shared.take(index, (self.detector or self.preprocessing).decode_side)
         except PictureError as error:
             return PictureError(str(error))  # a fresh one, whose traceback holds no pixels
-        pixels = self.preprocessing.apply(picture) if cached is None else None
-        return _Prepared(digest, cached, pixels, encode_copy(picture) if copies else None)
+        name = path_of(shared.picture) or "The picture"
+        try:
+            pixels, picture, warning = (
+                self.detector.subject(picture) if self.detector else Subject(self.preprocessing.apply(picture), picture)
+            )
+        except PictureError as error:
+            return PictureError(f"{name} {error}", code=error.code)
+        copy = encode_copy(picture) if copies else None
+        return _Prepared(digest, cached, pixels if cached is None else None, copy, warning and f"{name} {warning}")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from lookalike.models.detector import Detector
+
 
 @dataclass(frozen=True)
 class PatchProfile:
@@ -14,5 +16,7 @@ class PatchProfile:
 @dataclass(frozen=True)
 class Profile:
     patches: PatchProfile = PatchProfile()
+    detector: Detector | None = None
+    """Finds and aligns a picture's subject, in place of the manifest's preprocessing."""
     reads_names: bool = False
     """Whether it has a text encoder, so that a label's name counts beside its examples."""

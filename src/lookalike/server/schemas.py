@@ -102,7 +102,7 @@ class InspectorSettings:
 
 @dataclass(frozen=True)
 class BoxedThing:
-    label: str
+    label: str | None
     box: tuple[_Pixels, _Pixels, _Pixels, _Pixels]
     confidence: Annotated[float, Field(ge=0, le=1)] = 1
 

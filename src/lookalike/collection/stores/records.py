@@ -74,6 +74,8 @@ class NewPicture(NamedTuple):
     """What was embedded, small: for a box, its inside only."""
     box: Box | None = None
     photo: EncodedPhoto | None = None
+    warning: str | None = None
+    """For whoever adds it. It is not stored."""
 
 
 class StoredPicture(NamedTuple):

@@ -25,9 +25,11 @@ def find(
     gallery: TheGallery,
     file: uploads.OneFile,
     min_confidence: Annotated[float | None, Form(ge=0, le=1, description="Leave out boxes that are less sure")] = None,
+    false_accept_rate: uploads.Rate = None,
 ) -> Found:
     """Box, name and count the things of every label. Examples that were added with a `box` work best."""
-    return Found(**vars(gallery.find(uploads.read_one(file), min_confidence=min_confidence)))
+    scene = gallery.find(uploads.read_one(file), min_confidence=min_confidence, false_accept_rate=false_accept_rate)
+    return Found(**vars(scene))
 
 
 @router.post("/counterexamples")
@@ -61,5 +63,5 @@ def write_annotations(annotations: Annotations) -> Response:
 
 
 def _scene(photo: Photo) -> Scene:
-    things = tuple(Thing(clean_label(thing.label), thing.box, thing.confidence) for thing in photo.things)
+    things = tuple(Thing(clean_label(t.label), t.box, t.confidence) for t in photo.things if t.label is not None)
     return Scene(storable(photo.path), photo.width, photo.height, things)
