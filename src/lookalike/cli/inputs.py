@@ -1,12 +1,14 @@
 """What `recognize`, `inspect` and `find` share: their options, where their pictures come from, and how they end."""
 
 import contextlib
+import functools
 import io
 import itertools
 import os
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,8 +20,9 @@ from lookalike.batch.streams import BoxSpec, Input, answer_inputs, inputs_of, pi
 from lookalike.batch.watching import watch_folder
 from lookalike.cli import options
 from lookalike.cli.output import Answers, Line, exit_status, progress_bar, say
-from lookalike.cluster import ClusterModel
+from lookalike.cluster import Ask, ClusterModel
 from lookalike.collection.collection import Collection
+from lookalike.collection.decisions import DecisionLog, answered_by, with_checksums
 from lookalike.errors import InputError, PictureError
 from lookalike.images import ImageSource, find_pictures, is_video
 from lookalike.images.video import Interval
@@ -49,6 +52,7 @@ class Run:
         Path | None, typer.Option(metavar="FOLDER", help="Answer each file in this folder as it arrives, until Ctrl-C.")
     ] = None
     report: options.ReportOption = None
+    log: options.LogOption = None
     overwrite: options.OverwriteOption = False
     as_json: options.JsonOption = False
     as_csv: options.CsvOption = False
@@ -80,6 +84,7 @@ class Run:
             raise InputError(f"There are no pictures in {listed}. Check the path." if named else _NO_INPUT)
         if self.report:
             check_writable(self.report)
+        self._log = self.log and DecisionLog(self.log)
         self.rows = Answers(columns, as_json=self.as_json, as_csv=self.as_csv)
         may_have_frames = self._is_live or any(map(is_video, self._files))
         self.rows.add_columns(["time", "frame"] * may_have_frames + ["box"] * (len(self._boxes) > 1))
@@ -96,7 +101,7 @@ class Run:
     def answers(
         self,
         examples: C,
-        ask: Callable[[C, Iterable[ImageSource]], Iterable[T | PictureError]],
+        ask: Ask[C, T],
         description: str,
         *,
         together: bool = False,
@@ -120,12 +125,15 @@ class Run:
             for files in self._bursts(stack, together, f"{description} {self._location}"):
                 self._refresh(examples)
                 inputs = itertools.chain.from_iterable(inputs_of(file, self._boxes, self._interval) for file in files)
-                paired = answer_inputs(inputs, lambda images: ask(examples, images), keep_frames=self._keeps_frames)
+                asked = functools.partial(self._ask, ask, examples)
+                paired = answer_inputs(inputs, asked, keep_frames=self._keeps_frames)
                 for item, outcome in paired:
                     done, last = done + (item.path != last), item.path
                     if progress:
                         progress(done, len(self._files))
                     if isinstance(outcome, PictureError):
+                        if self._log:
+                            self._log.write(item.place() | {"error": str(outcome)}, None, self._source)
                         self.rows.unreadable(outcome, item.place())
                     else:
                         yield item, outcome
@@ -134,8 +142,11 @@ class Run:
             raise InputError(_NO_INPUT)
 
     def print(self, item: Input, kind: str, record: Mapping[str, Any], *lines: Line) -> None:
-        """As `Answers.answer`, with the input's path, time, frame and box put in."""
-        self.rows.answer(kind, {"path": item.path, **record, **item.place()}, *lines)
+        """As `Answers.answer`, with the input's path, time, frame and box put in. The log gets it first."""
+        record = {"path": item.path, **record, **item.place()}
+        if self._log:
+            self._log.write(record, self._sha256, self._source)
+        self.rows.answer(kind, record, *lines)
 
     def finish(
         self, sheet: Sheet, *, check_failed: bool, totals: str = "", notes: Sequence[str] = (), key: Key = ()
@@ -148,6 +159,15 @@ class Run:
         if self.report:
             sheet.write(self.report, summary, notes=notes, errors=self.rows.errors, key=key)
         exit_status(partly_done=self.has_faults or bool(self.rows.errors), check_failed=check_failed)
+
+    def _ask(self, ask: Ask[C, T], examples: C, images: Iterable[ImageSource]) -> Iterator[T | PictureError]:
+        if not self._log:
+            yield from ask(examples, images)
+            return
+        self._source, digests = answered_by(examples), deque[str | None]()
+        for outcome in ask(examples, with_checksums(images, digests.append)):
+            self._sha256 = digests.popleft()
+            yield outcome
 
     def _bursts(self, stack: contextlib.ExitStack, together: bool, question: str) -> Iterator[list[str]]:
         bursts: Iterable[list[str]] = [self._files]

@@ -56,6 +56,10 @@ CsvOption = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 ReportOption = Annotated[
     Path | None, typer.Option("--report", metavar="FILE", help="Also write a self-contained HTML page.")
 ]
+LogOption = Annotated[
+    Path | None,
+    typer.Option("--log", metavar="FILE", help="Append each answer as a JSON line, with its time and checksum."),
+]
 OverwriteOption = Annotated[
     bool,
     typer.Option("--overwrite", callback=_allow_overwriting, help="Also replace files that lookalike did not write."),

@@ -43,6 +43,7 @@ def serve(
     max_queue: Annotated[
         int, typer.Option(min=1, help="How many requests may be waiting or at work.")
     ] = Settings.max_queue,
+    log: options.LogOption = None,
     model: options.ModelOption = None,
     device: options.DeviceOption = "cpu",
 ) -> None:
@@ -56,7 +57,12 @@ def serve(
     from lookalike.server import running
 
     settings = Settings(
-        host=host, token=token, allowed_hosts=allow_host or (), max_upload_mb=max_upload_mb, max_queue=max_queue
+        host=host,
+        token=token,
+        allowed_hosts=allow_host or (),
+        max_upload_mb=max_upload_mb,
+        max_queue=max_queue,
+        log=log,
     )
     inspector_model = None
     if inspector is None and _is_inspector(gallery):

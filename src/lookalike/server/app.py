@@ -8,12 +8,14 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from lookalike import __version__
+from lookalike.collection.decisions import DecisionLog
 from lookalike.gallery import Gallery
 from lookalike.inspection import Inspector
 from lookalike.server import failures
 from lookalike.server.admission import Admission, Queue
 from lookalike.server.guard import Guard
 from lookalike.server.metrics import Measuring, Metrics
+from lookalike.server.raw_bodies import RawBodies
 from lookalike.server.routes import batches, calibration, demos, examples, finding, inspection, monitoring, questions
 from lookalike.server.service import INSPECTOR_PREFIX, Service
 from lookalike.server.settings import MAX_FILES, Settings
@@ -28,6 +30,8 @@ def create_app(gallery: Gallery, settings: Settings, inspector: Inspector | None
     app = FastAPI(
         title="lookalike",
         summary='Recognise a new kind of thing from one picture, and say "unknown" when it has not been seen.',
+        description="A route that takes a picture in a form also takes it as the whole body. The other fields then "
+        "stand in the query, with `name` for its file name, and `as` for its field where that is not `file`.",
         version=__version__,
         docs_url=None,  # these two pages load from a CDN
         redoc_url=None,
@@ -39,6 +43,7 @@ def create_app(gallery: Gallery, settings: Settings, inspector: Inspector | None
     )
     queue = Queue(settings.max_queue)
     app.state.service, app.state.metrics = Service(Workspace(gallery, inspector)), Metrics(queue)
+    app.state.log = settings.log and DecisionLog(settings.log)
     app.include_router(examples.router, prefix="/v1", tags=["gallery"], responses=failures.DOCUMENTED)
     for routes in (questions, batches, finding, inspection, calibration, demos):
         app.include_router(routes.router, prefix="/v1", responses=failures.DOCUMENTED)
@@ -54,6 +59,7 @@ def create_app(gallery: Gallery, settings: Settings, inspector: Inspector | None
     app.mount("/static", StaticFiles(directory=_STATIC), name="static")
     # The last one added is the first to see a request.
     app.add_middleware(Admission, settings=settings, queue=queue)
+    app.add_middleware(RawBodies, description=app.openapi)
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(Measuring, metrics=app.state.metrics)
     _describe_token(app, settings)

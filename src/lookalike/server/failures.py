@@ -47,6 +47,7 @@ _REWORDED = {
     "read_only": (503, "The gallery is read-only."),
     "disk_full": (503, "The server's disk is full."),
     "connection_lost": (503, "The database went away. Send the request again."),
+    "log": (503, f"The log of decisions cannot be written, so no answer is given. {_SEE_THE_LOG}"),
     "model": (503, f"The model cannot be run. {_SEE_THE_LOG}"),
 }
 

@@ -6,8 +6,17 @@ from dataclasses import dataclass
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from lookalike.finding import Scene
+from lookalike.inspection import Inspection
+from lookalike.reports.record import Record
 from lookalike.results import Recognition
 from lookalike.server.admission import Queue
+
+_OUTCOMES = {
+    "recognitions": ("recognised", "unknown"),
+    "inspections": ("passed", "failed"),
+    "finds": ("found", "nothing"),
+}
 
 
 class Metrics:
@@ -16,15 +25,25 @@ class Metrics:
         ProcessCollector(registry=registry)
         self.requests = Counter("lookalike_requests", "Requests answered", ["operation", "status"], registry=registry)
         self.seconds = Histogram("lookalike_request_seconds", "Time to answer", ["operation"], registry=registry)
-        self._recognitions = Counter("lookalike_recognitions", "Pictures answered", ["outcome"], registry=registry)
-        for outcome in ("recognised", "unknown"):
-            self._recognitions.labels(outcome)  # at 0 from the start, so that rates are defined
+        self._answers = {}
+        for name, outcomes in _OUTCOMES.items():
+            self._answers[name] = Counter(f"lookalike_{name}", "Pictures answered", ["outcome"], registry=registry)
+            for outcome in outcomes:
+                self._answers[name].labels(outcome)  # at 0 from the start, so that rates are defined
         waiting = Gauge("lookalike_queue_length", "Requests waiting or at work", registry=registry)
         waiting.set_function(lambda: queue.length)
 
-    def count(self, *results: Recognition) -> None:
-        for result in results:
-            self._recognitions.labels("unknown" if result.label is None else "recognised").inc()
+    def count(self, result: Record) -> None:
+        match result:
+            case Recognition():
+                name, is_good = "recognitions", result.label is not None
+            case Inspection():
+                name, is_good = "inspections", result.passed
+            case Scene():
+                name, is_good = "finds", bool(result.things)
+            case _:
+                return
+        self._answers[name].labels(_OUTCOMES[name][not is_good]).inc()
 
 
 @dataclass

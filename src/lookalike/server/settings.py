@@ -5,6 +5,7 @@ import re
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from lookalike.errors import InputError
@@ -24,6 +25,7 @@ class Settings:
     allowed_hosts: Sequence[str] = ()
     max_upload_mb: int = 128
     max_queue: int = 64
+    log: Path | None = None
     stall_seconds: float = 60
     """How long an upload may send nothing before it loses its place in the queue."""
 

@@ -48,6 +48,7 @@ def name_of(upload: UploadFile) -> str:
 
 
 def read(upload: UploadFile, box: str | None = None) -> ImageSource:
+    upload.file.seek(0)
     picture = NamedBytes(upload.file.read(), name_of(upload))
     try:
         return picture if box is None else BoxSpec.parse(box).on(picture)

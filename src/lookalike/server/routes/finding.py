@@ -1,6 +1,7 @@
 """Finding and counting things in a photo, and handing the boxes on to other tools."""
 
 import json
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
@@ -10,6 +11,7 @@ from lookalike.core.text import clean_label, storable
 from lookalike.finding import Scene, Thing, exports
 from lookalike.results import Example
 from lookalike.server import uploads
+from lookalike.server.answering import Answering
 from lookalike.server.answers import addition_of
 from lookalike.server.schemas import Addition, Annotations, Found, Photo
 from lookalike.server.service import TheGallery, heavy
@@ -22,13 +24,15 @@ _ZIP = "application/zip"
 @router.post("/find")
 @heavy(slow=True)
 def find(
+    answer: Answering,
     gallery: TheGallery,
     file: uploads.OneFile,
     min_confidence: Annotated[float | None, Form(ge=0, le=1, description="Leave out boxes that are less sure")] = None,
     false_accept_rate: uploads.Rate = None,
 ) -> Found:
     """Box, name and count the things of every label. Examples that were added with a `box` work best."""
-    scene = gallery.find(uploads.read_one(file), min_confidence=min_confidence, false_accept_rate=false_accept_rate)
+    ask = partial(gallery.find, min_confidence=min_confidence, false_accept_rate=false_accept_rate)
+    scene = answer.one(gallery, uploads.read_one(file), ask)
     return Found(**vars(scene))
 
 

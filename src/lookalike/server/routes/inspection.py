@@ -1,12 +1,14 @@
 """Passing or failing parts. Good parts and defects are taught through the routes in `examples`."""
 
 import io
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form
 
 from lookalike.inspection import Inspection, heat_layer
 from lookalike.server import uploads
+from lookalike.server.answering import Answering
 from lookalike.server.answers import data_url
 from lookalike.server.schemas import Inspected, InspectorSettings
 from lookalike.server.service import Served, TheInspector
@@ -19,6 +21,7 @@ _OVERLAY_SIDE = 384
 @router.post("/inspect")
 async def inspect(
     service: Served,
+    answer: Answering,
     inspector: TheInspector,
     file: uploads.OneFile,
     box: uploads.Box = None,
@@ -30,7 +33,8 @@ async def inspect(
     """Pass or fail a part, and box its defects."""
 
     def job() -> Inspected:
-        result = inspector.inspect(uploads.read_one(file, box), false_alarm_rate=false_alarm_rate)
+        ask = partial(inspector.inspect, false_alarm_rate=false_alarm_rate)
+        result = answer.one(inspector, uploads.read_one(file, box), ask)
         fields = {name: value for name, value in vars(result).items() if name != "heat"}
         return Inspected(**fields, overlay=_overlay(result) if overlay else None)
 

@@ -1,14 +1,16 @@
 """Routes that ask about one picture, and store nothing."""
 
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, Response
 
 from lookalike import explanation
 from lookalike.errors import InputError
-from lookalike.images import encode_copy, load_picture
+from lookalike.images import digest_of, encode_copy, load_picture
 from lookalike.results import Candidate, Recognition, Verification
 from lookalike.server import uploads
+from lookalike.server.answering import Answering
 from lookalike.server.answers import A_PICTURE, data_url, picture_response
 from lookalike.server.schemas import HeatMaps
 from lookalike.server.service import TheGallery, heavy
@@ -21,7 +23,7 @@ _BYTES = "application/octet-stream"
 @router.post("/recognize")
 @heavy()
 def recognize(
-    request: Request,
+    answer: Answering,
     gallery: TheGallery,
     file: uploads.OneFile,
     box: uploads.Box = None,
@@ -30,15 +32,14 @@ def recognize(
     closed_set: uploads.ClosedSet = False,
 ) -> Recognition:
     """Name a picture's label, or null if it is unknown."""
-    picture = uploads.read_one(file, box)
-    result = gallery.recognize(picture, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set)
-    request.app.state.metrics.count(result)
-    return result
+    ask = partial(gallery.recognize, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set)
+    return answer.one(gallery, uploads.read_one(file, box), ask)
 
 
 @router.post("/verify")
 @heavy()
 def verify(
+    answer: Answering,
     gallery: TheGallery,
     file: uploads.OneFile,
     other: uploads.OtherFile = uploads.NO_FILES,
@@ -49,8 +50,10 @@ def verify(
     if bool(label) == bool(other):
         raise InputError('Give either "other" or "label".')
     if label:
-        return gallery.verify_label(label, uploads.read_one(file), false_accept_rate=false_accept_rate)
-    return gallery.verify(uploads.read_one(file), uploads.read_one(other), false_accept_rate=false_accept_rate)
+        ask = partial(gallery.verify_label, label, false_accept_rate=false_accept_rate)
+        return answer.one(gallery, uploads.read_one(file), ask, label=label)
+    ask = partial(gallery.verify, second=(second := uploads.read_one(other)), false_accept_rate=false_accept_rate)
+    return answer.one(gallery, uploads.read_one(file), ask, other_sha256=digest_of(second))
 
 
 @router.post("/search")
