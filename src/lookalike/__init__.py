@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from lookalike.conversions import to_dataframe, to_detections
 from lookalike.errors import LookalikeError
 from lookalike.gallery import Gallery
 from lookalike.images import Region
@@ -10,7 +11,7 @@ from lookalike.models import Model
 if TYPE_CHECKING:
     from lookalike.inspection import Inspector
 
-__all__ = ["Gallery", "Inspector", "LookalikeError", "Model", "Region"]
+__all__ = ["Gallery", "Inspector", "LookalikeError", "Model", "Region", "to_dataframe", "to_detections"]
 __version__ = "0.1.0"
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 from lookalike.datasets.forgeries import read_forged
 from lookalike.datasets.pairs import Pair, is_pair_list, read_pairs
@@ -157,7 +156,7 @@ def test_labels_and_paths_may_be_given_in_memory(steel, tiny):
     )
     for bad, message in (
         ([pair[::-1] for pair in pairs], "path first"),
-        ([("a", Image.new("L", (4, 4)))], "holds no path"),
+        ([("a", 7)], "is a int"),
         ([pair[1] for pair in pairs], r"not a \(label, path\) pair"),
         ([], "empty"),
         (7, "from int"),

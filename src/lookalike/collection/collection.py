@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 from lookalike.collection import enrolment, given, transfer, undoing
 from lookalike.collection.enrolment import Progress, stamp
@@ -15,6 +15,7 @@ from lookalike.collection.stores.history import MOST_EDITS, Edit, OpenEdit
 from lookalike.collection.syncing import sync_folder
 from lookalike.core.arrays import Vectors
 from lookalike.core.text import clean_details, clean_label
+from lookalike.datasets.frames import Frame, is_frame, read_frame
 from lookalike.datasets.labelled import LabelledPicture, details_of, read_labelled
 from lookalike.errors import GalleryError, InputError, ModelError, NotFoundError, PictureError
 from lookalike.images import ImageSource, digest_of
@@ -89,18 +90,20 @@ class Collection:
             folder: A folder per label, a flat folder whose file names are the labels, a CSV list, or COCO, YOLO or
                 Pascal VOC annotations. A list's other columns become boxes and details.
         """
+        if is_frame(folder):
+            return self.add_labelled(read_frame(folder), skip_errors=skip_errors, progress=progress)
         pictures = self._read_folder(folder) if isinstance(folder, str | os.PathLike) else given.labelled(folder)
         return self.add_labelled(pictures, skip_errors=skip_errors, progress=progress)
 
     def add_labelled(
         self,
-        pictures: Iterable[tuple[str, ImageSource] | LabelledPicture],
+        pictures: Iterable[tuple[str, ImageSource] | LabelledPicture] | Frame,
         *,
         skip_errors: bool = False,
         progress: Progress | None = None,
     ) -> Changes:
-        """Add (label, picture) pairs."""
-        listed = list(pictures)
+        """Add (label, picture) pairs, or the rows of a DataFrame or a Hugging Face data set."""
+        listed = list(read_frame(pictures) if is_frame(pictures) else cast(Any, pictures))
         with self.editing("add"):
             changes = self._add("example", [_as_pair(picture) for picture in listed], True, progress)
             details = details_of(picture for picture in listed if isinstance(picture, LabelledPicture))

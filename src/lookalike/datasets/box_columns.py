@@ -108,7 +108,9 @@ def find_box_columns(table: Table, header: Sequence[str], rows: Sequence[Row]) -
     return BoxColumns()
 
 
-def read_boxes(table: Table, boxed: BoxColumns, rows: Sequence[Row], pictures: Sequence[Path]) -> Iterator[Box | None]:
+def read_boxes(
+    table: Table, boxed: BoxColumns, rows: Sequence[Row], pictures: Sequence[Path | bytes]
+) -> Iterator[Box | None]:
     """In pixels, in percent, or as fractions if no number in the list is above 1."""
     written = [[row.cell(column) for column in boxed.columns] for row in rows]
     written = [_split(cells[0]) or cells if len(cells) == 1 else cells for cells in written]

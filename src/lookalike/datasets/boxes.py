@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from lookalike.errors import PictureError
-from lookalike.images import Box, picture_size
+from lookalike.images import Box, path_of, picture_size
 
 Edges: TypeAlias = tuple[float, float, float, float]
 BoxForm: TypeAlias = Literal["points", "corner and size", "centre and size"]
@@ -56,7 +56,7 @@ class Canvas:
     scale: Size
 
     @classmethod
-    def of(cls, picture: Path, drawn_on: Size | None = None) -> "Canvas":
+    def of(cls, picture: Path | bytes, drawn_on: Size | None = None) -> "Canvas":
         """Raises `ValueError` if the boxes were drawn on a picture of other proportions.
 
         Args:
@@ -74,8 +74,8 @@ class Canvas:
             is_turned = math.isclose(width / drawn_on[1], height / drawn_on[0], rel_tol=_ROUNDING)
             cause = "The labelling tool may have ignored its EXIF rotation" if is_turned else "It may have been cropped"
             raise ValueError(
-                f"has boxes for a picture of {drawn_on[0]:g} × {drawn_on[1]:g} pixels, but {picture} has {width} × "
-                f"{height}. {cause}: give the picture as it was labelled, or correct the size."
+                f"has boxes for a picture of {drawn_on[0]:g} × {drawn_on[1]:g} pixels, but {path_of(picture) or 'it'} "
+                f"has {width} × {height}. {cause}: give the picture as it was labelled, or correct the size."
             )
         return cls((width, height), (across, down))
 

@@ -1,22 +1,26 @@
-"""Labelled files that a program hands over in memory."""
+"""Labelled pictures that a program hands over in memory."""
 
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from lookalike.core.text import clean_label
+from lookalike.datasets.frames import Frame, is_frame, read_frame
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.errors import InputError
-from lookalike.images import Region
+from lookalike.images import ImageSource
 
 File: TypeAlias = str | os.PathLike[str]
-LabelledFiles: TypeAlias = Iterable[LabelledPicture | tuple[str, File | Region]] | Mapping[str, File | Iterable[File]]
+LabelledFiles: TypeAlias = (
+    Iterable[LabelledPicture | tuple[str, ImageSource]] | Mapping[str, File | Iterable[ImageSource]] | Frame
+)
 
-_WANTED = "Give a folder, a CSV list, (label, path) pairs or a dictionary of labels and their paths."
+_WANTED = "Give a folder, a CSV list, a DataFrame, (label, path) pairs or a dictionary of labels and their paths."
 
 
 def as_labelled(given: LabelledFiles) -> list[LabelledPicture]:
+    if is_frame(given):
+        return read_frame(given)
     items: object = given
     if isinstance(given, Mapping):
         items = [
@@ -38,14 +42,8 @@ def _picture(item: Any, number: int) -> LabelledPicture:
             return item
         case (label, file) if _is_file(label) and not _is_file(file):
             raise InputError(f"Item {number} of the data has its path first. Give (label, path) pairs.")
-        case (label, str() | os.PathLike() as file):
-            return LabelledPicture(Path(file), clean_label(label))
-        case (label, Region(str() | os.PathLike() as file, box)):
-            return LabelledPicture(Path(file), clean_label(label), box=box)
-        case (_, picture):
-            raise InputError(
-                f"Item {number} of the data holds no path ({type(picture).__name__}). Save the picture first."
-            )
+        case (label, image):
+            return LabelledPicture.of(image, clean_label(label))
     raise InputError(f"Item {number} of the data is not a (label, path) pair. {_WANTED}")
 
 

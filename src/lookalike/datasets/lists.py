@@ -19,17 +19,17 @@ from lookalike.images.formats import SUFFIX
 logger = logging.getLogger(__name__)
 
 # Best name first, for lists that have several of them.
-_PATHS = (
+PATH_COLUMNS = (
     *("path", "filepath", "imagepath", "file", "filename", "imagefile"),
     *("image", "picture", "photo", "img", "imagename"),
 )
-_LABELS = ("label", "labels", "class", "classname", "category", "name", "labelname")
+LABEL_COLUMNS = ("label", "labels", "class", "classname", "category", "name", "labelname")
 BOX_COLUMNS = ("left", "top", "right", "bottom")
 # What `recognize` and `sort` print about a picture. It says nothing about a label.
 _RESULT_COLUMNS = {"confidence", "bestcandidate", "closestexample", "to", "time", "frame", "error"}
 _DETAIL_MARK = "details."
 _MEANINGFUL = {"path", "label", "id", "examples", *_RESULT_COLUMNS}
-_HEADER_NAMES = re.compile("|".join(_PATHS + _LABELS))
+_HEADER_NAMES = re.compile("|".join(PATH_COLUMNS + LABEL_COLUMNS))
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,24 @@ def read_list(file: Path) -> list[LabelledPicture]:
     rows = [row for row in table.rows() if row.number >= layout.first_row and row.cells != layout.header]
     if not rows:
         raise InputError(f"{file} has a header, but no rows. Add one for each picture.")
+    return _pictures(table, layout, rows, [None] * len(rows))
+
+
+def read_rows(
+    name: Path, header: Sequence[str], cells: Sequence[list[str]], contents: Sequence[bytes | None]
+) -> list[LabelledPicture]:
+    """As `read_list`, for rows in memory that start with a path and a label. A content stands in for its row's file."""
+    rows = [Row(number, row) for number, row in enumerate(cells, 1)]
+    return _pictures(Table(name, "", ","), _Layout(1, len(header), 0, 1, header), rows, contents)
+
+
+def _pictures(
+    table: Table, layout: _Layout, rows: list[Row], contents: Sequence[bytes | None]
+) -> list[LabelledPicture]:
     group = next((column for column, name in enumerate(layout.header) if column_key(name) == "group"), None)
-    pictures = [_picture(table, layout, row, group) for row in rows]
+    pictures = [replace(_picture(table, layout, row, group), content=c) for row, c in zip(rows, contents, strict=True)]
     boxed = find_box_columns(table, layout.header, rows)
-    boxes = read_boxes(table, boxed, rows, [p.path for p in pictures]) if boxed.columns else [None] * len(rows)
+    boxes = read_boxes(table, boxed, rows, [p.whole for p in pictures]) if boxed.columns else [None] * len(rows)
     used = {layout.path, layout.label, *boxed.columns, *boxed.picture_size}
     details = _details(table, _detail_columns(table, layout, used), rows, pictures)
     return [replace(p, box=box, details=details[p.label]) for p, box in zip(pictures, boxes, strict=True)]
@@ -82,7 +96,9 @@ def _find_layout(table: Table) -> _Layout:
     top = list(islice(table.rows(), ROWS_SEARCHED))
     for number, cells in top:
         keys = [column_key(cell) for cell in cells]
-        path, label = (next((keys.index(name) for name in names if name in keys), None) for names in (_PATHS, _LABELS))
+        path, label = (
+            next((keys.index(name) for name in names if name in keys), None) for names in (PATH_COLUMNS, LABEL_COLUMNS)
+        )
         if path is not None and label is not None:
             return _Layout(number + 1, len(cells), path, label, cells)
     named = [row for row in top if any(map(SUFFIX.search, row.cells))]

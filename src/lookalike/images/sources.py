@@ -70,6 +70,8 @@ def as_many(images: Iterable[ImageSource]) -> Iterator[ImageSource]:
     advice = "This takes a list of pictures. For one picture, put it in a list: [picture]."
     if isinstance(images, str | os.PathLike | bytes | Image.Image | Region) or _is_file(images):
         raise InputError(advice)
+    if hasattr(images, "columns") or hasattr(images, "column_names"):  # which would give its headings, or its rows
+        raise InputError('This takes a list of pictures, not a table. Give its column of pictures: table["image"].')
     if hasattr(images, "__dlpack__") and (array := in_memory(images)).dtype.kind in "biuf":
         if _is_vector(array):
             raise InputError(f"This takes a list of pictures, and it {_VECTORS.format(array.shape)}")

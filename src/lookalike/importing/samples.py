@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lookalike.collection import given
+from lookalike.datasets.frames import is_frame
 from lookalike.datasets.synthetic import ENROLLED, STRANGERS, draw_part
 from lookalike.errors import InputError, PictureError
 from lookalike.images import ImageSource, as_many, load_picture
@@ -22,7 +23,7 @@ def read_samples(pictures: Any) -> list[tuple[str, ImageSource]]:
     """An even spread of the user's pictures. Each is tried now, so that a bad folder fails before the slow part."""
     if pictures is None:
         pictures = _stand_ins()
-    is_labelled, members = isinstance(pictures, str | os.PathLike | Mapping), defaultdict(list)
+    is_labelled, members = isinstance(pictures, str | os.PathLike | Mapping) or is_frame(pictures), defaultdict(list)
     for label, picture in given.labelled(pictures) if is_labelled else enumerate(as_many(pictures)):
         members[str(label)].append(picture)
     labels, samples = _spread(list(members), _MOST_LABELS), []

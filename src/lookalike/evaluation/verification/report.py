@@ -11,7 +11,7 @@ from lookalike.evaluation.episodes import ranks_within
 from lookalike.evaluation.figures import Evaluation
 from lookalike.evaluation.metrics import Roc
 from lookalike.evaluation.verification.trials import Claims, ImageFile, Trials
-from lookalike.images import Region
+from lookalike.images import path_of
 from lookalike.reports import thumbnail_uri, write_page
 from lookalike.reports.charts import COLOURS, colour, histograms
 
@@ -48,4 +48,4 @@ def _shown(claims: Claims, order: np.ndarray, images: list[ImageFile]) -> Iterat
 
 
 def _name(image: ImageFile) -> str:
-    return "/".join(Path(str(image.image if isinstance(image, Region) else image)).parts[-3:])
+    return "/".join(Path(path_of(image) or "").parts[-3:])

@@ -17,7 +17,7 @@ from lookalike.images import Region
 from lookalike.models import Model
 from lookalike.tasks.recognition.heads import Examples, Head
 
-ImageFile = Path | Region
+ImageFile = Path | bytes | Region
 
 _STRANGER_CLAIMS = 200_000
 _PAIRS_AT_ONCE = 32
