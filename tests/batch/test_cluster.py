@@ -1,5 +1,6 @@
 """A real Dask cluster of two processes, on loopback only."""
 
+import json
 import logging
 import os
 import shutil
@@ -91,11 +92,15 @@ def test_questions_asked_on_the_workers_get_the_local_answers(run, cluster, file
         shutil.copy(file, folder)
     write_video("new/belt.mp4", files[:1], size=(200, 200))
     Path("new/empty.jpg").touch()
+    command = command if "sort" in command else [*command, "--log", "log.jsonl"]
     local = run(*command, "examples", "new", "--json", status=1).rows
     submitted, submit = [], Client.submit
     monkeypatch.setattr(Client, "submit", lambda *given, **named: submitted.append(1) or submit(*given, **named))
     assert run(*command, "examples", "new", "--json", "--scheduler", cluster.scheduler_address, status=1).rows == local
     assert submitted and sum(not row.get("error") for row in local) == (1 if "sort" in command else 2)
+    if "--log" in command:
+        lines = [json.loads(line) | {"time": 0, "revision": 0} for line in Path("log.jsonl").read_text().splitlines()]
+        assert lines[:3] == lines[3:] and lines[0]["video_time"] == 0 and lines[0]["sha256"]
 
 
 def test_nothing_listens_or_connects_beyond_loopback(cluster, files, monkeypatch):

@@ -119,7 +119,8 @@ def test_inspect_and_find_take_videos_piped_paths_and_a_watched_folder(run, stee
 
     Path("new/belt.mp4").unlink()
     monkeypatch.setattr(inputs, "watch_folder", until_the_first_file)
-    assert run(command, "examples", "--watch", "new", "--json").rows == rows[-1:]
+    assert run(command, "examples", "--watch", "new", "--json", "--log", "log.jsonl").rows == rows[-1:]
+    assert json.loads(Path("log.jsonl").read_text()).items() > rows[-1].items()
 
 
 def test_piped_paths_are_answered_as_they_come_in_utf_8_whatever_the_code_page(steel, tmp_path):

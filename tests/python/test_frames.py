@@ -60,7 +60,7 @@ def test_it_is_taken_wherever_a_labelled_set_is(parts, model, form, tmp_path):
     assert gallery.calibrate(known=frame).held["known"] >= 6
     evaluation = evaluate(frame, report=tmp_path / "report.html", **options)
     assert evaluation.results == evaluate(zip(parts[1], parts[0], strict=True), **options).results
-    assert "<table>" in evaluation._repr_html_()
+    assert "<th>accuracy</th>" in evaluation._repr_html_()
 
 
 def test_other_columns_are_read_as_in_a_list(parts, tmp_path):

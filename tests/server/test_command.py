@@ -19,7 +19,7 @@ from lookalike.server.settings import Settings
 
 def test_the_server_and_the_command_line_agree(launch, run, gallery, objects, tmp_path):
     file, query, other = tmp_path / "parts.db", Path(shutil.copy(objects[4][1], tmp_path)), objects[4][2]
-    process, client = launch(file)
+    process, client = launch(file, "--log", str(tmp_path / "log.jsonl"))
     assert client.upload("/v1/recognize", file=query).json()["label"] != "e"
 
     (printed,) = run("add", file, objects[4][0], "--label", "e", "--json").rows
@@ -41,6 +41,7 @@ def test_the_server_and_the_command_line_agree(launch, run, gallery, objects, tm
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate(timeout=120)[1]
     assert process.returncode == 130
+    assert len((tmp_path / "log.jsonl").read_text().splitlines()) == 4  # three recognitions and a verification
 
 
 def test_every_acknowledged_add_survives_kill_9(launch, objects, model, tmp_path):

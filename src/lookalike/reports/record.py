@@ -48,7 +48,8 @@ class Record:
             name: (len(rows), [{key: _text(value) for key, value in row.items()} for row in rows[:_MOST_ROWS]])
             for name, rows in tables.items()
         }
-        return render("card.html", shown=Card(type(self).__name__, facts=facts, neighbours=pictures), tables=cells)
+        listed = Card(type(self).__name__, facts=facts, neighbours=pictures, layout="text")
+        return render("card.html", shown=listed, tables=cells)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle or a copy holds the fields, and no picture."""

@@ -38,8 +38,8 @@ class Card:
     neighbours: Sequence[Picture] = ()
     """What the picture is compared with."""
     key: Key = ()
-    layout: Literal["thumbnails", "pair", "scene"] = "thumbnails"
-    """Small pictures; two large ones side by side; or one large picture with small neighbours."""
+    layout: Literal["thumbnails", "pair", "scene", "text"] = "thumbnails"
+    """Small pictures; two large ones side by side; one large picture with small neighbours; or lines of text first."""
 
     def html(self) -> str:
         """A fragment that brings its own style, for a notebook."""

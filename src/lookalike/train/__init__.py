@@ -35,7 +35,7 @@ def train(
 
     Args:
         data: A labelled folder or a zip of one; folders of `WRITER/genuine/` and `WRITER/forged/`; a list of pictures
-            or of pairs; `(label, path)` pairs; or a dictionary of labels and their paths.
+            or of pairs; a DataFrame or a data set; `(label, picture)` pairs; or `{label: pictures}`.
         out: The folder for the model and its report.
         method: "prototypical", "siamese", "contrastive", "triplet", "matching" or "relation".
         encoder: A name, or a module that maps `[N, channels, height, width]` to vectors or feature maps. A copy of
