@@ -122,7 +122,7 @@ def test_what_cannot_come_back_is_named_and_waits(gallery, noise):
     removal = latest(gallery).id
     (again,) = gallery.add("bolt", noise[0]).added
     undone = gallery.undo(removal)
-    assert [example.id for example in undone.restored] == [2] and 'added 1 example of "nut"' in undone.summary
+    assert [example.id for example in undone.restored] == [2] and 'back 1 example of "nut"' in undone.summary
     assert len(undone.left) == 1 and 'example 1 of "nut"' in undone.left[0] and f"example {again.id}" in undone.left[0]
     assert gallery.history(1, before=removal + 1)[0].state == "partly undone"
     gallery.remove_example(again.id)

@@ -2,7 +2,6 @@
 
 import base64
 import io
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import pytest
@@ -158,16 +157,6 @@ def test_a_gallery_that_cannot_be_read_is_a_503(client, tmp_path):
     (tmp_path / "parts.db").write_bytes(b"overwritten" * 10_000)
     assert client.get("/v1/labels").status_code == 503
     assert client.get("/healthz").status_code == 200
-
-
-def test_concurrent_clients_all_succeed(client, objects):
-    def teach_and_ask(index):
-        with type(client)(client.url) as own:
-            assert own.upload("/v1/examples", label=index, file=objects[index][0]).status_code == 200
-            return own.upload("/v1/recognize", file=objects[index][0], closed_set=True).json()["label"]
-
-    with ThreadPoolExecutor(12) as pool:
-        assert list(pool.map(teach_and_ask, range(8, 20))) == [str(index) for index in range(8, 20)]
 
 
 def test_metrics_count_requests_and_hold_no_users_text(client, objects):

@@ -46,7 +46,7 @@ def test_the_server_and_the_command_line_agree(launch, run, gallery, objects, tm
 
 def test_every_acknowledged_add_survives_kill_9(launch, objects, model, tmp_path):
     file, token = tmp_path / "new.db", "a-token-from-the-environment"
-    process, client = launch(file, env=os.environ | {"LOOKALIKE_TOKEN": token})
+    process, client = launch(file, "--model", model.reference, env=os.environ | {"LOOKALIKE_TOKEN": token})
     assert client.get("/v1/labels").status_code == 401
     acknowledged, counting = {}, threading.Lock()
 

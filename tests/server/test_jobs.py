@@ -1,5 +1,6 @@
 """The routes for piles, finding, inspection, undoing and following."""
 
+import base64
 import io
 import json
 import threading
@@ -36,6 +37,9 @@ def test_vectors_get_the_answers_of_their_pictures(client, objects):
         assert client.upload(route, vectors=("v", vectors), **options).json() == [
             a | {"path": None} for a in by_picture
         ]
+    singly = [client.upload("/v1/recognize", file=file, top=1, vector=True).json() for file in files]
+    assert b"".join(base64.b64decode(answer.pop("vector")) for answer in singly) == vectors
+    assert [answer | {"group": a["group"]} for answer, a in zip(singly, by_picture, strict=True)] == by_picture
     for bad in (b"", vectors[:-1], bytes(len(vectors)), b"\xff" * len(vectors)):
         assert client.upload("/v1/sort", vectors=("v", bad)).status_code == 422
 

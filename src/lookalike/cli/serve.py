@@ -44,6 +44,11 @@ def serve(
         int, typer.Option(min=1, help="How many requests may be waiting or at work.")
     ] = Settings.max_queue,
     log: options.LogOption = None,
+    keep_answers: Annotated[
+        int, typer.Option(min=0, max=20_000, help="How many of the page's recent answers are kept, for 30 days.")
+    ] = Settings.keep_answers,
+    keep_from_api: Annotated[bool, typer.Option("--keep-from-api", help="Keep other clients' answers too.")] = False,
+    keep_faces: Annotated[bool, typer.Option("--keep-faces", help="Keep answers even with the face model.")] = False,
     model: options.ModelOption = None,
     device: options.DeviceOption = "cpu",
 ) -> None:
@@ -63,6 +68,10 @@ def serve(
         max_upload_mb=max_upload_mb,
         max_queue=max_queue,
         log=log,
+        keep_answers=keep_answers,
+        keep_from_api=keep_from_api,
+        keep_faces=keep_faces,
+        offers_models=model is None,
     )
     inspector_model = None
     if inspector is None and _is_inspector(gallery):

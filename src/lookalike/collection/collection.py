@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self, cast
 from lookalike.collection import enrolment, given, transfer, undoing
 from lookalike.collection.enrolment import Progress, stamp
 from lookalike.collection.stores import Keeping, Kind, Role, State, StoredPicture, erasing, open_store
+from lookalike.collection.stores.answers import RecentAnswers
 from lookalike.collection.stores.history import MOST_EDITS, Edit, OpenEdit
 from lookalike.collection.syncing import sync_folder
 from lookalike.core.arrays import Vectors
@@ -18,7 +19,7 @@ from lookalike.core.text import clean_details, clean_label
 from lookalike.datasets.frames import Frame, is_frame, read_frame
 from lookalike.datasets.labelled import LabelledPicture, details_of, read_labelled
 from lookalike.errors import GalleryError, InputError, ModelError, NotFoundError, PictureError
-from lookalike.images import ImageSource, digest_of
+from lookalike.images import ImageSource, Region, digest_of
 from lookalike.models import Model
 from lookalike.results import Changes, Example
 
@@ -60,6 +61,11 @@ class Collection:
     def location(self) -> str | None:
         """Its file, or its URL with no password. None in memory."""
         return self._store.identity
+
+    @property
+    def recent(self) -> RecentAnswers:
+        """The answers that a server has kept in it."""
+        return self._store.recent
 
     def stored_state(self) -> State:
         """Return its settings, and tokens that change when it does. This costs the same at any size."""
@@ -289,6 +295,10 @@ class Collection:
         """
         transfer.back_up(self._store, destination)
 
+    def is_empty(self) -> bool:
+        """Return whether it has no example. This costs the same at any size."""
+        return not self._store.count_examples(up_to=1)
+
     def labels(self) -> dict[str, int]:
         """Return each label's number of examples."""
         return self._store.label_counts()
@@ -297,9 +307,18 @@ class Collection:
         """Return the examples, of one label or of all, oldest first."""
         return [p.example for p in (self._store.pictures("example") if label is None else self._of_label(label))]
 
+    def examples_with(self, ids: Sequence[int]) -> list[Example]:
+        """Return those of these examples that are still held, as they are now."""
+        return [picture.example for picture in self._store.with_ids(ids)]
+
     def example_of(self, image: ImageSource) -> Example | None:
         """Return the example that is this very picture, under whichever label."""
         return next((picture.example for picture in self._store.with_digests([digest_of(image)]).values()), None)
+
+    def taught_from(self, image: ImageSource) -> list[Example]:
+        """Return the examples and counterexamples that are this photo, or a box on it."""
+        photo = digest_of(image.image if isinstance(image, Region) else image)
+        return [p.example for p in self._store.of_photo(photo) if p.is_held and p.role.endswith("example")]
 
     def picture(self, example_id: int) -> bytes | None:
         """Return the small copy of an example (the inside of its box) as JPEG or PNG, or None for a bare vector."""

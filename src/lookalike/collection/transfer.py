@@ -34,10 +34,11 @@ def back_up(source: Store, destination: str | os.PathLike[str]) -> None:
 
 
 def copy_without_history(source: Store, target: Store) -> None:
-    """A copy may be handed on, so it holds nothing that was removed."""
+    """A copy may be handed on, so it holds nothing that was removed, and no recent answer."""
     target.copy_from(source)
     if target.read("SELECT 1 FROM edits LIMIT 1", since_format=3):  # a write would migrate an older format
         erase_history(target)
+    target.recent.erase()
 
 
 def to_bytes(source: Store) -> bytes:

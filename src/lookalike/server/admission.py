@@ -11,7 +11,8 @@ from lookalike.server.failures import Refusal, failure, refuse
 from lookalike.server.settings import Settings
 
 _MAX_JSON_MB = 16
-_SLOW_PATHS = ("/v1/find", "/v1/inspect", "/v1/sort", "/v1/annotations", "/v1/calibrate", "/v1/check-up", "/v1/demos")
+_SLOW_JOBS = "find inspect sort annotations calibrate check-up demos review model backup inspector/backup"
+_SLOW_PATHS = {f"/v1/{job}" for job in _SLOW_JOBS.split()}
 _TAIL_BYTES = 1024
 
 

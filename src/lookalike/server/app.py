@@ -16,7 +16,19 @@ from lookalike.server.admission import Admission, Queue
 from lookalike.server.guard import Guard
 from lookalike.server.metrics import Measuring, Metrics
 from lookalike.server.raw_bodies import RawBodies
-from lookalike.server.routes import batches, calibration, demos, examples, finding, inspection, monitoring, questions
+from lookalike.server.routes import (
+    batches,
+    calibration,
+    demos,
+    examples,
+    finding,
+    inspection,
+    monitoring,
+    questions,
+    recent,
+    review,
+    state,
+)
 from lookalike.server.service import INSPECTOR_PREFIX, Service
 from lookalike.server.settings import MAX_FILES, Settings
 from lookalike.server.workspace import Workspace
@@ -42,18 +54,19 @@ def create_app(gallery: Gallery, settings: Settings, inspector: Inspector | None
         exception_handlers=failures.HANDLERS,
     )
     queue = Queue(settings.max_queue)
-    app.state.service, app.state.metrics = Service(Workspace(gallery, inspector)), Metrics(queue)
     app.state.log = settings.log and DecisionLog(settings.log)
-    app.include_router(examples.router, prefix="/v1", tags=["gallery"], responses=failures.DOCUMENTED)
-    for routes in (questions, batches, finding, inspection, calibration, demos):
+    app.state.service, app.state.metrics = Service(Workspace(gallery, inspector), settings), Metrics(queue)
+    for router in (examples.router, recent.router):
+        app.include_router(router, prefix="/v1", tags=["gallery"], responses=failures.DOCUMENTED)
+        app.include_router(
+            router,
+            prefix=INSPECTOR_PREFIX,
+            tags=["inspection"],
+            responses=failures.DOCUMENTED,
+            generate_unique_id_function=lambda route: f"inspector_{route.name}",
+        )
+    for routes in (questions, batches, finding, inspection, calibration, review, state, demos):
         app.include_router(routes.router, prefix="/v1", responses=failures.DOCUMENTED)
-    app.include_router(
-        examples.router,
-        prefix=INSPECTOR_PREFIX,
-        tags=["inspection"],
-        responses=failures.DOCUMENTED,
-        generate_unique_id_function=lambda route: f"inspector_{route.name}",
-    )
     app.include_router(monitoring.router)
     app.add_route("/", _page, name="page", include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC), name="static")

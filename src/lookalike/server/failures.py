@@ -78,6 +78,9 @@ async def refuse(response: JSONResponse, receive: Receive, send: Send) -> None:
 
 
 async def _http_failure(request: Request, error: HTTPException) -> JSONResponse:
+    if isinstance(error.__cause__, OSError):  # a large upload is spooled to a temporary file
+        logger.warning("An upload cannot be written to the temporary folder (%s).", error.__cause__)
+        return failure(503, "disk_full", _REWORDED["disk_full"][1])
     return failure(error.status_code, getattr(error, "code", "bad_request"), error.detail, error.headers)
 
 

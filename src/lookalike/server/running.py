@@ -25,7 +25,8 @@ def serve(
 
     with _listen(settings.host, port) as listener:
         labels = gallery.labels()
-        _warm_up(gallery, has_examples=bool(labels))
+        if labels or not settings.offers_models:  # else the page asks which model, and shows its download
+            warm_up(gallery)
         config = uvicorn.Config(
             create_app(gallery, settings, inspector),
             ws="none",
@@ -57,9 +58,9 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _warm_up(gallery: Gallery, has_examples: bool) -> None:
+def warm_up(gallery: Gallery) -> None:
     """A model that cannot be fetched or run fails now, and the first request is as quick as the others."""
     noise = np.random.default_rng().integers(0, 256, (32, 32, 3), np.uint8)  # never in the vector cache
-    gallery.model.embed([noise])
-    if has_examples:
+    list(gallery.model.embed_each([noise]))  # which, unlike `embed`, lets the face model find no face
+    if not gallery.is_empty():
         gallery.threshold()

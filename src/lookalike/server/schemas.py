@@ -8,8 +8,10 @@ from pydantic import Field
 from lookalike.finding import Scene
 from lookalike.images import MAX_PIXELS
 from lookalike.inspection import Inspection
+from lookalike.models.weights import Download
 from lookalike.results import Changes, Example, Recognition
 
+Subject = Literal["things", "people"]
 _Pixels = Annotated[int, Field(ge=0, le=MAX_PIXELS)]
 
 
@@ -46,7 +48,7 @@ class Unreadable:
 
 @dataclass(frozen=True)
 class Status:
-    """Tokens that say nothing but whether something has changed."""
+    """Of a gallery or an inspector. The tokens say nothing but whether something has changed."""
 
     identity: str
     """Changes when another gallery is served."""
@@ -56,12 +58,31 @@ class Status:
     """Changes with every write, whoever makes it."""
     model: str
     """Changes when vectors from /v1/embed cease to fit."""
+    biometric: bool
+    """Whether it holds people, so that every removal erases."""
+    most_answers: int
+    """How many recent answers the server keeps in it."""
+    latest_answer: int
 
 
 @dataclass(frozen=True)
 class State:
     gallery: Status
     inspector: Status | None
+    subject: Subject | None
+    """What the gallery's model is for, while that may still be chosen."""
+    downloads: list[Download]
+
+
+@dataclass(frozen=True)
+class Choice:
+    subject: Subject
+
+
+@dataclass(frozen=True)
+class Correction:
+    example: Example
+    warnings: tuple[str, ...]
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from lookalike.core.settings import usable_cores
 from lookalike.gallery import Gallery
 from lookalike.inspection import Inspector
 from lookalike.server.failures import Refusal
+from lookalike.server.settings import Settings
 from lookalike.server.workspace import Workspace
 
 T = TypeVar("T")
@@ -25,8 +26,8 @@ _MOST_DEMOS = 8
 
 
 class Service:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+        self.workspace, self.settings = workspace, settings
         self._demos: OrderedDict[str, Workspace] = OrderedDict()  # only the event loop changes it
         # One thread more than cores, so that none idles while another waits for the disk or the database.
         self._quick = ThreadPoolExecutor(usable_cores() + 1, thread_name_prefix="lookalike-quick")

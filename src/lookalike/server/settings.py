@@ -1,4 +1,4 @@
-"""Who may reach a server, and how much they may send."""
+"""Who may reach a server, how much they may send, and what it keeps."""
 
 import ipaddress
 import re
@@ -28,6 +28,12 @@ class Settings:
     log: Path | None = None
     stall_seconds: float = 60
     """How long an upload may send nothing before it loses its place in the queue."""
+    keep_answers: int = 2000
+    """How many recent answers the gallery and the inspector each keep."""
+    keep_from_api: bool = False
+    keep_faces: bool = False
+    offers_models: bool = False
+    """Whether the page may choose an empty gallery's model."""
 
     def __post_init__(self) -> None:
         if self.token is not None and not _TOKEN.fullmatch(self.token):
@@ -46,6 +52,9 @@ class Settings:
     @property
     def is_on_loopback(self) -> bool:
         return _is_loopback(self.host)
+
+    def most_answers(self, *, biometric: bool) -> int:
+        return 0 if biometric and not self.keep_faces else self.keep_answers
 
     def expects(self, host_header: str) -> bool:
         """Any other name may be a stranger's that has been pointed at this machine (DNS rebinding)."""

@@ -9,6 +9,7 @@ from lookalike.collection.stores import is_database_url
 from lookalike.gallery import Gallery
 from lookalike.inspection import Inspector
 from lookalike.server.schemas import Status
+from lookalike.server.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,14 @@ class Workspace:
     name: str = field(default_factory=secrets.token_urlsafe)
     """Unguessable. It names a demo, and stands in for the place of a gallery in memory."""
 
-    def status_of(self, collection: Collection) -> Status:
+    def status_of(self, collection: Collection, settings: Settings) -> Status:
         place, state = collection.location or self.name, collection.stored_state()
         # A file may be swapped between two runs. A database's several servers must give the same tokens.
         run = "" if is_database_url(place) else self.name
         model = state.model.fingerprint if state.model else ""
-        return Status(_token(place), _token(place + run + state.removals), state.revision, model)
+        biometric = (state.model or collection.model.manifest).biometric
+        answers = settings.most_answers(biometric=biometric), collection.recent.latest()
+        return Status(_token(place), _token(place + run + state.removals), state.revision, model, biometric, *answers)
 
 
 def _token(text: str) -> str:

@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+import shutil
 
 from playwright.sync_api import expect
 
@@ -21,8 +22,9 @@ def give(page, kind, *files):
     page.evaluate(_GIVE, [kind, [(file.name, base64.b64encode(file.read_bytes()).decode()) for file in files]])
 
 
-def drop_folder(page, folder):
-    devtools, data = page.context.new_cdp_session(page), {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+def drop_folder(page, *folders):
+    devtools = page.context.new_cdp_session(page)
+    data = {"items": [], "files": list(map(str, folders)), "dragOperationsMask": 1}
     for step in ("dragEnter", "dragOver", "drop"):
         devtools.send("Input.dispatchDragEvent", {"type": step, "x": 200, "y": 200, "data": data})
 
@@ -33,6 +35,38 @@ def control(within, name):
 
 def press(within, name):
     control(within, name).click()
+
+
+def agree(page, name):
+    press(page.get_by_role("dialog"), name)
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def message(page):
+    return page.locator("#messages")
+
+
+def tab_to(page, name):
+    """Press Tab until the control whose name starts so has the focus."""
+    focused = "() => document.activeElement.ariaLabel ?? document.activeElement.textContent"
+    for _ in range(60):
+        page.keyboard.press("Tab")
+        if page.evaluate(focused).startswith(name):
+            return
+    raise AssertionError(f"Tab does not reach {name}")
+
+
+def laid_out(folder, files):
+    for name, file in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, folder / name)
+    return folder
+
+
+def refuse_once(page, path):
+    """The server fails the next request to a route."""
+    failure = {"status": 500, "json": {"error": "Something went wrong.", "code": "internal"}}
+    page.route(f"**{path}", lambda route: route.fulfill(**failure), times=1)
 
 
 def go_to(page, view):
@@ -112,5 +146,5 @@ class Gate:
 
     def open(self):
         self._passing = float("inf")
-        for route in self._held:
-            route.continue_()
+        while self._held:
+            self._held.pop().continue_()

@@ -1,6 +1,7 @@
 """The main path in a stock Firefox, over WebDriver BiDi. Playwright drives only its own build of Firefox."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -67,7 +68,9 @@ class Firefox:
 
 @pytest.fixture
 def firefox(tmp_path):
-    program = shutil.which("firefox-esr") or shutil.which("firefox") or pytest.skip("firefox is not on PATH")
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("firefox is not on PATH")
     (tmp_path / "profile").mkdir()
     (tmp_path / "profile" / "user.js").write_text('user_pref("network.dns.disabled", true);')  # it stays on loopback
     command = [program, "--headless", "--no-remote", "--profile", tmp_path / "profile", "--remote-debugging-port", "0"]
@@ -80,7 +83,7 @@ def firefox(tmp_path):
             process.terminate()
 
 
-def test_teach_recognise_and_inspect(firefox, serve, gallery, objects):
+def test_teach_recognise_undo_review_and_inspect(firefox, serve, gallery, objects):
     url = serve(gallery).url
     firefox.open(f"{url}/#teach")
     firefox.find("h1", "Teach")
@@ -99,7 +102,22 @@ def test_teach_recognise_and_inspect(firefox, serve, gallery, objects):
     firefox.press(firefox.find("button", "Confirm"))
     firefox.find(".taught")
     assert gallery.labels()["boxed"] == 2
+    firefox.choose(objects[15][0])
+    firefox.find(".result h2", "Unknown")
     firefox.press(firefox.find("button", "Clear"))
+    firefox.press(firefox.find("dialog button", "Clear"))
+
+    firefox.press(firefox.find("nav a", "Review"))
+    firefox.find(".review")
+    firefox.type("n")
+    firefox.find("dialog input")
+    firefox.type(f"reviewed{ENTER}")
+    firefox.find("#review-work p", "No answer is in doubt")
+    firefox.press(firefox.find("nav a", "Recent"))
+    firefox.find(".trend h2", "Unknown: 50%")
+    firefox.press(firefox.find("nav a", "History"))
+    firefox.press(firefox.find(".edits button"))
+    firefox.find("#messages p", 'Undone. Removed 1 example of "reviewed".')
 
     firefox.open(f"{url}/?demo=inspect#inspect")
     firefox.find(".verdict h2", "Fail")

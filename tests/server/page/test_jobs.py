@@ -3,12 +3,13 @@
 import io
 import json
 import re
-import shutil
 import zipfile
 
 import pytest
 from playwright.sync_api import expect
 from server.page.gestures import (
+    Gate,
+    agree,
     choose,
     control,
     download,
@@ -16,10 +17,15 @@ from server.page.gestures import (
     drag,
     drop_folder,
     give,
+    laid_out,
+    message,
     press,
+    refuse_once,
     summary,
+    tab_to,
 )
 
+from lookalike import Region
 from lookalike.datasets.synthetic import draw_tray
 from lookalike.inspection.synthetic import draw_board
 
@@ -28,16 +34,21 @@ def try_demo(page, job):
     page.get_by_role("article", name=job).get_by_role("link", name="Try the demo").click()
 
 
-def test_parts_are_inspected_called_fine_and_their_defects_named(visit, serve, empty, inspector, tmp_path):
+def test_parts_are_inspected_and_corrected_by_keyboard(visit, serve, empty, inspector, tmp_path):
     boards = {"1": (1,), "2": (2,), "3": (3,), "scratched": (20, "scratch"), "stained": (21, "stain")}
     files = {name: tmp_path / f"{name}.png" for name in boards}
     for name, board in boards.items():
         draw_board(*board).save(files[name])
     page = visit(serve(empty, inspector), "inspect")
-    verdict = page.locator(".verdict")
+    verdict, keyboard = page.locator(".verdict"), page.keyboard
+    give(page, "paste", files["scratched"])
+    expect(page.get_by_role("dialog")).to_have_accessible_name("Keep 1 picture as good?")
+    agree(page, "Keep as good")
+    press(summary(page), "Undo")
+    expect(message(page)).to_contain_text('Undone. Removed 1 example of "good".')
     choose(page, files["1"], files["2"], files["3"])
     expect(summary(page)).to_contain_text("3 taught")
-    expect(page.get_by_text("Drop or paste parts to inspect")).to_be_visible()
+    expect(page.get_by_role("group", name="Add parts to inspect")).to_be_visible()
     give(page, "drop", files["scratched"])
     expect(verdict.get_by_role("heading")).to_have_text("Fail")
 
@@ -47,18 +58,24 @@ def test_parts_are_inspected_called_fine_and_their_defects_named(visit, serve, e
     assert mark.bounding_box()["width"] == pytest.approx(2 * width, abs=2)
     page.get_by_label("Show the heat map").check()
     expect(page.get_by_alt_text("Heat map").locator("visible=true")).to_have_js_property("naturalWidth", 384)
-    press(page, "Name defect 1")
-    page.keyboard.type("scratch\n")
-    expect(control(page, "Box 1: scratch")).to_be_visible()
+    for name in ("dent", "scratch"):
+        tab_to(page, "Box 1")
+        keyboard.type(f"\n{name}\n")
+        expect(control(page, f"Box 1: {name}")).to_be_visible()
+    assert inspector.labels() == {"good": 3, "scratch": 1}
 
     give(page, "drop", files["stained"])
     expect(verdict).to_contain_text("stained.png")
     press(page, "This is fine")
     expect(verdict.get_by_role("heading")).to_have_text("Pass")
-    assert inspector.labels() == {"good": 4, "scratch": 1}
     expect(summary(page)).to_have_text(re.compile("^1 passed, 1 failed"))
     rows = [(row["path"], row["passed"], row["defects"].split(";")[0]) for row in download_csv(page)]
     assert rows == [("stained.png", "true", ""), ("scratched.png", "false", "scratch")]
+    tab_to(page, "Add a box")
+    for key in ("Enter", "ArrowLeft", "Shift+ArrowDown", "Enter"):
+        keyboard.press(key)
+    keyboard.type("stain\n")
+    expect(message(page)).to_contain_text('Removed 1 example of "good"; added 1 example of "stain".')
 
 
 def test_the_camera_inspects_against_a_stored_rate(visit, serve, empty, inspector):
@@ -86,19 +103,30 @@ def test_one_box_finds_its_kind_and_corrections_reach_the_downloads(visit, serve
 
     drag(page, key)
     page.keyboard.type("kye\n")
-    page.get_by_role("button", name=re.compile(r"Box \d: kye")).click()
-    page.get_by_role("combobox").fill("key")
+    page.get_by_role("button", name=re.compile(r"Box \d: kye")).press("Enter")
+    refuse_once(page, "/v1/corrections")
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("Enter")
+    page.get_by_role("combobox").fill("keys")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("went wrong")
+    assert empty.labels() == {"kye": 1, "nut": 1}
+    page.get_by_role("application").press("ArrowRight")
     press(page, "Teach it")
+    expect(counts).to_have_text(["nut4", "keys1"])
+    empty.rename("keys", "key")
     expect(counts).to_have_text(["nut4", "key1"])
     assert empty.labels() == {"key": 1, "nut": 1}
     page.get_by_role("button", name=re.compile(r"Box \d: nut, \d+%")).first.click()
     press(page, "Not this")
     expect(page.get_by_text("It passes over 1 thing")).to_be_visible()
-    press(page, "Undo")
-    expect(page.get_by_text("It passes over 1 thing")).to_be_hidden()
-    page.get_by_role("button", name=re.compile(r"Box \d: nut, \d+%")).first.click()
+    press(page, "Forget…")
+    agree(page, "Forget")
+    expect(counts).to_have_text(["nut4", "key1"])
+    page.get_by_role("button", name=re.compile(r"Box \d: nut$")).click()
     press(page, "Remove the box")
     expect(counts).to_have_text(["nut3", "key1"])
+    assert empty.labels() == {"key": 1, "nut": 1}
 
     assert download_csv(page) == [{"path": "tray.png", "key": "1", "nut": "3", "error": ""}]
     coco = json.loads(download(page, "Download COCO annotations"))
@@ -108,11 +136,32 @@ def test_one_box_finds_its_kind_and_corrections_reach_the_downloads(visit, serve
     assert sorted(line[0] for line in yolo.read("labels/tray.txt").decode().splitlines()) == list("0111")
 
 
+def test_a_stopped_search_downloads_what_is_on_the_screen(visit, serve, empty, tmp_path):
+    tray, things = draw_tray({"nut": 2}, seed=2, size=(320, 240))
+    files = [tmp_path / f"{number}.png" for number in range(3)]
+    for file in files:
+        tray.save(file)
+    empty.add("nut", Region(tray, things[0][1]))
+    page = visit(serve(empty), "find")
+    give(page, "drop", *files)
+    expect(summary(page).get_by_role("status")).to_have_text("6 things in 3 photos.")
+    gate = Gate(page, "/v1/find", passing=0)
+    empty.rename("nut", "M8")
+    press(page, "Stop")
+    gate.open()
+    expect(control(page, "2.png: No answer")).to_be_visible()
+    assert [(row["M8"], bool(row["error"]), "nut" in row) for row in download_csv(page)][1:] == [
+        ("2", False, False),
+        ("", True, False),
+    ]
+    coco = json.loads(download(page, "Download COCO annotations"))
+    assert ([category["name"] for category in coco["categories"]], len(coco["images"])) == (["M8"], 2)
+    expect(message(page)).to_contain_text("leaves out 1 photo")
+
+
 def test_a_pile_is_sorted_and_naming_a_group_teaches_it(visit, client, gallery, objects, tmp_path):
-    for number, count in {0: 1, 1: 1, 5: 4, 10: 4}.items():
-        (tmp_path / "pile" / str(number)).mkdir(parents=True)
-        for view in objects[number][:count]:
-            shutil.copy(view, tmp_path / "pile" / str(number))
+    counts = {0: 1, 1: 1, 5: 4, 10: 4}
+    laid_out(tmp_path / "pile", {f"{n}/{view.name}": view for n in counts for view in objects[n][: counts[n]]})
     (tmp_path / "pile" / ".DS_Store").touch()
     page = visit(client, "sort")
     drop_folder(page, tmp_path / "pile")
@@ -123,12 +172,12 @@ def test_a_pile_is_sorted_and_naming_a_group_teaches_it(visit, client, gallery, 
     page.keyboard.type("e\n")
     for view in objects[5][1:]:
         expect(control(page.get_by_role("region", name="e", exact=True), f"pile/5/{view.name}")).to_be_visible()
-    expect(page.get_by_text("3 taught.")).to_be_visible()
+    expect(page.get_by_text("3 taught as “e”.")).to_be_visible()
+    expect(control(page.get_by_role("region", name="Left out"), f"pile/5/{objects[5][0].name}")).to_be_visible()
     expect(page.locator(".stale")).to_have_count(0)
     assert gallery.labels()["e"] == 3
-    rows = [row for row in download_csv(page) if not row["path"].endswith(objects[5][0].name)]  # left out: either way
-    found = {(row["path"].split("/")[1], row["label"], row["group"]) for row in rows}
-    assert found == {("0", "a", ""), ("1", "b", ""), ("5", "e", ""), ("10", "", "1")}
+    found = {(row["path"].split("/")[1], row["label"], row["group"]) for row in download_csv(page)}
+    assert found == {("0", "a", ""), ("1", "b", ""), ("5", "e", ""), ("5", "", ""), ("10", "", "1")}
 
 
 def test_each_demo_starts_with_one_press_and_leaves_the_gallery_alone(visit, serve, empty):
@@ -143,5 +192,6 @@ def test_each_demo_starts_with_one_press_and_leaves_the_gallery_alone(visit, ser
     for job, outcome in outcomes.items():
         try_demo(page, job)
         expect(page.get_by_text(outcome, exact=True)).to_be_visible()
-        page.get_by_role("link", name="Leave the demo").click()
+        page.get_by_role("link", name="Leave the demo" if job == "Name things" else "all jobs").click()
+        expect(page.get_by_text("This is a demo")).to_be_hidden()
     assert empty.labels() == {}

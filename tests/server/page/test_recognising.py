@@ -2,10 +2,12 @@
 
 import re
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 from server.page.gestures import (
     PHONE,
+    agree,
     choose,
     control,
     download_csv,
@@ -14,6 +16,7 @@ from server.page.gestures import (
     name_it,
     press,
     recognise,
+    refuse_once,
     summary,
 )
 
@@ -59,6 +62,9 @@ def test_cards_are_corrected_asked_again_and_downloaded(visit, client, gallery, 
     expect(card).to_contain_text("Taught")
     assert gallery.labels()["a"] == 2
     press(card, "Undo")
+    press(card, "Confirm")
+    expect(card).to_contain_text("Taught")
+    gallery.remove_example(gallery.examples("a")[-1].id)
     expect(control(card, "Confirm")).to_be_visible()
 
     gallery.rename("a", "b", merge=True)
@@ -66,8 +72,7 @@ def test_cards_are_corrected_asked_again_and_downloaded(visit, client, gallery, 
     expect(control(card, "Teach it as b")).to_be_visible()
     held = recognise(page, objects[2][0])
     press(held, "Teach it as d")
-    press(page, "Move it")
-    expect(held).to_contain_text("Moved here")
+    expect(page.get_by_text('Moved examples from "c" to "d".')).to_be_visible()
     assert gallery.labels() == {"b": 2, "d": 2}
 
     gallery.calibrate(false_accept_rate=0.5)
@@ -75,6 +80,33 @@ def test_cards_are_corrected_asked_again_and_downloaded(visit, client, gallery, 
     rows = {row["path"]: row for row in download_csv(page)}
     assert (rows[objects[0][1].name]["label"], rows[objects[0][1].name]["price"]) == ("b", "'=1+1")
     assert "is empty" in rows["bad.jpg"]["error"]
+
+
+def test_a_batch_is_answered_as_its_pictures_are_and_is_retried_and_ordered(visit, client, gallery, objects):
+    files = [*objects[0][1:], *objects[1][1:], *objects[2][1:], objects[15][0]]
+    expected = {file.name: gallery.recognize(file) for file in files}
+    page = visit(client)
+    refuse_once(page, "/v1/recognize")
+    give(page, "drop", *files)
+    expect(summary(page)).to_contain_text("1 picture left out")
+    press(page, "Try again")
+    expect(page.get_by_role("button", name="Why?")).to_have_count(10)
+    refuse_once(page, "/v1/recognize-many")
+    gallery.set_details("d", {"sku": "1"})
+    expect(page.get_by_role("alert")).to_contain_text("Some pictures have no answer")
+    assert all(row["error"] and not row["label"] for row in download_csv(page))
+    press(page, "Try again")
+    expect(page.get_by_role("button", name="Why?")).to_have_count(10)
+    for row in download_csv(page):
+        answer = expected[row["path"]]
+        assert (row["label"] or None, float(row["confidence"])) == (answer.label, pytest.approx(answer.confidence))
+    expect(page.get_by_role("main")).not_to_contain_text("rough", use_inner_text=True)
+
+    page.get_by_label("Doubtful first").check()
+    expect(page.get_by_role("article").first).to_have_accessible_name(objects[15][0].name)
+    press(page, "Clear")
+    agree(page, "Cancel")
+    expect(page.get_by_role("article")).to_have_count(10)
 
 
 def test_cropping_a_picture_asks_again(visit, client, objects, tmp_path):
@@ -89,11 +121,11 @@ def test_cropping_a_picture_asks_again(visit, client, objects, tmp_path):
     expect(card.get_by_role("heading")).to_have_text("b")
 
 
-def test_on_a_phone_names_are_whole_pictures_are_compared_and_claims_are_checked(visit, client, gallery, objects):
+def test_on_a_phone_names_are_whole_pictures_are_compared_and_controls_named(visit, serve, gallery, inspector, objects):
     milks = ["Arla-Ecological-Medium-Fat-Milk", "Arla-Medium-Fat-Milk", "Arla-Standard-Milk", "long" * 30]
     for old, new in zip("abcd", milks, strict=True):
         gallery.rename(old, new)
-    page = visit(client, **PHONE)
+    page = visit(serve(gallery, inspector), **PHONE)
     names = recognise(page, objects[0][1]).locator(".name")
     expect(names).to_have_count(3)
     assert names.evaluate_all("(names) => names.every((name) => name.scrollWidth <= name.clientWidth)")
@@ -107,19 +139,22 @@ def test_on_a_phone_names_are_whole_pictures_are_compared_and_claims_are_checked
         page.get_by_role("combobox").fill(claim)
         control(page, "Check").tap()
         expect(page.get_by_role("heading", name=f"{verdict} {claim}")).to_be_visible()
+    expect(page.get_by_role("group", name="Add the first picture").get_by_role("paragraph")).to_be_visible()
 
-    for view in ("Teach", "Recognise", "Sort", "Find", "Inspect", "Compare", "Check-up"):
+    for view in page.get_by_role("navigation").get_by_role("link").all_inner_texts():
         go_to(page, view)
+        controls = page.locator("body").aria_snapshot()
+        assert not re.findall(r"- (?:button|link|\w*box|slider|radio|group)(?! \")(?::|$| \[).*", controls, re.M), view
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_the_check_up_offers_actions_and_calibration_keeps_the_rate_and_is_undone(visit, client, gallery, objects):
+def test_the_check_up_offers_actions_and_the_rate_is_saved_only_when_asked(visit, client, gallery, objects):
     gallery.add("a again", objects[0][1])
     gallery.add("b", objects[1][1])
     page = visit(client, "check-up")
     expect(page.get_by_text("Too few labels have a second picture")).to_be_visible()
-    page.get_by_role("button", name=re.compile("^Merge a( again)? into a")).click()
-    press(page, "Merge")
+    page.get_by_role("button", name="They are the same: merge a").first.click()
+    agree(page, "Merge")
     expect(page.get_by_text("4 labels, 6 examples")).to_be_visible()
 
     expect(page.locator("#firmness")).to_have_text("Rough")
@@ -129,9 +164,11 @@ def test_the_check_up_offers_actions_and_calibration_keeps_the_rate_and_is_undon
     expect(page.get_by_text("It is calibrated on 20 pictures.")).to_be_visible()
     expect(page.locator("#firmness")).to_have_text("Firm")
     expect(page.locator("#rate-shown")).to_have_text("10%")
-    press(page, "Undo the calibration")
-    press(page, "Undo it")
+    press(page, "Remove the calibration")
     expect(page.locator("#firmness")).to_have_text("Rough")
+    assert gallery.threshold().false_accept_rate == 0.05
+    press(page, "Use this rate")
+    expect(page.get_by_text("Not in use yet")).to_be_hidden()
     with page.expect_response("**/v1/calibrate"):
         page.get_by_label("What does a label stand for?").select_option("kinds")
     assert (gallery.threshold().false_accept_rate, gallery.threshold().labels_are) == (0.1, "kinds")

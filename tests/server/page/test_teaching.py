@@ -1,17 +1,18 @@
 """Teaching and editing: nothing is stored or removed but what the user meant, and the page says what was."""
 
 import re
-import shutil
 
 import pytest
 from playwright.sync_api import expect
 from server.page.gestures import (
     PHONE,
     Gate,
+    agree,
     control,
     drag,
     drop_folder,
     give,
+    laid_out,
     name_it,
     point,
     press,
@@ -28,7 +29,7 @@ def test_a_box_is_drawn_by_pointer_and_by_keyboard(visit, serve, empty, objects)
 
     give(page, "drop", objects[0][0])
     expect(page.get_by_role("combobox")).to_be_focused()
-    for key in ("Shift+Tab", "Enter", *["ArrowLeft"] * 13, *["Shift+ArrowDown"] * 13, *["Tab"] * 4):
+    for key in ("Shift+Tab", "Enter", *["ArrowLeft"] * 13, *["Shift+ArrowDown"] * 13, "Enter"):
         page.keyboard.press(key)
     page.keyboard.type("typed\n")
     expect(control(page, "Rename typed")).to_be_visible()
@@ -57,9 +58,7 @@ def test_folders_become_labels_and_one_summary_names_every_fault(visit, client, 
         "e/of b.jpg": objects[1][0],
         "a/1.jpg": objects[0][0],
     }
-    for name, file in files.items():
-        (tmp_path / "given" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(file, tmp_path / "given" / name)
+    laid_out(tmp_path / "given", files)
     for name in (".DS_Store", *(f"broken{number}.jpg" for number in range(5))):
         (tmp_path / "given" / "e" / name).touch()
     page = visit(client, "teach")
@@ -67,35 +66,62 @@ def test_folders_become_labels_and_one_summary_names_every_fault(visit, client, 
     press(page, "given/e/wrong.jpg")
     press(page, "Leave this one out")
     press(page, "Teach these 8 as 2 labels")
-    expect(summary(page).get_by_role("status")).to_have_text("1 taught, 1 already held, 6 pictures left out.")
+    expect(summary(page).get_by_role("status")).to_have_text(
+        "1 already held as “a”, 1 taught as “e”, 6 pictures left out."
+    )
     reasons = [f"broken{number}.jpg: It is empty" for number in range(5)] + ["It is already an example of “b”."]
     expect(summary(page).get_by_role("listitem")).to_contain_text(reasons)
-    press(page, "Move it to e")
-    expect(summary(page)).to_contain_text("1 taught, 1 moved, 1 already held, 5 pictures left out.")
+    press(page, "Move it from b")
+    expect(summary(page)).to_contain_text("1 moved to “e”")
     assert gallery.labels() == {"a": 1, "c": 1, "d": 1, "e": 2}
 
-    drop_folder(page, tmp_path / "given" / "a")
-    expect(page.get_by_role("combobox")).to_have_value("a")
+    press(summary(page), "Undo")
+    expect(page.get_by_text("4 labels, 4 examples")).to_be_visible()
+    assert gallery.labels() == dict.fromkeys("abcd", 1)
 
 
-def test_discarding_stops_a_slow_batch_and_says_what_was_stored(visit, serve, empty, objects):
-    page = visit(serve(empty), "teach")
+def test_folders_of_one_name_never_share_a_label(visit, client, objects, tmp_path):
+    laid_out(tmp_path, {"milk/day1/1.jpg": objects[4][0], "juice/day1/1.jpg": objects[5][0]})
+    page = visit(client, "teach")
+    for below, labels in {"": ["milk/day1", "juice/day1"], "day1": ["day1", "day1 (1)"]}.items():
+        drop_folder(page, tmp_path / "milk" / below, tmp_path / "juice" / below)
+        expect(control(page, "Teach these 2 as 2 labels")).to_be_visible()
+        assert [field.input_value() for field in page.get_by_role("combobox").all()] == labels
+        press(page, "Discard")
+        expect(page.get_by_role("combobox")).to_have_count(0)
+
+
+def test_a_batch_stays_in_view_and_goes_on_with_what_the_form_shows(visit, serve, empty, objects):
+    page = visit(serve(empty), "teach", **PHONE)
+    expect(control(page, "Choose a folder")).to_be_visible()
     gate = Gate(page, "/v1/examples", passing=3)
     give(page, "drop", *[views[0] for views in objects[:10]])
     page.get_by_role("combobox").fill("many")
     press(page, "Teach these 10")
-    expect(summary(page)).to_contain_text("Teaching 4 of 10… 3 taught.")
+    expect(summary(page)).to_contain_text("Teaching 4 of 10… 3 taught as “many”.")
     expect(page.get_by_role("progressbar")).to_have_js_property("value", 0.3)
+    page.evaluate("scrollTo(0, 300)")
+    expect(page.get_by_role("progressbar")).to_be_in_viewport()
 
     with page.expect_event("dialog") as warning:
         page.evaluate("setTimeout(() => location.reload())")
     assert warning.value.type == "beforeunload"
     warning.value.dismiss()
 
+    press(page, "Stop")
+    gate.open()
+    expect(summary(page)).to_contain_text("5 taught as “many”, stopped with 5 to go.")
+    page.get_by_role("combobox").fill("others")
+    press(page, objects[6][0].name)
+    press(page, "Leave this one out")
+    gate = Gate(page, "/v1/examples", passing=0)
+    press(page, "Go on")
+    expect(summary(page)).to_contain_text("Teaching 1 of 4")
     press(page, "Discard")
     gate.open()
-    expect(summary(page)).to_contain_text("5 taught, stopped with 5 to go.")
-    assert empty.labels() == {"many": 5}
+    expect(summary(page).get_by_role("status")).to_have_text("5 taught as “many”, 2 taught as “others”.")
+    expect(control(page, "Go on")).to_be_hidden()
+    assert {example.path for example in empty.examples("others")} == {objects[5][0].name, objects[7][0].name}
 
 
 def test_the_camera_teaches_by_keyboard(visit, serve, empty):
@@ -139,8 +165,9 @@ def test_a_token_is_asked_for_in_plain_words_and_then_everything_is_edited(visit
 
     press(page, "Rename a")
     page.keyboard.type("b\n")
-    press(dialog, "Merge")
-    expect(control(page, "Rename b")).to_be_focused()
+    page.get_by_role("radio", name="a").check()
+    agree(page, "Merge")
+    expect(control(page, "Rename a")).to_be_focused()
     control(page, "Example 4 of d").press("Enter")
     page.keyboard.type("../e\n")
     expect(control(page, "Rename ../e")).to_be_focused()
@@ -148,8 +175,8 @@ def test_a_token_is_asked_for_in_plain_words_and_then_everything_is_edited(visit
     page.keyboard.type("price")
     page.get_by_label("Text").press_sequentially("2.49\n")
     expect(page.get_by_role("article", name="c", exact=True)).to_contain_text("price2.49")
-    press(page, "Example 1 of b")
+    press(page, "Example 1 of a")
     press(dialog, "Remove it")
     expect(page.get_by_text("3 labels, 3 examples")).to_be_visible()
-    assert [(example.id, example.label) for example in gallery.examples()] == [(2, "b"), (3, "c"), (4, "../e")]
+    assert [(example.id, example.label) for example in gallery.examples()] == [(2, "a"), (3, "c"), (4, "../e")]
     assert gallery.details("c") == {"price": "2.49"}

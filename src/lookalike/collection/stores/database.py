@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 QUICK_TO_REWRITE = 256 << 20  # bytes
 _TOKENS = ("revision", "removals", "references")
-_ROWS_PER_PAGE = {"photos": 1, "copies": 128}  # the other tables' rows are small
+_ROWS_PER_PAGE = {"photos": 1, "copies": 128, "answers": 128}  # the other tables' rows are small
 _OTHER_KIND = {
     "gallery": "is a gallery, not an inspector. Ask it with `lookalike recognize` or Gallery, or choose another one.",
     "inspector": "is an inspector, not a gallery. Ask it with `lookalike inspect` or Inspector, or choose another one.",
@@ -93,11 +93,12 @@ class Database(ABC):
     def _from_column(self, value: Any) -> Vectors: ...
 
     @contextlib.contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[None]:
+    def transaction(self, *, write: bool = False, revises: bool = True) -> Iterator[None]:
         """Make the calls in a block one step. An older format is migrated by the first write, as part of it.
 
         Args:
             write: Whether any of the calls writes.
+            revises: False for a write that can change no answer, which leaves the revision as it is.
         """
         with self._lock:
             if self._is_in_transaction:
@@ -110,7 +111,7 @@ class Database(ABC):
                     if write:
                         self._prepare_to_write()
                     yield
-                    if write:
+                    if write and revises:
                         self._touch("revision")
                 finally:
                     self._is_in_transaction = False

@@ -1,4 +1,4 @@
-"""Erase for good: from the pictures, from the history, and from the database's files."""
+"""Erase for good: from the pictures, from the history, from the recent answers, and from the database's files."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -32,6 +32,11 @@ def erase(store: Store, pictures: Sequence[StoredPicture]) -> bool:
     names = {picture.label for picture in pictures} | {label for label, _ in earlier}
     gone = [name for name in names if name and not store.belongings(name)]
     _forget_names(store, gone)
+    store.recent.delete_showing(
+        [digest for picture in pictures for digest in (picture.digest, picture.photo) if digest]
+    )
+    if gone:
+        store.recent.delete_of_forgotten_labels()
     store.execute("DELETE FROM edits WHERE NOT EXISTS (SELECT 1 FROM changes WHERE edit = id)")
     if (edit := store.history.open_edit) and not store.history.edits("token = ?", edit.token):
         edit.id = None

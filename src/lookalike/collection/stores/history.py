@@ -198,4 +198,5 @@ def _clause(action: str, field: str, count: int, *ranges: str) -> str:
         case "model":
             return f"switched to the model {named}"
     pictures = counted(count, field if field.endswith("example") else f"{field} picture")
-    return f"{'added' if became == 'true' else 'removed'} {pictures}{'' if label == '' else f' of {named}'}"
+    verb = "removed" if became != "true" else "brought back" if action == "undo" else "added"
+    return f"{verb} {pictures}{'' if label == '' else f' of {named}'}"

@@ -46,6 +46,9 @@ _MIGRATIONS = (
             was TEXT NOT NULL, became TEXT NOT NULL, PRIMARY KEY (edit, field, subject))""",
         "ALTER TABLE pictures ADD COLUMN removed_by {id}",
         "CREATE INDEX pictures_by_removal ON pictures (removed_by) WHERE removed_by IS NOT NULL",
+        """CREATE TABLE answers (id {id} PRIMARY KEY, skipped INTEGER NOT NULL, digest TEXT NOT NULL,
+            copy_digest TEXT NOT NULL, content TEXT NOT NULL, fingerprint TEXT NOT NULL, embedding {bytes},
+            picture {bytes} NOT NULL)""",
     ),
 )
 FORMAT_VERSION = len(_MIGRATIONS)

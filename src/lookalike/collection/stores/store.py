@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from lookalike.collection.stores.answers import RecentAnswers
 from lookalike.collection.stores.database import Database
 from lookalike.collection.stores.history import Change, History
 from lookalike.collection.stores.records import (
@@ -25,6 +26,7 @@ from lookalike.collection.stores.spellings import Spellings, respelt_details
 from lookalike.core.arrays import Vectors
 from lookalike.core.text import merged_details
 from lookalike.errors import GalleryError
+from lookalike.images import box_digest
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +46,7 @@ class Store(Database):
     def __init__(self, kind: Kind | None) -> None:
         super().__init__(kind)
         self.history = History(self)
+        self.recent = RecentAnswers(self)
         self._spellings = Spellings(self)
 
     def select(self, condition: str, *parameters: Any) -> list[StoredPicture]:
@@ -111,6 +114,13 @@ class Store(Database):
 
     def with_digests(self, digests: Sequence[str], role: Role = "example") -> dict[str, StoredPicture]:
         return {found.digest: found for found in self.select(f"digest IN ? AND {_ROLE} = ?", list(digests), role)}
+
+    def of_photo(self, digest: str) -> list[StoredPicture]:
+        """The pictures that are this photo or a box on it, even where the photo itself is not kept."""
+        with self.transaction():
+            boxed = " OR (box IS NOT NULL AND coalesce(photo, ?) = ?)" if self.format > 1 else ""
+            pictures = self.select(f"digest = ?{boxed}", *[digest] * (3 if boxed else 1))
+        return [p for p in pictures if p.digest == (box_digest(digest, p.box) if p.box else digest)]
 
     def newest(self, labels: Sequence[str], per_label: int) -> list[StoredPicture]:
         """Each label's newest examples, in the order of `labels`. Many labels share one trip to the database."""

@@ -58,7 +58,7 @@ def sort(
     file: uploads.Files = uploads.NO_FILES,
     vectors: uploads.VectorFile = uploads.NO_FILES,
     false_accept_rate: uploads.Rate = None,
-    adapt: uploads.Adapt = True,
+    adapt: uploads.Adapt = False,
 ) -> list[Sorted | Unreadable]:
     """As /v1/recognize-many, with the unknown pictures grouped by likeness. An empty gallery groups them all."""
     batch = _Batch.read(gallery, file, vectors)

@@ -11,6 +11,7 @@ from lookalike.errors import InputError
 from lookalike.images import ImageSource, load_picture
 from lookalike.results import Threshold
 from lookalike.server import uploads
+from lookalike.server.editing import TheEdit
 from lookalike.server.service import Served, TheGallery, heavy
 
 router = APIRouter(tags=["calibration"])
@@ -33,6 +34,7 @@ def check_up(gallery: TheGallery) -> evaluation.CheckUp:
 async def calibrate(
     service: Served,
     gallery: TheGallery,
+    edit: TheEdit,
     known: Annotated[list[UploadFile] | None, File(description="Pictures of enrolled things")] = None,
     known_label: Annotated[list[str] | None, Form(description="The label of each known picture, in order")] = None,
     unknown: Annotated[list[UploadFile] | None, File(description="Pictures of things that are not enrolled")] = None,
@@ -48,18 +50,20 @@ async def calibrate(
 
     `false_accept_rate` becomes the gallery's default. If any picture is unreadable, nothing changes.
     """
-    return await service.work(
-        lambda: gallery.calibrate(
-            known=_by_label(_readable(known), known_label or []) or None,
-            unknown=_readable(unknown) or None,
-            unlabelled=_readable(unlabelled) or None,
-            add=add,
-            labels_are=labels_are,
-            false_accept_rate=false_accept_rate,
-            reset=reset,
-        ),
-        slow=bool(known or unknown or unlabelled),
-    )
+
+    def job() -> Threshold:
+        with edit:
+            return gallery.calibrate(
+                known=_by_label(_readable(known), known_label or []) or None,
+                unknown=_readable(unknown) or None,
+                unlabelled=_readable(unlabelled) or None,
+                add=add,
+                labels_are=labels_are,
+                false_accept_rate=false_accept_rate,
+                reset=reset,
+            )
+
+    return await service.work(job, slow=bool(known or unknown or unlabelled))
 
 
 def _readable(files: list[UploadFile] | None) -> list[ImageSource]:

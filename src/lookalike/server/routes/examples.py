@@ -3,37 +3,29 @@
 A label travels in the query or the body, since it may hold "/" or be "..".
 """
 
-import contextlib
-from collections.abc import Iterator
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response
-from fastapi.responses import JSONResponse
+from fastapi.responses import FileResponse, JSONResponse
+from starlette.background import BackgroundTask
 
 from lookalike.collection.stores.history import MOST_EDITS, Edit
 from lookalike.collection.undoing import Undone
 from lookalike.errors import NotFoundError
-from lookalike.images import COPY_SIDE, encode_copy, load_picture
 from lookalike.results import Example
 from lookalike.server import uploads
-from lookalike.server.answers import A_PICTURE, added, picture_response
+from lookalike.server.answers import A_PICTURE, Side, added, picture_response
+from lookalike.server.editing import EDIT_HEADER, TheEdit, correct
 from lookalike.server.failures import Refusal
-from lookalike.server.schemas import Addition, Relabelling, Removed, Removing, Renaming
-from lookalike.server.service import MOST_QUICK_PICTURES, Served, TheCollection
+from lookalike.server.schemas import Addition, Correction, Relabelling, Removed, Removing, Renaming
+from lookalike.server.service import MOST_QUICK_PICTURES, Served, TheCollection, heavy
 
 router = APIRouter()
 
-_EDIT_HEADER = "Lookalike-Edit"
-
-
-@contextlib.contextmanager
-def edit_named_in(response: Response, collection: TheCollection) -> Iterator[None]:
-    """Tell the client the id of the edit that the block makes, so that it can undo its own and not another's."""
-    with collection.editing() as edit:
-        yield
-    if edit.id:
-        response.headers[_EDIT_HEADER] = str(edit.id)
+_SQLITE = "application/vnd.sqlite3"
 
 
 @dataclass(frozen=True)
@@ -52,23 +44,23 @@ def list_labels(collection: TheCollection) -> list[Label]:
 
 
 @router.patch("/labels", status_code=204)
-def rename_label(collection: TheCollection, response: Response, label: str, renaming: Renaming) -> None:
+def rename_label(collection: TheCollection, edit: TheEdit, label: str, renaming: Renaming) -> None:
     """Rename a label. Joining it to another needs `merge`."""
-    with edit_named_in(response, collection):
+    with edit:
         collection.rename(label, renaming.label, merge=renaming.merge)
 
 
 @router.put("/labels/details", status_code=204)
-def set_details(collection: TheCollection, response: Response, label: str, details: dict[str, str]) -> None:
+def set_details(collection: TheCollection, edit: TheEdit, label: str, details: dict[str, str]) -> None:
     """Replace a label's details, which come back with each of its candidates."""
-    with edit_named_in(response, collection):
+    with edit:
         collection.set_details(label, details)
 
 
 @router.patch("/labels/details", status_code=204)
-def update_details(collection: TheCollection, response: Response, label: str, changes: dict[str, str | None]) -> None:
+def update_details(collection: TheCollection, edit: TheEdit, label: str, changes: dict[str, str | None]) -> None:
     """Change these details, or remove those that are null. The label's others stay."""
-    with edit_named_in(response, collection):
+    with edit:
         collection.update_details(label, changes)
 
 
@@ -84,15 +76,18 @@ def list_examples(
     label: str | None = None,
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int | None, Query(ge=1)] = None,
+    ids: Annotated[list[int] | None, Query(alias="id", description="In place of `label`: these, if held")] = None,
 ) -> list[Example]:
     """The examples, of one label or of all, oldest first."""
-    return collection.examples(label)[offset:][:limit]
+    examples = collection.examples_with(ids) if ids else collection.examples(label)
+    return examples[offset:][:limit]
 
 
 @router.post("/examples", response_model=Addition)
 async def add_examples(
     service: Served,
     collection: TheCollection,
+    edit: TheEdit,
     response: Response,
     label: Annotated[str, Form()],
     file: uploads.Files,
@@ -106,7 +101,7 @@ async def add_examples(
 
     def job() -> Addition | JSONResponse:
         pictures = [uploads.read(upload, box) for upload in file]
-        with edit_named_in(response, collection):
+        with edit:
             changes = collection.add(label, *pictures, skip_errors=True)
         if isinstance(answer := added(collection, pictures, changes), JSONResponse):
             answer.headers.update(response.headers)
@@ -115,10 +110,25 @@ async def add_examples(
     return await service.work(job, slow=len(file) > MOST_QUICK_PICTURES)
 
 
+@router.post("/corrections")
+@heavy()
+def correct_answer(
+    collection: TheCollection,
+    edit: TheEdit,
+    file: uploads.OneFile,
+    label: Annotated[str | None, Form(description="Leave it out to teach a counterexample")] = None,
+    box: uploads.Box = None,
+    replaces: Annotated[int | None, Form(description="An example of this photo, whose box has been moved")] = None,
+) -> Correction:
+    """Add an example in place of whatever was taught about that part of that photo, as one edit."""
+    with edit:
+        return correct(collection, label, uploads.read_one(file, box), replaces)
+
+
 @router.patch("/examples/{example_id}", status_code=204)
-def relabel_example(collection: TheCollection, response: Response, example_id: int, relabelling: Relabelling) -> None:
+def relabel_example(collection: TheCollection, edit: TheEdit, example_id: int, relabelling: Relabelling) -> None:
     """Move an example to another label, which may be new."""
-    with edit_named_in(response, collection):
+    with edit:
         collection.relabel_example(example_id, relabelling.label)
 
 
@@ -129,24 +139,20 @@ def remove_example(collection: TheCollection, example_id: int) -> None:
 
 
 @router.get("/examples/{example_id}/thumbnail", response_class=Response, responses=A_PICTURE)
-def thumbnail(
-    collection: TheCollection, example_id: int, side: Annotated[int, Query(ge=16, le=COPY_SIDE)] = COPY_SIDE
-) -> Response:
+def thumbnail(collection: TheCollection, example_id: int, side: Side = None) -> Response:
     """The stored copy of an example, at no more than `side` pixels a side."""
     copy = collection.picture(example_id)
     if copy is None:
         raise Refusal(404, "no_picture", f"Example {example_id} was added as a vector, and has no picture.")
-    if side < COPY_SIDE:
-        copy = encode_copy(load_picture(copy, at_least=side), side=side, quality=85)
-    return picture_response(copy)
+    return picture_response(copy, side)
 
 
 @router.post("/removals")
-def remove_examples(collection: TheCollection, response: Response, removing: Removing) -> Removed:
+def remove_examples(collection: TheCollection, edit: TheEdit, response: Response, removing: Removing) -> Removed:
     """Remove these examples, as far as they are still under the label. `id` is empty if there is nothing to undo."""
-    with edit_named_in(response, collection):
+    with edit:
         count = collection.remove_examples(removing.label, removing.examples)
-    return Removed(response.headers.get(_EDIT_HEADER, ""), count)
+    return Removed(response.headers.get(EDIT_HEADER, ""), count)
 
 
 @router.delete("/removals/{removal_id}")
@@ -167,9 +173,9 @@ def list_edits(
 
 
 @router.post("/history/{edit_id}/undo")
-def undo_edit(collection: TheCollection, response: Response, edit_id: int) -> Undone:
+def undo_edit(collection: TheCollection, edit: TheEdit, edit_id: int) -> Undone:
     """Take an edit back, but for what has been changed again since. The undo is itself an edit."""
-    with edit_named_in(response, collection):
+    with edit:
         return collection.undo(edit_id)
 
 
@@ -177,3 +183,12 @@ def undo_edit(collection: TheCollection, response: Response, edit_id: int) -> Un
 def erase_history(collection: TheCollection) -> None:
     """Forget every edit for good, with all that was removed."""
     collection.erase_history()
+
+
+@router.get("/backup", response_class=FileResponse, responses={200: {"content": {_SQLITE: {}}}})
+@heavy(slow=True)
+def backup(collection: TheCollection) -> FileResponse:
+    """One moment as a file, without the history or the recent answers."""
+    folder = tempfile.TemporaryDirectory()  # which also cleans up when it is dropped, if the client goes away
+    collection.backup(file := Path(folder.name, "backup.db"))
+    return FileResponse(file, media_type=_SQLITE, filename=file.name, background=BackgroundTask(folder.cleanup))

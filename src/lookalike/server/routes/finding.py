@@ -13,6 +13,7 @@ from lookalike.results import Example
 from lookalike.server import uploads
 from lookalike.server.answering import Answering
 from lookalike.server.answers import addition_of
+from lookalike.server.editing import TheEdit
 from lookalike.server.schemas import Addition, Annotations, Found, Photo
 from lookalike.server.service import TheGallery, heavy
 
@@ -50,9 +51,10 @@ def list_counterexamples(gallery: TheGallery) -> list[Example]:
 
 
 @router.delete("/counterexamples/{counterexample_id}", status_code=204)
-def remove_counterexample(gallery: TheGallery, counterexample_id: int) -> None:
+def remove_counterexample(gallery: TheGallery, edit: TheEdit, counterexample_id: int) -> None:
     """Remove one counterexample."""
-    gallery.remove_counterexample(counterexample_id)
+    with edit:
+        gallery.remove_counterexample(counterexample_id)
 
 
 @router.post("/annotations", response_class=Response, responses={200: {"content": {"application/json": {}, _ZIP: {}}}})

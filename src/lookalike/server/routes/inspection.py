@@ -10,6 +10,7 @@ from lookalike.inspection import Inspection, heat_layer
 from lookalike.server import uploads
 from lookalike.server.answering import Answering
 from lookalike.server.answers import data_url
+from lookalike.server.editing import TheEdit
 from lookalike.server.schemas import Inspected, InspectorSettings
 from lookalike.server.service import Served, TheInspector
 
@@ -49,9 +50,10 @@ def inspector_settings(inspector: TheInspector) -> InspectorSettings:
 
 
 @router.patch("/inspector/settings", status_code=204)
-def configure_inspector(inspector: TheInspector, settings: InspectorSettings) -> None:
+def configure_inspector(inspector: TheInspector, edit: TheEdit, settings: InspectorSettings) -> None:
     """Store the settings that are given, and keep the others."""
-    inspector.configure(**{name: value for name, value in vars(settings).items() if value is not None})
+    with edit:
+        inspector.configure(**{name: value for name, value in vars(settings).items() if value is not None})
 
 
 def _overlay(result: Inspection) -> str:

@@ -1,13 +1,16 @@
-"""Routes that ask about one picture, and store nothing."""
+"""Routes that ask about one picture, and teach nothing."""
 
+import base64
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
+from fastapi.responses import JSONResponse
 
 from lookalike import explanation
 from lookalike.errors import InputError
-from lookalike.images import digest_of, encode_copy, load_picture
+from lookalike.images import digest_of, encode_copy, load_picture, path_of
 from lookalike.results import Candidate, Recognition, Verification
 from lookalike.server import uploads
 from lookalike.server.answering import Answering
@@ -20,7 +23,7 @@ router = APIRouter(tags=["questions"])
 _BYTES = "application/octet-stream"
 
 
-@router.post("/recognize")
+@router.post("/recognize", response_model=Recognition)
 @heavy()
 def recognize(
     answer: Answering,
@@ -30,10 +33,16 @@ def recognize(
     top: uploads.Top = 3,
     false_accept_rate: uploads.Rate = None,
     closed_set: uploads.ClosedSet = False,
-) -> Recognition:
+    vector: Annotated[bool, Form(description="Also give `vector`: the answer of /v1/embed, in base64")] = False,
+) -> Recognition | JSONResponse:
     """Name a picture's label, or null if it is unknown."""
     ask = partial(gallery.recognize, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set)
-    return answer.one(gallery, uploads.read_one(file, box), ask)
+    picture = uploads.read_one(file, box)
+    if not vector:
+        return answer.one(gallery, picture, ask)
+    embedded = gallery.model.embed([picture])[0].astype(uploads.VECTOR_TYPE)
+    result = answer.one(gallery, picture, lambda _: replace(ask(embedded), path=path_of(picture)))
+    return JSONResponse(result.as_dict() | {"vector": base64.b64encode(embedded.tobytes()).decode()})
 
 
 @router.post("/verify")

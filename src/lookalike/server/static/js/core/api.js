@@ -6,7 +6,6 @@ import { authorization, askToken } from "./token.js";
 
 const MOST_UPLOADS = 4; // at a time, so that a dropped folder cannot fill the server's queue
 const MOST_OUTAGES = 4; // in one request, which may itself be their cause
-const AWAY = [502, 503, 504];
 
 /** `state.js` sets `whenBack`, which resolves once the server answers again, and a demo sets `headers`. */
 export const connection = { whenBack: null, headers: {} };
@@ -15,9 +14,19 @@ export const get = async (path, query, options) => (await send("GET", path, { qu
 export const getFile = async (path, query) => (await send("GET", path, { query, waits: true })).blob();
 export const post = async (path, fields, options) => (await upload(path, fields, options)).json();
 export const postForFile = async (path, fields, options) => (await upload(path, fields, options)).blob();
-export const remove = (path, query) => send("DELETE", path, { query });
-export const sendJson = (method, path, content, query) =>
-  send(method, path, { query, body: JSON.stringify(content), headers: { "Content-Type": "application/json" } });
+
+/** Asks about a `picture`. The server keeps its first answer among the recent ones, and not those that follow edits. */
+export async function ask(path, picture, fields, signal) {
+  const answer = await post(path, fields, { signal, headers: { "Lookalike-Keep": !picture.wasAnswered } });
+  picture.wasAnswered = true;
+  return answer;
+}
+
+/** The body is the fields of a `form`, or `json`, or nothing. Resolves to the response. */
+export function write(method, path, { form, json, ...options } = {}) {
+  if (form) return upload(path, form, { writes: true, ...options });
+  return send(method, path, { ...options, body: json && JSON.stringify(json), headers: { "Content-Type": "application/json", ...options.headers } });
+}
 
 const waiting = [];
 let uploading = 0;
@@ -55,7 +64,7 @@ async function send(method, path, { query, body, headers, waits, writes, signal,
       await new Promise((wake) => setTimeout(wake, 1000));
     } else {
       const failure = await Failure.of(response);
-      if (!waits || (response && !AWAY.includes(response.status)) || failure.isLasting || ++outages > MOST_OUTAGES) throw failure;
+      if (!waits || !failure.isOutage || ++outages > MOST_OUTAGES) throw failure;
       const isSameGallery = await Promise.race([connection.whenBack(), aborted(signal)]);
       if (writes && !isSameGallery) throw new Failure({ code: "other_gallery" });
     }

@@ -1,9 +1,13 @@
 // The one way to work through many pictures: with progress, a stop, a retry, and a summary that stays.
 
-import { button, el, fill, keepingFocus, named } from "./dom.js";
+import { confirmLoss } from "./dialogs.js";
+import { button, draw, el, fill, keepingFocus, named } from "./dom.js";
 import { counted } from "./words.js";
 
 const AT_ONCE = 2; // leaves room for a single request to overtake
+
+/** `clear()` takes a view's pictures off the page, once the user has agreed. */
+export const clearButton = (consequence, clear) => button(".quiet", "Clear", async () => (await confirmLoss("Clear these pictures?", consequence, "Clear")) && clear());
 
 export class Batch {
   element = el("div.batch.stack", { tabindex: -1, hidden: true });
@@ -18,18 +22,19 @@ export class Batch {
   #status = el("p", { role: "status" });
   #bar = el("progress", { "aria-label": "Progress" });
   #stop = button("", "Stop", () => void this.stop());
-  #retry = button("", "", () => this.add(this.#retriable()));
+  #retry = button("", "", () => (this.resume ? this.resume() : this.add(this.#retriable())));
   #failures = el("ul.failures");
+  #notes = el("ul.failures.notes");
 
   /**
    * `work(item, signal)` handles one item, which has a `file`. `tally(done)` gives phrases such as "3 passed".
-   * `remedy(item, error)` may give a button for a failure, `controls` stand beside the summary, and `onEnd` is called
-   * whenever the work runs out.
+   * `remedy(item, error)` may give a button for a failure, and `notesOn(item)` warnings about a success. `controls` stand
+   * beside the summary, and `onChange` hears of every step. `resume` takes the place of queueing unfinished items again.
    */
-  constructor({ doing, work, tally, remedy, controls = [], onEnd }) {
-    Object.assign(this, { doing, work, tally, remedy, onEnd });
+  constructor({ doing, work, tally, remedy, notesOn = () => [], controls = [], onChange, resume }) {
+    Object.assign(this, { doing, work, tally, remedy, notesOn, onChange, resume });
     const heading = el("div.heading", {}, this.#status, el("div.buttons", {}, this.#stop, this.#retry, controls));
-    fill(this.element, heading, this.#bar, this.#failures);
+    fill(this.element, heading, this.#bar, this.#failures, this.#notes);
   }
 
   get isRunning() {
@@ -68,7 +73,7 @@ export class Batch {
     for (const item of this.#queue) this.#states.set(item, "stopped");
     this.#queue.clear();
     this.#stopper.abort();
-    this.render();
+    this.#advance();
     return this.#whenIdle();
   }
 
@@ -97,6 +102,9 @@ export class Batch {
       this.#retry.hidden = this.isRunning || !this.#retriable().length;
       this.#retry.textContent = stopped.length ? "Go on" : "Try again";
       fill(this.#failures, failed.map((item) => this.#failed.get(item).row)).hidden = !failed.length;
+      const notes = [...new Set(this.withState("done").flatMap(this.notesOn))];
+      draw(this.#notes, notes, () => notes.map((note) => el("li", {}, note)));
+      this.#notes.hidden = !notes.length;
     });
   }
 
@@ -114,6 +122,7 @@ export class Batch {
       if (!this.#atWork.has(item)) this.#run(item);
     }
     this.render();
+    this.onChange?.();
   }
 
   async #run(item) {
@@ -132,9 +141,7 @@ export class Batch {
     this.#atWork.delete(item);
     this.#finished++;
     this.#advance();
-    if (this.isRunning) return;
-    for (const resolve of this.#idle.splice(0)) resolve();
-    this.onEnd?.();
+    if (!this.isRunning) for (const resolve of this.#idle.splice(0)) resolve();
   }
 
   #describe(item, error) {

@@ -4,6 +4,8 @@ export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}
 
 export const percent = (share) => `${Number((share * 100).toPrecision(3))}%`;
 
+export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
 /** Rounding must not promise certainty. */
 export const chance = (confidence) => `${Math.min(99, Math.max(1, Math.round(confidence * 100)))}%`;
 

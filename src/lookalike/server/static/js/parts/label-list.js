@@ -3,7 +3,8 @@
 import * as api from "../core/api.js";
 import { button, draw, el, fill, keepingFocus, named, newestOnly } from "../core/dom.js";
 import { counted, wordsOf } from "../core/words.js";
-import { detailsOf, editDetails, removeLabel, rename, showExample } from "./editing.js";
+import { detailsOf, editDetails } from "./details.js";
+import { removeLabel, rename, showExample } from "./editing.js";
 import { examplePicture } from "./pictures.js";
 
 const LABELS_A_PAGE = 40;

@@ -1,12 +1,15 @@
 // Photos that are each asked about and then looked at closely: a strip to choose from, and the chosen one in a viewer.
 
 import * as api from "../core/api.js";
-import { Batch } from "../core/batch.js";
+import { Batch, clearButton } from "../core/batch.js";
 import { button, el, fill } from "../core/dom.js";
 import { filePicture } from "./pictures.js";
 import { Viewer } from "./viewer.js";
 
-/** A photo is `{ file, path }`. It gains an `answer`, which holds for the moment that it was `askedAt`. */
+/**
+ * A photo is `{ file, path }`. It gains an `answer`, which holds for the moment that it was `askedAt`. One that failed or
+ * was stopped has none, so that an earlier answer is neither shown nor downloaded.
+ */
 export class Photos {
   items = [];
   chosen = null;
@@ -22,16 +25,9 @@ export class Photos {
     Object.assign(this, { caption, onChange, viewer: new Viewer(viewer) });
     this.#now = () => JSON.stringify([collection.identity, collection.revision, question()]);
     const work = async (photo, signal) => {
-      try {
-        const askedAt = this.#now();
-        if (askedAt !== photo.askedAt) photo.answer = canAsk() ? await api.post(route, { file: photo.file, ...question() }, { signal }) : null;
-        photo.askedAt = askedAt;
-      } catch (error) {
-        photo.answer = photo.askedAt = null;
-        throw error;
-      } finally {
-        setTimeout(() => this.render()); // once the batch has noted the outcome
-      }
+      const askedAt = this.#now();
+      if (askedAt !== photo.askedAt) photo.answer = canAsk() ? await api.ask(route, photo, { file: photo.file, ...question() }, signal) : null;
+      photo.askedAt = askedAt;
     };
     const clear = () => {
       this.batch.forget();
@@ -40,7 +36,8 @@ export class Photos {
       onClear();
     };
     const answered = (done) => tally(done.filter((photo) => photo.answer));
-    this.batch = new Batch({ doing, work, tally: answered, controls: [controls, button(".quiet", "Clear", clear)].flat() });
+    const clearer = clearButton("They leave this page, with their answers and boxes. What was taught stays.", clear);
+    this.batch = new Batch({ doing, work, tally: answered, controls: [controls, clearer].flat(), onChange: () => this.render() });
     fill(this.#stage, this.viewer.element, panel);
     this.element = el("div.stack", {}, this.batch.element, this.#strip, this.#stage);
     collection.onChange(() => this.askAgain());
@@ -74,6 +71,7 @@ export class Photos {
 
   render() {
     for (const photo of this.items) {
+      if (this.batch.faultOf(photo)) photo.answer = photo.askedAt = null;
       const { text, tone } = photo.answer ? this.caption(photo) : { text: this.batch.faultOf(photo) ? "No answer" : "…", tone: "" };
       fill(photo.badge, text).className = `badge ${tone}`;
       Object.assign(photo.tile, { ariaLabel: `${photo.path}: ${text}`, ariaPressed: photo === this.chosen });

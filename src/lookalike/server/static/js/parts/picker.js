@@ -1,19 +1,28 @@
 // Every way of giving pictures: choosing, photographing, dropping and pasting.
 // Each picture is handed over as `{ file, path }`, where the path starts at the folder that was given, if any.
+// Two folders may have one name, so each folder's pictures also share a number, `source`.
 
 import { button, el } from "../core/dom.js";
 import { hasWebcam, photograph } from "./camera.js";
 
 const CLUTTER = /(^|\/)(\.|(thumbs\.db|desktop\.ini|__MACOSX)(\/|$))/i;
 
+let folders = 0;
+
 export const given = (file) => ({ file, path: file.webkitRelativePath || file.name });
 
-export function picker(prompt, take, { several = true, camera = true } = {}) {
+function ofOneSource(pictures) {
+  const source = ++folders;
+  return pictures.map((picture) => ({ ...picture, source }));
+}
+
+/** `what` names the pictures that it wants, such as "good parts". */
+export function picker(what, take, { several = true, camera = true } = {}) {
   const input = (attributes) => {
     const onchange = async ({ target }) => {
       const pictures = [...target.files].filter((file) => !CLUTTER.test(file.webkitRelativePath)).map(given);
       target.value = ""; // or the same file could not be chosen twice
-      if (pictures.length) await take(pictures);
+      if (pictures.length) await take(target === folder ? ofOneSource(pictures) : pictures);
     };
     return el("input", { type: "file", hidden: true, onchange, ...attributes });
   };
@@ -27,10 +36,11 @@ export function picker(prompt, take, { several = true, camera = true } = {}) {
     "div.buttons",
     {},
     button("", several ? "Choose pictures" : "Choose a picture", () => files.click()),
-    several && button(".for-mouse", "Choose a folder", () => folder.click()),
+    several && "webkitdirectory" in folder && button("", "Choose a folder", () => folder.click()),
     camera && button("", "Camera", useCamera),
   );
-  return el("div.picker", {}, el("p.for-mouse", {}, prompt), buttons, files, folder, phoneCamera);
+  const prompt = el("p", {}, el("span.for-mouse", {}, "Drop or paste "), el("span.for-touch", {}, "Add "), what);
+  return el("div.picker", { role: "group", "aria-label": `Add ${what}` }, prompt, buttons, files, folder, phoneCamera);
 }
 
 /** Anywhere on the page: a drop that just missed a target would otherwise make the browser leave it. */
@@ -51,7 +61,7 @@ export function onDropOrPaste(take) {
     const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
     const found = items.map((item) => {
       const entry = item.webkitGetAsEntry();
-      return entry?.isDirectory ? picturesIn(entry) : [given(item.getAsFile())];
+      return entry?.isDirectory ? picturesIn(entry).then(ofOneSource) : [given(item.getAsFile())];
     });
     await give((await Promise.all(found)).flat(), event.target);
   });

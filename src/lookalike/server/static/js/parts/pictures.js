@@ -12,6 +12,8 @@ export const boxField = (box) => box?.map((edge) => `${(edge * 100).toFixed(4)}%
 export const asShares = (pixels, size) => pixels.map((edge, index) => edge / size[index % 2]);
 export const asPixels = (box, size) => box.map((edge, index) => Math.round(edge * size[index % 2]));
 
+export const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt());
+
 /** Unlike an object URL, it is freed with the element that shows it. */
 const asDataUrl = (blob) =>
   new Promise((resolve) => Object.assign(new FileReader(), { onload: ({ target }) => resolve(target.result) }).readAsDataURL(blob));
@@ -51,6 +53,9 @@ function lazyPicture(description, address) {
 }
 
 export const filePicture = (file, box) => lazyPicture(file.name, () => (box ? previewOf(file, { box }) : thumbnailOf(file)));
+
+export const answerPicture = (collection, { id, path }, side = SMALL) =>
+  lazyPicture(path ?? "The picture", async () => asDataUrl(await api.getFile(`${collection.prefix}recent/${id}/picture`, { side })));
 
 const remembered = new WeakMap();
 

@@ -8,6 +8,7 @@ const DETAIL = 3072; // pixels a side
 const MOST_ZOOM = 16;
 const SMALLEST_PIXELS = 8; // on the screen; less is a slip of the hand
 const STEP = 0.02;
+const FEW_MARKS = 12;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const within = (value, low, high) => Math.min(high, Math.max(low, value));
@@ -27,16 +28,16 @@ export class Viewer {
   #overlay = el("img.overlay", { alt: "Heat map", hidden: true });
   #marks = el("div.marks", { tabindex: -1, onkeydown: (event) => this.#stepThroughMarks(event) });
   #corners = [el("i.corner"), el("i.corner")];
-  #frame = el("div.draft", { tabindex: 0, role: "application", "aria-label": "The box. Arrow keys move it, and resize it with Shift." }, this.#corners);
+  #frame = el("div.draft", { tabindex: 0, role: "application", "aria-label": "The box. Arrow keys move it, and resize it with Shift. Enter goes on to its name." }, this.#corners);
   #canvas = el("div.canvas", {}, this.#image, this.#overlay, this.#marks, this.#frame);
   #viewport = el("div.viewport", { tabindex: 0, role: "group", "aria-label": "The picture" }, this.#canvas);
   #hint = el("span.soft");
   #toggle = button("", "", () => (this.#draft ? this.#change(null, true) : this.#begin()));
   #preview = newestOnly(previewOf);
 
-  /** `onDraft(box, isDrawn)` hears of each box that the user leaves; `isDrawn` when it was just drawn anew. */
-  constructor({ purpose, onDraft, removal = "Remove the box" }) {
-    Object.assign(this, { purpose, onDraft, removal });
+  /** `onDraft(box, isDrawn)` hears of each box that the user leaves; `isDrawn` when it was just drawn anew. Enter on the box calls `onEnter`. */
+  constructor({ purpose, onDraft, onEnter, removal = "Remove the box" }) {
+    Object.assign(this, { purpose, onDraft, onEnter, removal });
     const zoom = (sign, name, factor) => button(".zoom", sign, () => this.#zoomBy(factor), { "aria-label": name });
     const tools = el("div.buttons", {}, zoom("−", "Zoom out", 1 / 2), zoom("+", "Zoom in", 2), this.#toggle);
     this.element = el("div.viewer.stack", {}, this.#viewport, el("div.heading", {}, this.#hint, tools));
@@ -73,7 +74,7 @@ export class Viewer {
     this.#canvas.classList.toggle("armed", this.#isArmed);
     this.#frame.hidden = !box;
     this.#toggle.textContent = box ? this.removal : "Add a box";
-    this.#hint.textContent = this.#isArmed ? "Drag across the picture, or use arrows and Shift+arrows." : box ? "Drag a corner to adjust it." : this.purpose;
+    this.#hint.textContent = this.#isArmed ? "Drag across the picture, or use arrows and Shift+arrows." : box ? "Drag a corner to adjust it, or use arrows and Shift+arrows." : this.purpose;
     if (box) placed(this.#frame, box);
   }
 
@@ -82,24 +83,24 @@ export class Viewer {
     if (src) this.#overlay.src = src;
   }
 
-  /** Each has a `box`, a `name`, a `hue` and perhaps a `note`. They are one stop for Tab, and arrow keys step through them. */
+  /** Each has a `box`, a `name`, a `hue` and perhaps a `note`. Arrow keys step through them, and so does Tab unless they are many. */
   setMarks(marks, onPick) {
     const mark = ({ box, name, hue, note }, index) => {
       const pick = () => this.onPick(index);
       const title = note ? `${name}, ${note}` : name;
-      const element = button(".mark", el("span", {}, named(name)), pick, { title, "aria-label": `Box ${index + 1}: ${title}`, tabindex: index ? -1 : 0 });
+      const element = button(".mark", el("span", {}, named(name)), pick, { title, "aria-label": `Box ${index + 1}: ${title}`, tabindex: index && marks.length > FEW_MARKS ? -1 : 0 });
       element.classList.toggle("high", box[1] < 0.05); // its name would be cut off above it
       element.style.setProperty("--hue", hue);
       element.style.zIndex = Math.round(100 * (1 - (box[2] - box[0]) * (box[3] - box[1]))); // so that a small one can be pressed
       return placed(element, box);
     };
     this.onPick = onPick;
-    this.#marks.classList.toggle("crowded", marks.length > 12);
+    this.#marks.classList.toggle("crowded", marks.length > FEW_MARKS);
     draw(this.#marks, marks, () => marks.map(mark));
   }
 
   focus() {
-    this.#viewport.focus({ preventScroll: true });
+    (this.#draft ? this.#frame : this.#viewport).focus({ preventScroll: true });
   }
 
   #change(box, isDrawn) {
@@ -113,7 +114,7 @@ export class Viewer {
     const [x0, y0, x1, y1] = spanning(this.#pointAt({ clientX: left, clientY: top }), this.#pointAt({ clientX: right, clientY: bottom }));
     this.#isArmed = true;
     this.#change([(3 * x0 + x1) / 4, (3 * y0 + y1) / 4, (x0 + 3 * x1) / 4, (y0 + 3 * y1) / 4], true);
-    this.#frame.focus({ preventScroll: true });
+    this.focus();
   }
 
   #pointAt({ clientX, clientY }) {
@@ -146,6 +147,10 @@ export class Viewer {
   }
 
   #nudge(event) {
+    if (event.key === "Enter" && this.onEnter) {
+      event.preventDefault(); // or the field that takes the focus would be submitted
+      this.onEnter();
+    }
     if (!ARROWS[event.key]) return;
     event.preventDefault();
     const step = STEP / this.#zoom;

@@ -2,11 +2,11 @@
 
 import * as api from "../core/api.js";
 import { Batch } from "../core/batch.js";
-import { confirmLoss, openDialog } from "../core/dialogs.js";
+import { openDialog } from "../core/dialogs.js";
 import { button, byId, draw, el, newestOnly, onSubmit } from "../core/dom.js";
-import { gallery, refresh } from "../core/state.js";
+import { edit } from "../core/edits.js";
+import { gallery } from "../core/state.js";
 import { counted, percent } from "../core/words.js";
-import { tell } from "../parts/messages.js";
 import { picker } from "../parts/picker.js";
 import { LARGE } from "../parts/pictures.js";
 import { findings } from "./findings.js";
@@ -22,11 +22,10 @@ const EVIDENCE = {
 };
 const ADVICE = {
   labels_are: "Say below what a label stands for: with so few, it cannot tell.",
-  unlabelled: "It also does better when Recognise is given ten or more pictures at once, since it learns from them.",
-  check_unknown: "Many of the pictures that it is calibrated on look like things that it has been taught. If they are, undo the calibration, or it will call those things unknown.",
+  check_unknown: "Many of the pictures that it is calibrated on look like things that it has been taught. If they are, remove the calibration, or it will call those things unknown.",
 };
 const slider = byId("rate");
-const chooser = picker("Pictures of things that it has not been taught", take, { camera: false });
+const chooser = picker("pictures of things that it has not been taught", take, { camera: false });
 const askThreshold = newestOnly((query) => api.get("threshold", query));
 const askCheckUp = newestOnly(() => api.get("check-up"));
 const batch = new Batch({
@@ -34,7 +33,7 @@ const batch = new Batch({
   work: read,
   tally: (done) => [done.length && `${counted(done.length, "picture")} ${done.every(({ isUsed }) => isUsed) ? "used" : "read, but not yet used"}`],
   controls: button(".quiet.when-idle", "Dismiss", () => batch.forget()),
-  onEnd: calibrate,
+  onChange: calibrate,
 });
 let rates = USUAL_RATES;
 /** The rate that the user has slid to, until it is saved. */
@@ -60,17 +59,13 @@ async function read(picture, signal) {
 
 async function calibrate() {
   const pictures = batch.withState("done").filter(({ isUsed }) => !isUsed);
-  if (!pictures.length || batch.withState("stopped").length) return;
-  await save({ unknown: pictures.map(({ copy }) => copy), add: true, false_accept_rate: wanted });
+  if (!pictures.length || batch.isRunning || batch.withState("stopped").length) return;
+  await save({ unknown: pictures.map(({ copy }) => copy), add: true });
   for (const picture of pictures) picture.isUsed = true;
   batch.render();
 }
 
-async function save(fields) {
-  await api.post("calibrate", fields, { writes: true });
-  if (wanted === fields.false_accept_rate) wanted = null;
-  await refresh();
-}
+const save = (form) => edit(gallery, "POST", "calibrate", { form });
 
 export async function onShow() {
   if (byId("check-up-view").hidden || !gallery.labels.length) return;
@@ -108,16 +103,15 @@ function showFirmness({ rough, source, false_accept_rate: rate, held, needed, ad
   byId("firmness-meaning").textContent = `It rests on ${EVIDENCE[source] ?? source}.${remedy}`;
   Object.assign(byId("threshold-advice"), { textContent: ADVICE[advice] ?? "", hidden: !ADVICE[advice], className: advice === "check_unknown" ? "notice" : "soft" });
   const count = Object.values(held).reduce((sum, number) => sum + number, 0);
-  const offer = () => [el("span", {}, `It is calibrated on ${counted(count, "picture")}.`), button("", "Undo the calibration", forget)];
+  const offer = () => [el("span", {}, `It is calibrated on ${counted(count, "picture")}.`), button("", "Remove the calibration", forget)];
   draw(byId("calibration-held"), count, () => (count ? offer() : []));
 }
 
-/** A reset would also forget the settings, so they are sent again. */
+/** A reset would also forget the stored settings, so they are sent again. */
 async function forget() {
-  if (!(await confirmLoss("Undo the calibration?", "It forgets the pictures that it was calibrated on. Its examples stay.", "Undo it"))) return;
-  await save({ reset: true, false_accept_rate: rates[slider.value], labels_are: byId("labels-are").value || null });
+  const { false_accept_rate, labels_are } = await api.get("threshold");
+  await save({ reset: true, false_accept_rate, labels_are });
   batch.forget();
-  tell("The calibration is undone.");
   chooser.querySelector("button").focus();
 }
 
@@ -128,9 +122,9 @@ slider.oninput = () => {
   showRate((wanted = rates[slider.value]));
   return showThreshold();
 };
-byId("labels-are").onchange = ({ target }) => save({ labels_are: target.value });
+byId("labels-are").onchange = ({ target }) => save({ labels_are: target.value }).finally(showThreshold);
 onSubmit(byId("rate-form"), async () => {
-  const rate = rates[slider.value];
-  await save({ false_accept_rate: rate });
-  tell(`The false-accept rate is now ${percent(rate)}, for everyone who uses this gallery.`);
+  await save({ false_accept_rate: rates[slider.value] });
+  wanted = null;
+  await showThreshold();
 });

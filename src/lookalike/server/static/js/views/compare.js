@@ -4,7 +4,7 @@ import * as api from "../core/api.js";
 import { byId, el, fill, named, newestOnly, onSubmit } from "../core/dom.js";
 import { gallery } from "../core/state.js";
 import { chance } from "../core/words.js";
-import { detailsOf } from "../parts/editing.js";
+import { detailsOf } from "../parts/details.js";
 import { labelField } from "../parts/naming.js";
 import { picker } from "../parts/picker.js";
 import { filePicture, thumbnailOf } from "../parts/pictures.js";
@@ -13,7 +13,7 @@ import { heatMaps } from "../parts/why.js";
 const answer = byId("compare-answer");
 const sides = ["first", "second"].map((which) => {
   const side = { shown: el("div", { hidden: true }) };
-  side.chooser = picker(`Drop or paste the ${which} picture`, ([{ file }]) => place(side, file).then(compare), { several: false });
+  side.chooser = picker(`the ${which} picture`, ([{ file }]) => place(side, file).then(compare), { several: false });
   side.element = el("div.stack", { role: "group", "aria-label": `The ${which} picture` }, side.shown, side.chooser);
   return side;
 });
@@ -55,7 +55,7 @@ async function compare({ isAgain = false } = {}) {
   if (!isAgain) answer.scrollIntoView({ block: "nearest" });
 }
 
-function verdict({ same, confidence, rough, undecided }, label) {
+function verdict({ same, confidence, undecided }, label) {
   if (undecided) {
     const reason = "Two people's faces are more alike than two views of one shoe, so it must know the sort of picture. ";
     return [el("h2", {}, "It cannot tell"), el("p", {}, reason, el("a", { href: "#teach" }, "Teach it"), " a few different things of this sort first.")];
@@ -63,14 +63,13 @@ function verdict({ same, confidence, rough, undecided }, label) {
   const titles = label === null ? ["The same kind of thing", "Not alike enough to be called the same"] : [["It is ", named(label)], ["It does not pass as ", named(label)]];
   return [
     el("h2", {}, titles[same ? 0 : 1]),
-    el("p", {}, `The chance that ${label === null ? "they are of one kind" : "it is"} is about ${chance(confidence)}.`),
+    el("p", {}, `The chance of a match is about ${chance(confidence)}.`),
     label !== null && same && detailsOf(gallery.find(label)?.details),
-    rough && el("p.soft", {}, "This is a rough judgement: teaching it more labels of this sort of picture makes it firmer."),
   ];
 }
 
 const claimForm = onSubmit(el("form.card.stack.unless-empty", {}, field.element, el("div.buttons", {}, el("button", {}, "Check"))), async () => {
-  const label = field.input.value.trim().normalize("NFC");
+  const label = field.get();
   if (!gallery.find(label)) throw new Error(`It has no label “${label}”. Choose one from the list.`);
   if (!sides[0].file) throw new Error("Give the first picture, then check it.");
   await place(sides[1], null);

@@ -3,6 +3,7 @@
 import * as api from "../core/api.js";
 import { byId } from "../core/dom.js";
 import { given } from "../parts/picker.js";
+import { bytesOf } from "../parts/pictures.js";
 
 export const demoJob = new URLSearchParams(location.search).get("demo");
 
@@ -12,6 +13,5 @@ export async function enterDemo() {
   api.connection.headers["Lookalike-Demo"] = "starting"; // so that nothing reaches the gallery if this fails
   const { id, pictures } = await api.post("demos", { job: demoJob });
   api.connection.headers["Lookalike-Demo"] = id;
-  const bytesOf = (url) => Uint8Array.from(atob(url.split(",")[1]), (letter) => letter.charCodeAt());
-  return pictures.map(({ name, url }) => given(new File([bytesOf(url)], name)));
+  return pictures.map(({ name, url }) => given(new File([bytesOf(url.split(",")[1])], name)));
 }

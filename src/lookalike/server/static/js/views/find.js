@@ -1,64 +1,91 @@
 // The Find view: every thing that it knows, boxed and counted. Each correction is also taught.
 
 import * as api from "../core/api.js";
+import { confirmLoss } from "../core/dialogs.js";
 import { download, downloadCsv } from "../core/downloads.js";
-import { button, byId, draw, el, focusForTyping, named, newestOnly, onSubmit } from "../core/dom.js";
+import { button, byId, draw, el, focusForTyping, named, onSubmit } from "../core/dom.js";
+import { announce, asOneEdit, change } from "../core/edits.js";
+import { tell } from "../core/messages.js";
 import { gallery, refresh } from "../core/state.js";
 import { chance, counted, countsOf, percent } from "../core/words.js";
-import { tell } from "../parts/messages.js";
+import { removeExamples } from "../parts/editing.js";
 import { labelField } from "../parts/naming.js";
 import { Photos } from "../parts/photos.js";
 import { picker } from "../parts/picker.js";
 import { asPixels, asShares } from "../parts/pictures.js";
-import { teachOne } from "../parts/teaching.js";
+import { correct } from "../parts/teaching.js";
 
 const SAME_THING = 0.5; // the overlap at which a found box gives way to one that the user has settled
+const STRANGER = "Unknown"; // a face whose label is null
 const LEVELS = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]; // of confidence
 const USUAL_LEVEL = 0.3; // as the library's DEFAULT_MIN_CONFIDENCE
-const slider = el("input", { type: "range", min: 0, max: LEVELS.length - 1, value: LEVELS.indexOf(USUAL_LEVEL), oninput: () => photos.render() });
+const slider = el("input", { type: "range", min: 0, max: LEVELS.length - 1, value: LEVELS.indexOf(USUAL_LEVEL), oninput: onSlide });
 const strictness = el("div.stack", {}, el("label", {}, "How sure must it be?", slider), el("div.scale.soft", {}, el("span", {}, "More boxes"), el("span", {}, "Fewer")));
-const chooser = picker("Drop or paste photos of several things", take);
+const chooser = picker("photos of several things or people", take);
 const counts = el("div.stack", { tabindex: -1 });
-const passedOver = el("div.heading.soft", { tabindex: -1 });
-const askCounterexamples = newestOnly(() => api.get("counterexamples"));
+const passedOver = el("div.stack.soft", { tabindex: -1 });
 const field = labelField(gallery, "What is in the box?");
-const removals = [button("", "Remove the box", () => reject(false)), button("", "Not this", () => reject(true))];
-const removalHint = el("p.soft", {}, "“Not this” also teaches it to pass over such things.");
-const editor = onSubmit(el("form.stack", {}, field.element, el("div.buttons", {}, el("button.primary", {}, "Teach it"), removals), removalHint), save);
+const [remover, excluder] = [button("", "Remove the box", removeBox), button("", "Not this", () => teach(null))];
+const unteach = button("", "Remove its example", removeExample);
+const removalHint = el("p.soft", {}, "“Remove the box” changes only this photo's count. “Not this” teaches it to pass over such things.");
+const actions = el("div.buttons", {}, el("button.primary", {}, "Teach it"), remover, excluder, unteach);
+const editor = onSubmit(el("form.stack", {}, field.element, actions, removalHint), () => teach(field.get()));
 const photos = new Photos({
   collection: gallery,
   doing: "Searching",
   canAsk: () => gallery.labels.length > 0,
   route: "find",
-  question: () => ({ min_confidence: LEVELS[0] }),
-  tally: (answered) => [answered.length && `${counted(answered.flatMap(thingsIn).length, "thing")} in ${counted(answered.length, "photo")}`],
-  caption: (photo) => ({ text: counted(thingsIn(photo).length, "thing"), tone: "good" }),
+  question: () => ({ min_confidence: leastAsked }),
+  tally: (answered) => [answered.length && `${counted(answered.flatMap(thingsIn).length, noun())} in ${counted(answered.length, "photo")}`],
+  caption: (photo) => ({ text: counted(thingsIn(photo).length, noun()), tone: "good" }),
   controls: [
     button(".when-idle", "Download CSV", downloadCounts),
     button(".when-idle", "COCO", () => downloadAnnotations("coco", "annotations.json"), { "aria-label": "Download COCO annotations" }),
     button(".when-idle", "YOLO", () => downloadAnnotations("yolo", "annotations.zip"), { "aria-label": "Download YOLO annotations" }),
   ],
-  viewer: { purpose: "Press a box to correct it, or add one.", removal: "Cancel", onDraft },
+  viewer: { purpose: "Press a box to correct it, or add one.", removal: "Cancel", onDraft, onEnter: () => field.input.focus() },
   panel: el("div.stack", {}, editor, counts, strictness, passedOver),
   onChange: render,
   onClear: () => chooser.querySelector("button").focus(),
 });
 /** The thing whose box is being corrected, if the viewer's draft is not a new one. */
 let picked = null;
+let counterexamples = [];
+/** The server's own level, until the slider goes below it. */
+let leastAsked = null;
 
 export const hasWork = () => photos.items.length > 0;
 export const onShow = () => photos.askAgain();
 
-/** `settled` holds the user's own boxes, and with no label, the places where they removed one. */
+/**
+ * A photo's `corrections` are `{ id, box, old }`: an example or a counterexample, and the box that it took the place of.
+ * Each counts while the gallery holds it, under the label that it has there. `removed` holds boxes that were only taken off.
+ */
 export function take(pictures) {
-  return Promise.all([photos.add(pictures.map((picture) => ({ ...picture, settled: [] }))), showCounterexamples()]);
+  return Promise.all([photos.add(pictures.map((picture) => ({ ...picture, corrections: [], removed: [] }))), readCounterexamples()]);
 }
 
-function thingsIn({ answer, settled }) {
-  const standing = settled.filter(({ label }) => label === null || gallery.find(label));
-  const found = (answer?.things ?? []).filter(({ confidence }) => confidence >= LEVELS[slider.value]).map((thing) => ({ ...thing, box: asShares(thing.box, [answer.width, answer.height]) }));
-  const kept = found.filter(({ box }) => !standing.some((own) => overlap(own.box, box) > SAME_THING));
-  return [...standing.filter(({ label }) => label !== null), ...kept].sort((a, b) => a.box[1] - b.box[1]);
+/** A remedy for the other views, which take one face at a time. */
+export function offerFind({ file, path }, { code }) {
+  const find = () => Promise.all([(location.hash = "#find"), take([{ file, path }])]);
+  return code === "several_faces" && button("", "Open it in Find", find);
+}
+
+const noun = () => (gallery.biometric ? "face" : "thing");
+
+function onSlide() {
+  if (LEVELS[slider.value] < USUAL_LEVEL) leastAsked = LEVELS[0];
+  photos.askAgain();
+}
+
+function thingsIn({ answer, corrections, removed }) {
+  if (!answer) return [];
+  const standing = corrections.filter(({ id }) => gallery.example(id) || counterexamples.some((each) => each.id === id));
+  const own = standing.filter(({ id, box }) => gallery.example(id) && !removed.includes(box));
+  const settled = [...removed, ...standing.flatMap(({ box, old }) => [box, old ?? box])];
+  const found = answer.things.filter(({ confidence }) => gallery.biometric || confidence >= LEVELS[slider.value]).map((thing) => ({ ...thing, box: asShares(thing.box, [answer.width, answer.height]) }));
+  const kept = found.filter((thing) => !settled.some((box) => overlap(box, thing.box) > SAME_THING));
+  return [...own.map(({ id, box }) => ({ id, box, label: gallery.example(id).label, confidence: 1 })), ...kept].sort((a, b) => a.box[1] - b.box[1]);
 }
 
 function overlap(a, b) {
@@ -70,15 +97,17 @@ function overlap(a, b) {
 /** Steps of the golden angle keep neighbouring labels' colours apart. */
 const hueOf = (label) => Math.round(215 + gallery.labels.findIndex((row) => row.label === label) * 137.5) % 360;
 
-const markOf = ({ box, label, confidence }) => ({ box, name: label, hue: hueOf(label), note: confidence < 1 && chance(confidence) });
+const markOf = ({ box, label, confidence }) => ({ box, name: label ?? STRANGER, hue: hueOf(label), note: label !== null && confidence < 1 && chance(confidence) });
 
 function render() {
   const { chosen, viewer } = photos;
   chooser.classList.toggle("slim", photos.items.length > 0);
   if (!viewer.draft) picked = null;
   editor.hidden = !viewer.draft;
-  for (const part of [...removals, removalHint]) part.hidden = !picked;
-  strictness.hidden = !chosen?.answer;
+  remover.hidden = !picked;
+  excluder.hidden = removalHint.hidden = !picked || gallery.biometric;
+  unteach.hidden = !picked?.id;
+  strictness.hidden = !chosen?.answer || gallery.biometric;
   slider.ariaValueText = percent(LEVELS[slider.value]);
   if (!chosen) return;
   const things = thingsIn(chosen);
@@ -88,21 +117,26 @@ function render() {
   const waiting = gallery.labels.length ? (photos.batch.faultOf(chosen) ?? "Searching…") : "Put a box round one thing, and name it. It then finds the others.";
   const note = !chosen.answer ? waiting : !things.length && "Nothing that it knows is here. Put a box round one thing, and name it.";
   draw(counts, [totals, note, totals.map(([label]) => hueOf(label))], () => [
-    things.length > 0 && [el("h2", {}, counted(things.length, "thing")), el("table.counts", { "aria-label": "Counts" }, totals.map(countRow))],
+    things.length > 0 && [el("h2", {}, counted(things.length, noun())), el("table.counts", { "aria-label": "Counts" }, totals.map(countRow))],
     note && el("p", { role: "status" }, note),
+  ]);
+  const row = (text, name, action) => el("div.heading", {}, text, button(".quiet", name, action));
+  draw(passedOver, [chosen.removed.length, counterexamples.length], () => [
+    chosen.removed.length > 0 && row(`Removed from this photo: ${chosen.removed.length}.`, "Put back", () => settle(photos.chosen, { removed: [] })),
+    counterexamples.length > 0 && row(`It passes over ${counted(counterexamples.length, "thing")} marked “Not this”.`, "Forget…", forgetCounterexamples),
   ]);
 }
 
 function countRow([label, count]) {
   const swatch = el("i.swatch");
   swatch.style.setProperty("--hue", hueOf(label));
-  return el("tr", {}, el("th", { scope: "row" }, swatch, named(label)), el("td", {}, String(count)));
+  return el("tr", {}, el("th", { scope: "row" }, swatch, label === null ? el("i", {}, STRANGER) : named(label)), el("td", {}, String(count)));
 }
 
 function pick(thing) {
   picked = thing;
   photos.viewer.draft = thing.box;
-  field.set(thing.label);
+  field.set(thing.label ?? "");
   render();
   photos.viewer.focus();
   editor.scrollIntoView({ block: "nearest" });
@@ -114,47 +148,45 @@ function onDraft(box, isDrawn) {
   if (box && isDrawn) focusForTyping(field.input);
 }
 
-/** Puts the user's `boxes` in place of the `old` thing. */
-function settle(photo, old, ...boxes) {
-  photo.settled = [...photo.settled.filter((own) => own !== old), ...boxes];
+function settle(photo, changes) {
+  Object.assign(photo, changes);
   if (photo === photos.chosen) photos.viewer.draft = null;
   photos.render();
   photos.viewer.focus();
 }
 
-/** Forgets the example that an earlier correction of this box taught, unless someone has done so already. */
-const forget = (old) => old?.undo?.().catch((error) => error.code === "not_found" || Promise.reject(error));
-
-async function save() {
-  const [photo, old, box, label] = [photos.chosen, picked, photos.viewer.draft, field.input.value.trim().normalize("NFC")];
-  await forget(old);
-  const stored = await teachOne(gallery, { file: photo.file, box, label });
-  if (stored) settle(photo, old, { box, label, confidence: 1, undo: stored.undo }, ...(old ? [{ box: old.box, label: null }] : []));
+/** With no label, the box is a counterexample. */
+async function teach(label) {
+  const [photo, old, box] = [photos.chosen, picked, [...photos.viewer.draft]];
+  const { id } = await correct(gallery, { file: photo.file, box, label, replaces: old?.id });
+  await readCounterexamples();
+  settle(photo, { corrections: [...photo.corrections.filter((each) => each.id !== id), { id, box, old: old?.box }] });
 }
 
-async function reject(isTaught) {
-  const [photo, old] = [photos.chosen, picked];
-  const gap = { box: old.box, label: null };
-  await forget(old);
-  const taught = isTaught && (await teachOne(gallery, { file: photo.file, box: old.box, route: "counterexamples" }));
-  settle(photo, old, gap);
-  const undo = async () => {
-    await forget(taught);
-    settle(photo, gap);
-    await refresh();
-  };
-  tell(isTaught ? "It will pass over such things." : "Removed the box.", { undo: old.undo ? null : undo });
-  await refresh();
+function removeBox() {
+  settle(photos.chosen, { removed: [...photos.chosen.removed, picked.box] });
 }
 
-async function showCounterexamples() {
+async function removeExample() {
+  await removeExamples(gallery, picked.label, [picked]);
+  settle(photos.chosen, {});
+}
+
+async function readCounterexamples() {
   if (!photos.items.length) return;
-  const held = await askCounterexamples();
-  const forgetAll = async () => {
-    for (const { id } of held) await api.remove(`counterexamples/${id}`);
+  counterexamples = await api.get("counterexamples");
+  photos.render();
+}
+
+async function forgetCounterexamples() {
+  const headers = asOneEdit();
+  const save = async () => {
+    let last;
+    for (const { id } of counterexamples) last = await change(gallery, "DELETE", `counterexamples/${id}`, { headers });
     await refresh();
+    await announce(gallery, last?.edit);
   };
-  draw(passedOver, held, () => held.length > 0 && [`It passes over ${counted(held.length, "thing")} marked “Not this”.`, button(".quiet", "Forget", forgetAll)]);
+  await confirmLoss(`Forget ${counted(counterexamples.length, "thing")} marked “Not this”?`, "It may find such things again.", "Forget", { save });
 }
 
 function downloadCounts() {
@@ -163,7 +195,7 @@ function downloadCounts() {
     const totals = countsOf(thingsIn(photo).map(({ label }) => label));
     return [photo.path, ...labels.map((label) => (photo.answer ? (totals.get(label) ?? 0) : null)), photos.batch.faultOf(photo)];
   };
-  downloadCsv("counts.csv", [["path", ...labels, "error"], ...photos.items.map(row)]);
+  downloadCsv("counts.csv", [["path", ...labels.map((label) => label ?? STRANGER), "error"], ...photos.items.map(row)]);
 }
 
 async function downloadAnnotations(format, name) {
@@ -173,8 +205,9 @@ async function downloadAnnotations(format, name) {
     return { path: photo.path, width, height, things };
   };
   const scenes = photos.items.filter((photo) => photo.answer).map(scene);
-  download(name, await (await api.sendJson("POST", "annotations", { format, scenes })).blob());
+  download(name, await (await api.write("POST", "annotations", { json: { format, scenes } })).blob());
+  if (scenes.length < photos.items.length) tell(`The download leaves out ${counted(photos.items.length - scenes.length, "photo")} with no answer.`, { actions: [] });
 }
 
-gallery.onChange(showCounterexamples);
+gallery.onChange(readCounterexamples);
 byId("find-work").prepend(chooser, photos.element);

@@ -42,7 +42,7 @@ function confusion({ first, second, mistakes }) {
   const text = summary([named(first.label), " and ", named(second.label)], `${evidence} If they differ, teach pictures that show how, with a box round that part.`);
   const actions = [
     el("a.button", { href: "#teach" }, "Teach more"),
-    button("", "They are the same…", () => merge(gallery, smaller, larger), { "aria-label": `Merge ${smaller} into ${larger}` }),
+    button("", "They are the same…", () => merge(gallery, smaller, larger), { "aria-label": `They are the same: merge ${smaller} and ${larger}` }),
   ];
   return finding([first, second], text, el("div.buttons", {}, actions));
 }

@@ -1,30 +1,32 @@
 // The Inspect view: each part passes or fails, with its defects boxed. One press calls it fine, or names a defect.
 
 import * as api from "../core/api.js";
+import { openDialog } from "../core/dialogs.js";
 import { downloadCsv } from "../core/downloads.js";
 import { button, byId, draw, el, focusForTyping, named, newestOnly, onSubmit } from "../core/dom.js";
-import { inspector, refresh } from "../core/state.js";
+import { edit } from "../core/edits.js";
+import { inspector } from "../core/state.js";
 import { counted, percent, tallyOf } from "../core/words.js";
 import { labelList } from "../parts/label-list.js";
-import { tell } from "../parts/messages.js";
 import { askLabel, labelField } from "../parts/naming.js";
 import { Photos } from "../parts/photos.js";
 import { picker } from "../parts/picker.js";
-import { asShares } from "../parts/pictures.js";
-import { teachingBatch, teachOne } from "../parts/teaching.js";
+import { asShares, filePicture } from "../parts/pictures.js";
+import { correct, Teaching } from "../parts/teaching.js";
 
 const GOOD = "good"; // the label that an inspector lists its good parts under
 const USUAL_RATES = [0.01, 0.02, 0.05, 0.1, 0.2];
 const MOST_OFFERED = 4; // names of defects
+const MOST_SHOWN = 12; // pictures in a question
 const RED = 4;
 
-const chooser = picker("Drop or paste parts to inspect", inspect);
-const goodChooser = picker("Drop or paste good parts", teachGood);
-const teaching = teachingBatch(inspector);
+const chooser = picker("parts to inspect", inspect);
+const goodChooser = picker("good parts", teachGood);
+const teaching = new Teaching(inspector);
 const verdict = el("div.verdict.stack", { tabindex: -1 });
 const field = labelField(inspector, "What is this defect?");
 const editor = onSubmit(el("form.stack", {}, field.element, el("div.buttons", {}, el("button.primary", {}, "Teach it"))), () =>
-  teachDefect(photos.viewer.draft, field.input.value.trim()),
+  teachDefect(photos.viewer.draft, field.get()),
 );
 const rate = el("select", { onchange: () => configure({ false_alarm_rate: Number(rate.value) }) });
 const anyAngle = el("input", { type: "checkbox", onchange: () => configure({ any_angle: anyAngle.checked }) });
@@ -47,7 +49,7 @@ const photos = new Photos({
   tally: (answered) => tallyOf(answered.map(outcomeOf), ["passed", "failed"]),
   caption: ({ answer }) => (answer.passed ? { text: "Pass", tone: "good" } : { text: "Fail", tone: "bad" }),
   controls: button(".when-idle", "Download CSV", downloadResults),
-  viewer: { purpose: "It missed a defect? Put a box round it.", removal: "Cancel", onDraft },
+  viewer: { purpose: "It missed a defect? Put a box round it.", removal: "Cancel", onDraft, onEnter: () => field.input.focus() },
   panel: el("div.stack", {}, editor, verdict, el("label.check", {}, heat, "Show the heat map")),
   onChange: render,
   onClear: () => chooser.querySelector("button").focus(),
@@ -58,9 +60,16 @@ const goodParts = () => inspector.find(GOOD)?.examples ?? 0;
 export const hasWork = () => photos.items.length > 0 || teaching.isRunning;
 export const onShow = () => photos.askAgain();
 
-/** Until it has a good part, there is nothing else that a picture could be for. */
-export function take(pictures, target) {
-  return !goodParts() || byId("good-work").contains(target ?? null) ? teachGood(pictures) : inspect(pictures);
+/** A drop or a paste does not say what it is for, and a defect that is kept as good hides all its like. */
+export async function take(pictures, target) {
+  if (goodParts() && !byId("good-work").contains(target ?? null)) return inspect(pictures);
+  const content = [
+    el("div.thumbnails", {}, pictures.slice(0, MOST_SHOWN).map(({ file }) => filePicture(file))),
+    el("p", {}, "New parts are compared with the good ones, so none of these may show a defect."),
+  ];
+  const others = goodParts() ? ["Inspect instead"] : [];
+  const choice = await openDialog(`Keep ${counted(pictures.length, "picture")} as good?`, content, { accept: "Keep as good", others });
+  if (choice) await (choice === true ? teachGood : inspect)(pictures);
 }
 
 function inspect(pictures) {
@@ -68,7 +77,7 @@ function inspect(pictures) {
 }
 
 function teachGood(pictures) {
-  teaching.forget(teaching.withState("done"));
+  teaching.dismiss("done");
   return teaching.add(pictures.map((picture) => ({ ...picture, label: GOOD })));
 }
 
@@ -87,13 +96,13 @@ function render() {
   viewer.overlay = heat.checked && answer?.overlay;
   viewer.setMarks(defects.map(({ box, label }, index) => ({ box, name: label ?? `Defect ${index + 1}`, hue: RED })), (index) => nameDefect(defects[index]));
   const waiting = goodParts() ? (photos.batch.faultOf(chosen) ?? "Inspecting…") : "It has no good part to compare with.";
-  draw(verdict, [chosen.path, answer ? [answer.passed, answer.rough, defects, known, goodParts()] : waiting], () => [
+  draw(verdict, [chosen.path, answer ? [answer.passed, defects, known] : waiting], () => [
     el("p.soft", {}, named(chosen.path)),
-    answer ? judgement(answer, defects, known) : el("p", { role: "status" }, waiting),
+    answer ? verdictOn(answer, defects, known) : el("p", { role: "status" }, waiting),
   ]);
 }
 
-function judgement({ passed, rough }, defects, known) {
+function verdictOn({ passed }, defects, known) {
   const row = (defect, index) => {
     const offered = defect.label === null ? known.slice(0, MOST_OFFERED) : [];
     const offer = (label) => button("", named(label), () => teachDefect(defect.box, label), { "aria-label": `Defect ${index + 1} is ${label}` });
@@ -105,7 +114,6 @@ function judgement({ passed, rough }, defects, known) {
     el(`h2.${passed ? "good" : "bad"}`, { "aria-live": "polite" }, passed ? "Pass" : "Fail"),
     passed ? el("p", {}, "Nothing differs from the good parts by more than is usual.") : el("ul.defects", {}, defects.map(row)),
     !passed && el("div.buttons", {}, button("", "This is fine", callFine)),
-    rough && el("p.soft", {}, `This is a rough judgement, from ${counted(goodParts(), "good part")}. More make it firmer.`),
   ];
 }
 
@@ -115,22 +123,19 @@ function onDraft(box, isDrawn) {
 }
 
 async function nameDefect({ box, label }) {
-  const name = await askLabel(inspector, "What is this defect?", "Teach it", { value: label ?? "" });
-  if (name !== null) await teachDefect(box, name);
+  if (await askLabel(inspector, "What is this defect?", "Teach it", (name) => teachDefect(box, name), { value: label ?? "" })) verdict.focus({ preventScroll: true });
 }
 
 /** As a good part, the inside of a box would stand for the whole part. */
-const teachDefect = (box, label) => (label.toLowerCase() === GOOD ? callFine() : teach({ box, label }, ["It will call such defects ", named(label), "."]));
+const teachDefect = (box, label) => (label.toLowerCase() === GOOD ? callFine() : teach({ box, label }));
 
-const callFine = () => teach({ label: GOOD }, "It is now one of the good parts.");
+const callFine = () => teach({ label: GOOD });
 
-async function teach(lesson, message) {
-  const stored = await teachOne(inspector, { file: photos.chosen.file, ...lesson });
-  if (!stored) return;
+async function teach(lesson) {
+  await correct(inspector, { file: photos.chosen.file, ...lesson });
   photos.viewer.draft = null;
   render();
   verdict.focus({ preventScroll: true });
-  tell(message, { undo: stored.undo && (() => stored.undo().then(refresh)) });
 }
 
 async function showSettings() {
@@ -141,10 +146,7 @@ async function showSettings() {
   anyAngle.checked = isAnyAngle;
 }
 
-async function configure(settings) {
-  await api.sendJson("PATCH", "inspector/settings", settings).finally(showSettings);
-  await refresh();
-}
+const configure = (json) => edit(inspector, "PATCH", "settings", { json }).finally(showSettings);
 
 function downloadResults() {
   const row = (photo) => {

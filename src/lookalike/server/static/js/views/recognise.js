@@ -1,21 +1,22 @@
-// The Recognise view: a card for each picture, the newest first.
+// The Recognise view: a card for each picture, the newest or the most doubtful first.
 
-import { button, byId, fill } from "../core/dom.js";
+import { button, byId, el, fill } from "../core/dom.js";
 import { gallery } from "../core/state.js";
 import { tallyOf } from "../core/words.js";
+import { Answers } from "../parts/answers.js";
 import { picker } from "../parts/picker.js";
-import { Pile } from "../parts/pile.js";
-import { ResultCard } from "./result-card.js";
+import { offerFind } from "./find.js";
+import { ResultCard, taughtAs } from "./result-card.js";
 
 const CARDS_A_PAGE = 100;
-const chooser = picker("Drop or paste pictures, or a folder of them", take);
-const outcomeOf = ({ taught, answer }) => (taught ? "taught" : answer.label === null ? "unknown" : "recognised");
-const pile = new Pile({
-  route: "recognize-many",
-  asItGoes: true,
-  needsLabels: true,
-  csvName: "recognised.csv",
+const chooser = picker("pictures, or a folder of them", take);
+const doubtfulFirst = el("input", { type: "checkbox", onchange: render });
+const outcomeOf = (item) => (taughtAs(item) ? "taught" : item.answer.label === null ? "unknown" : "recognised");
+const answers = new Answers({
   tally: (items) => tallyOf(items.map(outcomeOf), ["recognised", "unknown", "taught"]),
+  columnsOf: (item) => ({ label: taughtAs(item) ?? item.answer?.label, perhaps: taughtAs(item) ? null : item.answer?.perhaps, confidence: item.answer?.confidence }),
+  remedy: offerFind,
+  controls: [el("label.check", {}, doubtfulFirst, "Doubtful first")],
   onChange: render,
   onClear: () => chooser.querySelector("button").focus(),
 });
@@ -25,24 +26,25 @@ const more = button("", "Show more pictures", () => {
   render();
 });
 
-export const hasWork = () => pile.items.length > 0;
+export const hasWork = () => answers.items.length > 0;
 
 export function take(pictures) {
   if (!gallery.labels.length) throw new Error("It knows nothing yet. Teach it a first picture.");
-  return pile.add(pictures);
+  return answers.add(pictures);
 }
 
+/** Unknown pictures rank below all that were named. A card keeps its first rank, so that none moves under the pointer. */
+const rankOf = (item) => (doubtfulFirst.checked ? (item.rank ??= item.answer && item.answer.confidence + (item.answer.label !== null)) : (item.rank = null)) ?? 2;
+
 function render() {
-  const items = pile.items.filter((item) => item.answer || !pile.batch.faultOf(item)); // the summary names the others
-  const cards = items.slice(0, shown).map((item) => (item.card ??= new ResultCard(item, pile)));
+  const items = answers.items.filter((item) => !answers.batch.faultOf(item)).sort((a, b) => rankOf(a) - rankOf(b)); // the summary names the others
+  const cards = items.slice(0, shown).map((item) => (item.card ??= new ResultCard(item, answers)));
   for (const card of cards) card.render();
   fill(byId("results"), cards.map((card) => card.element));
   more.hidden = items.length <= shown;
-  byId("results-rough").hidden = !items.some((item) => item.answer?.rough);
-  byId("results-learning").hidden = !pile.isLearning;
-  chooser.classList.toggle("slim", pile.items.length > 0);
+  chooser.classList.toggle("slim", answers.items.length > 0);
 }
 
-byId("recognise-work").prepend(chooser, pile.batch.element);
+byId("recognise-work").prepend(chooser, answers.batch.element, answers.notice);
 byId("recognise-work").append(more);
 render();

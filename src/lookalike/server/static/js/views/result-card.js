@@ -2,35 +2,35 @@
 
 import { openDialog } from "../core/dialogs.js";
 import { button, draw, el, fill, named } from "../core/dom.js";
-import { gallery, refresh } from "../core/state.js";
+import { undo } from "../core/edits.js";
+import { gallery } from "../core/state.js";
 import { chance, sureness } from "../core/words.js";
-import { detailsOf } from "../parts/editing.js";
+import { detailsOf } from "../parts/details.js";
 import { askLabel } from "../parts/naming.js";
 import { examplePicture, filePicture } from "../parts/pictures.js";
-import { detailsIn } from "../parts/pile.js";
-import { teachOne } from "../parts/teaching.js";
+import { confirmLabel, correct } from "../parts/teaching.js";
 import { Viewer } from "../parts/viewer.js";
 import { showWhy } from "../parts/why.js";
 
-const OUTCOMES = { taught: "Taught. The next answer will use it.", moved: "Moved here.", "already held": "It already has this example." };
+/** The label under which the gallery now holds what was taught from an item's card, if it does. */
+export const taughtAs = ({ taught }) => gallery.example(taught?.id)?.label;
 
 export class ResultCard {
   #figure = el("figure");
 
-  constructor(item, pile) {
-    Object.assign(this, { item, pile });
+  constructor(item, answers) {
+    Object.assign(this, { item, answers });
     this.element = el("article.card.result", { "aria-label": item.file.name, tabindex: -1 });
     this.#showPicture();
   }
 
   render() {
-    const { item } = this;
-    if (item.taught && !gallery.find(item.taught.label)) item.taught = null; // renamed, merged or removed since
-    const { answer, taught } = item;
-    const facts = taught ?? (answer && [answer.label, answer.perhaps, chance(answer.confidence), answer.candidates.map(({ example }) => example)]);
-    this.element.classList.toggle("stale", Boolean(answer && item.isStale && !taught));
-    draw(this.element, [facts, detailsIn(answer), gallery.epoch], () => {
-      const [verdict, actions] = taught ? this.#taught(taught) : answer ? this.#answered(answer) : [el("p.soft", {}, "Looking…"), []];
+    const { item, answers } = this;
+    const [{ answer }, taught, waiting] = [item, taughtAs(item), answers.faultOf(item) ? "No answer." : "Looking…"];
+    const facts = answer && [answer.label, answer.perhaps, chance(answer.confidence), answer.candidates.map(({ example, details }) => [example, details])];
+    this.element.classList.toggle("stale", Boolean(answer && answers.isStale(item) && !taught));
+    draw(this.element, [taught ? [taught, item.taught] : (facts ?? waiting), gallery.epoch], () => {
+      const [verdict, actions] = taught ? this.#taught(taught) : answer ? this.#answered(answer) : [el("p.soft", {}, waiting), []];
       return [this.#figure, el("div.stack", {}, verdict), el("div.buttons", {}, actions)];
     });
   }
@@ -50,50 +50,38 @@ export class ResultCard {
         : [el("h2", {}, named(label)), el("p.soft", {}, el(`span.badge.${tone}`, {}, words), ` ${chance(confidence)} chance`)];
     const closest = el("div.candidates", { role: "group", "aria-label": "Closest examples" }, candidates.map((each) => this.#candidate(each)));
     return [
-      [...verdict, detailsOf(detailsIn(answer)), closest],
+      [...verdict, detailsOf(gallery.find(label)?.details), closest],
       [
-        label !== null && button(".primary", "Confirm", () => this.#teachKnown(label)),
+        label !== null && button(".primary", "Confirm", () => this.#teach(confirmLabel, label)),
         button(label === null ? ".primary" : "", label === null ? "Name it…" : "Other…", () => this.#name()),
-        button(".quiet", "Why?", () => showWhy(this.item, candidates[0].example)),
+        !gallery.biometric && button(".quiet", "Why?", () => showWhy(this.item, candidates[0].example)),
         button(".quiet", "Crop…", () => this.#crop()),
       ],
     ];
   }
 
-  #taught({ label, outcome, undo }) {
-    const undoIt = async () => {
-      await undo();
-      this.item.taught = null;
-      await refresh();
-    };
-    return [[el("h2", {}, named(label)), el("p.taught", { role: "status" }, OUTCOMES[outcome])], undo ? button("", "Undo", undoIt) : []];
+  #taught(label) {
+    const { edit, label: first } = this.item.taught;
+    const actions = [edit && label === first && button("", "Undo", () => undo(gallery, edit)), button(".quiet", "Other…", () => this.#name())];
+    return [[el("h2", {}, named(label)), el("p.taught", { role: "status" }, "Taught. The next answer will use it.")], actions];
   }
 
   #candidate({ label, example }) {
     const described = (purpose) => ({ title: purpose, "aria-label": purpose });
     return [
       button(".tile", examplePicture(gallery, example), () => showWhy(this.item, example), described(`What it shares with ${label}`)),
-      button(".name", named(label), () => this.#teachKnown(label), described(`Teach it as ${label}`)),
+      button(".name", named(label), () => this.#teach(confirmLabel, label), described(`Teach it as ${label}`)),
     ];
   }
 
-  /** The label may have been merged or removed a moment ago, and teaching it would bring it back. */
-  async #teachKnown(label) {
-    await refresh();
-    if (!gallery.find(label)) throw new Error(`The label “${label}” has just been renamed or removed, so nothing was taught.`);
-    await this.#teach(label);
+  #name() {
+    return askLabel(gallery, "What is it?", "Teach it", (label) => this.#teach(correct, label), { value: this.item.answer?.perhaps ?? "" });
   }
 
-  async #name() {
-    const label = await askLabel(gallery, "What is it?", "Teach it", { value: this.item.answer.perhaps ?? "" });
-    if (label !== null) await this.#teach(label);
-  }
-
-  async #teach(label) {
-    const stored = await teachOne(gallery, { ...this.item, label });
-    this.item.taught = stored && { ...stored, label };
+  async #teach(store, label) {
+    this.item.taught = { label, ...(await store(gallery, { ...this.item, label })) };
     this.render();
-    this.pile.batch.render();
+    this.answers.batch.render();
   }
 
   async #crop() {
@@ -103,6 +91,6 @@ export class ResultCard {
     if (!(await openDialog("Mark the part that matters", viewer.element, { accept: "Recognise", wide: true }))) return;
     this.item.box = viewer.draft;
     this.#showPicture();
-    await this.pile.reread([this.item]);
+    await this.answers.reread([Object.assign(this.item, { wasAnswered: false, taught: null })]);
   }
 }

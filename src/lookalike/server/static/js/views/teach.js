@@ -1,5 +1,6 @@
 // The Teach view: pictures wait here, a group for each label, until they are named.
 
+import { confirmLoss } from "../core/dialogs.js";
 import { button, byId, el, fill, focusForTyping, keepingFocus, named, onSubmit } from "../core/dom.js";
 import { gallery } from "../core/state.js";
 import { counted } from "../core/words.js";
@@ -7,13 +8,13 @@ import { labelList } from "../parts/label-list.js";
 import { labelField } from "../parts/naming.js";
 import { picker } from "../parts/picker.js";
 import { filePicture } from "../parts/pictures.js";
-import { teachingBatch } from "../parts/teaching.js";
+import { Teaching } from "../parts/teaching.js";
 import { Viewer } from "../parts/viewer.js";
 
 const form = byId("teach-form");
-const chooser = picker("Drop or paste pictures of one kind of thing, or a folder for each kind", take);
-const viewer = new Viewer({ purpose: "Optional: a box round what matters.", onDraft: (box) => (chosen.box = box) });
-const batch = teachingBatch(gallery, { onStored: (picture) => unstage([picture]), onEnd });
+const chooser = picker("pictures of one kind of thing, or a folder for each kind", take);
+const viewer = new Viewer({ purpose: "Optional: a box round what matters.", onDraft: (box) => (chosen.box = box), onEnter: () => chosen.group.field.input.focus() });
+const batch = new Teaching(gallery, { onStored: (picture) => unstage([picture]), onChange, resume: () => form.requestSubmit() });
 /** By the folder that they came in. Each has a label `field`, and the `pictures` that wait. */
 const groups = new Map();
 let chosen = null;
@@ -21,26 +22,40 @@ let chosen = null;
 const waiting = () => [...groups.values()].flatMap((group) => group.pictures);
 export const hasWork = () => groups.size > 0;
 
-/** As on the command line, a label is the path below the folder that was given. Its own pictures take its name. */
-function folderOf(path) {
-  const [top = "", ...below] = path.split("/").slice(0, -1);
-  return below.join("/") || top;
-}
-
+/** A picture's `label` is always what its group's field says. */
 export function take(pictures) {
+  const folderOf = ({ path }) => path.split("/").slice(0, -1);
+  const isOneTree = new Set(pictures.map(({ source }) => source)).size === 1 && new Set(pictures.map(folderOf).map(String)).size > 1;
   for (const picture of pictures) {
-    const folder = folderOf(picture.path);
-    if (!groups.has(folder)) groups.set(folder, newGroup(folder));
+    const key = JSON.stringify([picture.source, folderOf(picture)]);
+    if (!groups.has(key)) groups.set(key, newGroup(folderOf(picture), isOneTree));
+    const group = (picture.group = groups.get(key));
+    Object.defineProperty(picture, "label", { get: group.field.get });
     picture.tile = button(".tile", filePicture(picture.file), () => choose(picture), { "aria-label": picture.path });
-    groups.get(folder).pictures.push(picture);
+    group.pictures.push(picture);
   }
+  suggestLabels();
   render();
-  focusForTyping(groups.get(folderOf(pictures[0].path)).field.input);
+  focusForTyping(pictures[0].group.field.input);
 }
 
-function newGroup(folder) {
-  const [field, strip] = [labelField(gallery, "What is it?", { value: folder, placeholder: "A new or existing label" }), el("div.strip")];
-  return { field, strip, pictures: [], element: el("div.stack", { role: "group", "aria-label": folder || "Pictures to teach" }, strip, field.element) };
+/** As on the command line, one folder of folders gives a label for each path below it. */
+function newGroup(folder, isOneTree) {
+  const [field, strip] = [labelField(gallery, "What is it?", { placeholder: "A new or existing label" }), el("div.strip")];
+  const [path, name] = [folder.join("/"), folder.slice(isOneTree && folder.length > 1 ? 1 : 0).join("/")];
+  const element = el("div.stack", { role: "group", "aria-label": path || "Pictures to teach" }, strip, field.element);
+  return { path, name, field, strip, element, suggested: "", pictures: [] };
+}
+
+/** Folders of one name are told apart by their whole path, or else by a number. What the user has typed stays. */
+function suggestLabels() {
+  for (const namesakes of Map.groupBy(groups.values(), ({ name }) => name).values()) {
+    namesakes.forEach((group, index) => {
+      const isRepeated = namesakes.findIndex(({ path }) => path === group.path) < index;
+      const label = namesakes.length === 1 ? group.name : isRepeated ? `${group.path} (${index + 1})` : group.path;
+      if (group.field.input.value === group.suggested) group.field.set((group.suggested = label));
+    });
+  }
 }
 
 function choose(picture) {
@@ -74,35 +89,40 @@ function render() {
 
 function unstage(pictures) {
   const gone = new Set(pictures);
-  for (const [folder, group] of groups) {
+  for (const [key, group] of groups) {
     group.pictures = group.pictures.filter((picture) => !gone.has(picture));
-    if (!group.pictures.length) groups.delete(folder);
+    if (!group.pictures.length) groups.delete(key);
   }
   render();
 }
 
 /** A file that cannot be read is named in the summary. Others that failed stay, for another name or another try. */
-function onEnd() {
-  unstage(batch.withState("failed").filter((picture) => batch.errorOf(picture).code === "picture"));
+function onChange() {
+  unstage(batch.withState("failed").filter((picture) => ["picture", "no_face"].includes(batch.errorOf(picture).code)));
 }
 
-onSubmit(form, async () => {
-  for (const { field, pictures } of groups.values()) for (const picture of pictures) picture.label = field.input.value.trim();
-  batch.forget();
+/** What leaves the form leaves the batch too, so that it is never stored later. */
+function leaveOut(pictures) {
+  batch.forget(pictures);
+  unstage(pictures);
+}
+
+onSubmit(form, () => {
+  if (batch.isRunning) return;
+  if (!waiting().some((picture) => batch.stateOf(picture))) batch.dismiss(); // else this goes on with an unfinished edit
   byId("teach-submit").focus({ preventScroll: true }); // the field is about to be frozen
-  const done = batch.add(waiting());
-  render();
-  await done;
+  batch.add(waiting());
 });
-byId("teach-discard").onclick = () => {
-  batch.stop();
-  unstage(waiting());
+byId("teach-discard").onclick = async () => {
+  await batch.stop();
+  const hasBoxes = waiting().some(({ box }) => box);
+  if (!hasBoxes || (await confirmLoss("Discard these pictures?", "The boxes that you drew on them are lost.", "Discard"))) leaveOut(waiting());
 };
 byId("teach-leave-out").onclick = () => {
   const pictures = waiting();
   const [gone, next] = [chosen, pictures[pictures.indexOf(chosen) + 1] ?? pictures.at(-2)];
   choose(next);
-  unstage([gone]);
+  leaveOut([gone]);
   (next.tile.closest("[hidden]") ? byId("teach-submit") : next.tile).focus();
 };
 byId("teach-viewer").append(viewer.element);
