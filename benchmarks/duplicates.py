@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/duplicates.py [--tuning | --fresh] [--seed N]
 
-The three sets share no picture. Settings were chosen on --tuning, and one rule answers errors seen on the default set.
-Nothing was chosen on --fresh. The peer needs:
+The three sets share no picture. Settings were chosen on --tuning and on the default set, and nothing on --fresh.
+A pair counts as found if its files are listed together, as copies or as versions. The peer needs:
 pip install --no-deps imagededup PyWavelets tqdm
 """
 
@@ -14,12 +14,13 @@ import sys
 import tempfile
 import time
 import types
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
 from common import by_label, machine, target, unpacked
 from edits import EDITS
+from scipy.cluster.hierarchy import DisjointSet
 
 from lookalike import Model
 from lookalike.core.arrays import unit
@@ -78,6 +79,38 @@ def pairs_in(groups) -> set[tuple[Path, Path]]:
     return {pair for group in groups for pair in itertools.combinations(sorted(map(Path, group)), 2)}
 
 
+def joined(groups) -> list[set[str]]:
+    """Each picture's files. A version that has copies of its own stands in two groups."""
+    files = DisjointSet(member.path for group in groups for member in group.members)
+    for group in groups:
+        for member in group.members:
+            files.merge(group.keep, member.path)
+    return files.subsets()
+
+
+def print_movable(files: list[Path], groups) -> int:
+    """How many files of each kind `--move-to` would move. Returns how many are originals or visible edits."""
+    made = Counter(map(edit_of, files))
+    moved = [(Path(copy), Path(group.keep)) for group in groups for copy in group.copies]
+    counts = Counter(edit_of(copy) for copy, _ in moved)
+    print("Listed as copies:", ", ".join(f"{edit} {counts[edit]} of {made[edit]}" for edit in sorted(made)))
+    # Two edits may be a resize and a recompression.
+    wrong = [pair for pair in moved if edit_of(pair[0]) not in ("resized", "recompressed", "two_edits")]
+    wrong = [(copy, keep) for copy, keep in wrong if edit_of(copy) == "original" or is_visible(copy, keep)]
+    print(*(f"  {copy.name}, as a copy of {keep.name}" for copy, keep in wrong), sep="\n")
+    return len(wrong)
+
+
+def is_visible(edit: Path, original: Path) -> bool:
+    """White letters on white, or a new tone curve on a black and white drawing, change nothing."""
+    ours, theirs = (np.asarray(load_picture(file).resize((24, 24)), int) for file in (edit, original))
+    return np.abs(ours - theirs).max() > 4
+
+
+def edit_of(file: Path) -> str:
+    return file.stem.split("_", 2)[2]
+
+
 def source_of(file: Path) -> str:
     return "_".join(file.name.split("_")[:2])
 
@@ -130,7 +163,7 @@ def print_table(found: dict[str, set], true: set) -> None:
         row(name, lambda pair, name=name: pair[0].name.startswith(name))
     for edit in EDITS:
         ends = {"original", edit.__name__}
-        row(edit.__name__, lambda pair, ends=ends: {file.stem.split("_", 2)[2] for file in pair} == ends, False)
+        row(edit.__name__, lambda pair, ends=ends: set(map(edit_of, pair)) == ends, False)
 
 
 def main() -> None:
@@ -141,7 +174,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        folder, model = Path(temporary), Model.load()
+        folder, model = Path(temporary), Model.load("dinov2-small")
         sources = fresh_photos() if arguments.fresh else photos(arguments.tuning)
         make_folder(folder, sources, random.Random(f"{arguments.tuning} {arguments.seed}"))
         files = sorted(folder.iterdir())
@@ -149,15 +182,14 @@ def main() -> None:
         peers = {"PHash": phash_pairs(folder), "cosine": cosine_pairs(files, model, true)}
         start = time.process_time()
         groups = find_duplicates(folder, model=model).groups
-        ours = pairs_in([group.keep, *group.copies] for group in groups)
+        ours = pairs_in(joined(groups))
         cost = 1000 * (time.process_time() - start) / len(files)
         print(f"{len(files):,} pictures; {cost:.0f} ms of one core for each, beside embedding; {machine()}")
         print_table({"lookalike": ours, **peers}, true)
     print("Sources taken for one:", *sorted({f"{source_of(a)} = {source_of(b)}" for a, b in ours - true}), sep="\n  ")
-    listed = sum("_original" in Path(copy).name for group in groups for copy in group.copies)
-    print(f"Originals listed as copies: {listed} in {len(groups)} groups")
     recall, precision = recall_and_precision(ours, true)
     results = [target("Pair recall", recall, at_least=0.95), target("Pair precision", precision, at_least=0.98)]
+    results += [target("Originals and edits listed as copies", print_movable(files, groups), at_most=0)]
     sys.exit(not all(results))
 
 

@@ -16,11 +16,11 @@ import numpy as np
 from common import machine, run_measured, target
 
 from lookalike import Model
-from lookalike.duplicates.framing import Framing, Match
-from lookalike.duplicates.grouping import group
+from lookalike.duplicates.grouping import Grouping
+from lookalike.duplicates.matching import Framing, Match
 
 LAYOUT_WIDTH, CLASS_SIZE, LATENT_WIDTH = 78, 50, 256
-WHOLE = Match((Framing(True), Framing(True)))
+WHOLE = Match([Framing(True), Framing(True)])
 
 
 def synthetic(sources: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
@@ -35,7 +35,10 @@ def measure(count: int, result: Path) -> None:
     rng = np.random.default_rng(0)
     originals = count * 9 // 10
     sources = rng.permutation(np.r_[np.arange(originals), rng.choice(originals, count - originals, replace=False)])
-    vectors, layouts = synthetic(sources, Model.load().dimension, rng), synthetic(sources, LAYOUT_WIDTH, rng)
+    vectors, layouts = (
+        synthetic(sources, Model.load("dinov2-small").dimension, rng),
+        synthetic(sources, LAYOUT_WIDTH, rng),
+    )
     compared = []
 
     def compare(pairs):
@@ -43,7 +46,7 @@ def measure(count: int, result: Path) -> None:
         return [WHOLE if is_copy else None for is_copy in sources[pairs[:, 0]] == sources[pairs[:, 1]]]
 
     start = time.perf_counter()
-    labels = group(vectors, layouts, compare).labels
+    labels = Grouping(vectors, layouts, compare).within().labels()
     seconds, recall = time.perf_counter() - start, (count - len(np.unique(labels))) / (count - originals)
     result.write_text(json.dumps({"seconds": seconds, "recall": recall, "pairs": sum(compared)}))
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from PIL import Image
 from sklearn.metrics import adjusted_rand_score
 
 from lookalike import Gallery
@@ -180,6 +181,18 @@ def test_the_number_of_groups_follows_the_pile_in_any_order(vectors, kinds):
 def test_copies_do_not_hide_what_else_is_alike(vectors):
     once = np.vstack(vectors)
     assert np.array_equal(group_vectors(np.repeat(once, 15, 0)), np.repeat(group_vectors(once), 15))
+
+
+def test_bursts_are_grouped_as_one_frame_of_each_is(objects, model):
+    photos = [Image.open(photo) for photos in objects[:4] for photo in photos]
+    frames = [photo.crop((6 * n, 0, photo.width - 6 * (3 - n), photo.height)) for photo in photos for n in range(4)]
+    vectors, kinds = model.embed(frames).reshape(4, 16, -1), np.arange(48) // 16
+    # Leave each kind out in turn, since one set's figure swings with a single merge.
+    sets = [np.delete(vectors, kind, 0).reshape(48, -1) for kind in range(4)]
+    alone, as_bursts = (
+        np.mean([adjusted_rand_score(kinds[::step], group_vectors(some[::step])) for some in sets]) for step in (4, 1)
+    )
+    assert as_bursts > max(0.7, alone - 0.15)
 
 
 def test_a_few_photos_of_one_thing_mostly_stay_one_group(vectors):

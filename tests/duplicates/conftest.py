@@ -40,4 +40,4 @@ def listed(search, tmp_path):
     def name(path):
         return Path(path).relative_to(tmp_path).as_posix()
 
-    return lambda *folders: {name(group.keep): sorted(map(name, group.copies)) for group in search(*folders).groups}
+    return lambda *folders: {name(g.keep): sorted(map(name, g.copies)) for g in search(*folders).groups if g.copies}

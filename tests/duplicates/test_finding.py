@@ -13,7 +13,7 @@ from lookalike.duplicates import find_duplicates
 
 
 def names(found):
-    return [[os.path.basename(path) for path in (group.keep, *group.copies)] for group in found.groups]  # noqa: PTH119
+    return [[os.path.basename(path) for path in (group.keep, *group.copies, *group.versions)] for group in found.groups]  # noqa: PTH119
 
 
 def test_the_original_is_kept_and_nothing_is_touched(photos, model, tmp_path):
@@ -32,8 +32,9 @@ def test_the_original_is_kept_and_nothing_is_touched(photos, model, tmp_path):
     found = find_duplicates(tmp_path, model=model)
 
     assert names(found) == [
-        ["original.jpg", "c-tilted.jpg", "d-squeezed.jpg", "e-marked.jpg", "a-half.png", "b-thumbnail.jpg"]
+        ["original.jpg", "d-squeezed.jpg", "a-half.png", "b-thumbnail.jpg", "e-marked.jpg", "c-tilted.jpg"]
     ]
+    assert len(found.groups[0].versions) == 2
     assert (found.pictures, found.errors) == (7, ())
     assert (found.groups[0].members[0].width, found.groups[0].members[0].height) == (640, 480)
     assert before == {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in tmp_path.iterdir()}
@@ -145,7 +146,7 @@ def test_mistakes_get_a_message(photos, model, tmp_path):
         ((tmp_path / "typo",), None, "does not exist"),
         ((tmp_path,), None, "no pictures"),
         ((photos[0].parent,), tmp_path, "no pictures"),
-        ((photos[0].parent,), photos[0].parent, "very same files"),
+        ((photos[0].parent,), photos[0].parent, "same files"),
     ]:
         with pytest.raises(LookalikeError, match=message):
             find_duplicates(*folders, against=against, model=model)

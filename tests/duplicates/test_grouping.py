@@ -8,10 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lookalike.core.neighbours import nearest
-from lookalike.duplicates.framing import Framing, Match
-from lookalike.duplicates.grouping import group
+from lookalike.duplicates.grouping import Grouping
+from lookalike.duplicates.matching import Framing, Match
 
 WHOLE = Match((Framing(True), Framing(True)))
+
+
+def labels_of(vectors, layouts, compare):
+    return Grouping(vectors, layouts, compare).within().labels()
 
 
 def by_source(sources, asked):
@@ -27,7 +31,7 @@ def test_30_000_pictures_need_no_square_matrix():
     sources = np.arange(count) % 27_000
     vectors = (rng.standard_normal((count, 8))[sources] + 0.01 * rng.standard_normal((count, 8))).astype(np.float32)
     tracemalloc.start()
-    labels = group(vectors, vectors[:, :6], by_source(sources, asked)).labels
+    labels = labels_of(vectors, vectors[:, :6], by_source(sources, asked))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (labels[:3000] == labels[27_000:]).mean() > 0.999
@@ -40,7 +44,7 @@ def test_many_copies_of_two_kinds_still_make_one_group():
     rng, asked = np.random.default_rng(0), []
     vectors = np.vstack([rng.normal(2, 0.01, (40, 8)), rng.normal(2.5, 0.01, (40, 8)), rng.normal(0, 1, (100, 8))])
     sources = np.r_[np.zeros(80, int), 1:101]
-    labels = group(vectors, vectors, by_source(sources, asked)).labels
+    labels = labels_of(vectors, vectors, by_source(sources, asked))
     assert len(set(labels[:80])) == 1
     assert len(set(labels)) == 101
     pairs = np.vstack(asked)
@@ -50,7 +54,7 @@ def test_many_copies_of_two_kinds_still_make_one_group():
 @given(st.lists(st.integers(0, 4), min_size=1, max_size=13))
 def test_a_few_pictures_are_grouped_exactly_even_if_their_vectors_say_nothing(sources):
     sources, vectors = np.array(sources), np.ones((len(sources), 4), np.float32)
-    labels = group(vectors, vectors, by_source(sources, [])).labels
+    labels = labels_of(vectors, vectors, by_source(sources, []))
     assert np.array_equal(labels == labels[:, None], sources == sources[:, None])
 
 
@@ -64,33 +68,11 @@ def test_small_searches_are_exact(count, seed):
     assert (found[:, count - 1 :] == -1).all()
 
 
-def test_two_groups_are_asked_about_pairs_that_are_not_neighbours():
-    """Only the poor copies 0 and 20 are near each other, so theirs is the one pair across that the search proposes."""
-    rng = np.random.default_rng(0)
-    vectors = rng.normal(np.repeat(np.eye(16)[:2], 20, axis=0), 0.01)
-    vectors[[0, 20]] = np.eye(16)[:2].mean(0) + 0.1 * np.eye(16)[:2]
-
-    def groups(do_all_match):
-        def compare(pairs):
-            for a, b in pairs.tolist():
-                is_poor_match = (a, b) == (0, 20) or do_all_match
-                yield WHOLE if a // 20 == b // 20 else Match(WHOLE.framings, 0.3) if is_poor_match else None
-
-        return len(set(group(vectors, vectors, compare).labels))
-
-    assert (groups(False), groups(True)) == (2, 1)
-
-
 def test_a_poor_copy_that_fits_two_pictures_does_not_make_them_one():
     mismatches = {(0, 1): 0.1, (0, 2): 0.6, (3, 4): 0.1, (2, 3): 0.9}  # 2 is a poor copy of 0, and nearly one of 3
-    mismatches |= {(5, 6): 0.1, (7, 8): 0.1, (5, 7): 0.6, (5, 8): 0.6, (6, 7): 0.6}  # here, most pairs agree
 
     def compare(pairs):
         return [Match(WHOLE.framings, mismatches[a, b]) if (a, b) in mismatches else None for a, b in pairs.tolist()]
 
-    labels = group(np.eye(9), np.eye(9), compare).labels
-    assert sorted(np.flatnonzero(labels == label).tolist() for label in set(labels)) == [
-        [0, 1, 2],
-        [3, 4],
-        [5, 6, 7, 8],
-    ]
+    labels = labels_of(np.eye(5), np.eye(5), compare)
+    assert sorted(np.flatnonzero(labels == label).tolist() for label in set(labels)) == [[0, 1, 2], [3, 4]]

@@ -8,10 +8,10 @@ import numpy as np
 import pillow_heif
 import pytest
 from picture_files import dicom, dng, encoded, page
-from PIL import Image, ImageDraw, ImageOps, PngImagePlugin
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
-from lookalike.duplicates.records import HOLDS_MORE, WATERMARKED
+from lookalike.duplicates.records import CONFLICT, EDITED, HOLDS_MORE
 from lookalike.images import load_picture
 
 
@@ -87,12 +87,18 @@ def text_chunk(text):
 
 
 def keywords(word):
-    return f"<dc:subject><rdf:Bag><rdf:li>{word}</rdf:li></rdf:Bag></dc:subject>".encode()
+    return xmp(f"<dc:subject><rdf:Bag><rdf:li>{word}</rdf:li></rdf:Bag></dc:subject>")
+
+
+def xmp(elements="", attributes=""):
+    return f"""<?xpacket begin="\ufeff"?><x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="XMP Core 6">
+        <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:dc="http://purl.org/dc/elements/1.1/">
+        <rdf:Description rdf:about="" xmlns:xmp="http://ns.adobe.com/xap/1.0/" {attributes}>{elements}</rdf:Description>
+        </rdf:RDF></x:xmpmeta><?xpacket end="w"?>""".encode()
 
 
 VIDEO = b"\0\0\0\x18ftypmp42" + bytes(range(256)) * 9
 BETTER_AND_LESSER = {
-    "raw, web copy": lambda p: (dng(p), jpeg(zoomed(p, 0.5))),
     "raw, its JPEG": lambda p: (dng(p), jpeg(load_picture(dng(p)), 98)),
     "HEIC, its JPEG": lambda p: (file := heic(p), jpeg(load_picture(file), 96)),
     "WebP, its JPEG": lambda p: (file := encoded(p, "WEBP"), jpeg(load_picture(file), 96)),
@@ -101,22 +107,27 @@ BETTER_AND_LESSER = {
     "enlarged and squeezed": lambda p: (jpeg(p), jpeg(zoomed(load_picture(jpeg(p)), 2), 30)),
     "enlarged a little": lambda p: (jpeg(p), jpeg(zoomed(load_picture(jpeg(p)), 1.25), 95)),
     "enlarged as PNG": lambda p: (p, zoomed(p, 1.5)),
-    "enlarged crop": lambda p: (jpeg(p), jpeg(zoomed(p.crop((40, 30, 220, 170)), 2), 60)),
-    "thumbnail, enlarged": lambda p: (jpeg(p), jpeg(zoomed(zoomed(p, 0.4), 4), 80)),
     "a little smaller": lambda p: (p, zoomed(p, 0.95)),
-    "squeezed, then saved well": lambda p: (jpeg(p, 85), jpeg(load_picture(jpeg(p, 25)), 100)),
+    "squeezed, then saved well": lambda p: (file := jpeg(p, 85), jpeg(load_picture(jpeg(load_picture(file), 25)), 95)),
+    "shrunk, squeezed, saved well": lambda p: (p, jpeg(load_picture(jpeg(zoomed(p, 0.6), 40)))),
+    "two exports of one photo": lambda p: (jpeg(p), jpeg(p, 30)),
     "squeezed, shrunk well": lambda p: (jpeg(p, 40), zoomed(load_picture(jpeg(p, 40)), 0.7)),
-    "bordered": lambda p: (jpeg(p), jpeg(ImageOps.expand(p, 24, "white"))),
-    "grey": lambda p: (jpeg(p, 80), p.convert("L")),
-    "watermarked": lambda p: (jpeg(p), jpeg(drawn(p, "text", (60, 150), "SAMPLE", "white", font_size=26), 95)),
     "stripped of its place": lambda p: (located(p), jpeg(p)),
     "stripped of its camera": lambda p: (tagged(p, Model="X100"), jpeg(p)),
+    "signed by a program": lambda p: (p, jpeg(p, xmp=xmp(attributes='xmp:CreatorTool="Shrinker"'))),
+    "one rating in both spellings": lambda p: (
+        jpeg(p, xmp=xmp("<xmp:Rating>5</xmp:Rating>")),
+        jpeg(zoomed(p, 0.5), xmp=xmp(attributes='xmp:Rating="5"')),
+    ),
+    "turned by EXIF, squeezed": lambda p: (
+        file := tagged(p.crop((0, 0, 250, 187)), Orientation=6),
+        jpeg(stored := Image.open(io.BytesIO(file)), 50, exif=stored.getexif()),
+    ),
     "motion photo, its still": lambda p: (jpeg(p) + VIDEO, jpeg(p)),
     "animation, its first frame": lambda p: (frames(p, "PNG", 90), p),
     "16 bits, 8 bits": lambda p: (deep_grey(p), load_picture(deep_grey(p))),
     "DICOM, its export": lambda p: (dicom(np.asarray(p)), p),
     "transparent, flattened": lambda p: (cut_out(p), load_picture(cut_out(p))),
-    "transparent, shrunk": lambda p: (cut_out(p), zoomed(cut_out(p), 0.6)),
     "page, its JPEG": lambda p: (page(0), jpeg(page(0), 30)),
     "page, shrunk": lambda p: (page(0), jpeg(zoomed(page(0), 0.6), 70)),
 }
@@ -155,9 +166,11 @@ EACH_HOLDS_SOMETHING = {
     "the sharp one is grey": lambda p: (p.convert("L"), zoomed(zoomed(p, 0.4), 3)),
     "the small one has colour": lambda p: (p.convert("L"), zoomed(p, 0.5)),
     "the small one has a place": lambda p: (p, located(zoomed(p, 0.5))),
+    "the small one names its camera": lambda p: (p, tagged(zoomed(p, 0.5), Model="X100")),
     "the small one has a video": lambda p: (p, jpeg(zoomed(p, 0.5)) + VIDEO),
     "other dates": lambda p: [tagged(p, DateTimeOriginal=f"2024:05:0{day} 10:00:00") for day in (1, 2)],
     "other keywords": lambda p: [jpeg(p, xmp=keywords(word)) for word in ("Ana", "Ole")],
+    "the small one has a rating": lambda p: (p, jpeg(zoomed(p, 0.5), xmp=xmp(attributes='xmp:Rating="5"'))),
     "other descriptions": lambda p: [encoded(p, pnginfo=text_chunk(text)) for text in ("before", "after")],
     "other videos": lambda p: (jpeg(p) + VIDEO, jpeg(p) + VIDEO[::-1]),
     "other later pages": lambda p: (frames(p, "TIFF", 90), frames(p, "TIFF", 180)),
@@ -171,6 +184,49 @@ EACH_HOLDS_SOMETHING = {
 @pytest.mark.parametrize("case", EACH_HOLDS_SOMETHING)
 def test_a_file_that_holds_something_of_its_own_is_no_copy(photo, write, listed, case):
     write(**dict(zip("ab", EACH_HOLDS_SOMETHING[case](photo), strict=True)))
+    assert listed() == {}
+
+
+def in_a_box(picture, edit):
+    picture = picture.copy()
+    picture.paste(edit(picture.crop(box := (110, 80, 140, 110))), box)
+    return picture
+
+
+EDITS = {
+    "a small caption": lambda p: drawn(p, "text", (20, 170), "May 1962", "white", font_size=10),
+    "watermarked": lambda p: drawn(p, "text", (60, 150), "SAMPLE", "white", font_size=26),
+    "a corner blacked out": lambda p: drawn(p, "rectangle", (0, 150, 60, 192), "black"),
+    "a face blurred": lambda p: in_a_box(p, lambda part: part.filter(ImageFilter.GaussianBlur(4))),
+    "a spot lightened": lambda p: in_a_box(p, lambda part: part.point(lambda level: level + 12)),
+    "a little brighter": lambda p: ImageEnhance.Brightness(p).enhance(1.05),
+    "a little warmer": lambda p: p.point([min(255, level + more) for more in (8, 0, 0) for level in range(256)]),
+    "sharpened": lambda p: p.filter(ImageFilter.UnsharpMask(2, 100, 0)),
+    "grey": lambda p: p.convert("L"),
+    "turned": lambda p: p.rotate(90, expand=True),
+    "straightened": lambda p: p.rotate(2, Image.BICUBIC).crop((8, 6, 248, 186)),
+    "cropped": lambda p: p.crop((20, 15, 236, 177)),
+    "bordered": lambda p: ImageOps.expand(p, 24, "white"),
+}
+
+
+@pytest.mark.parametrize("zoom", [1, 0.7])
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edited_version_is_listed_apart_and_neither_file_is_a_copy(photo, write, search, edit, zoom):
+    write(original=(original := jpeg(photo)), edit=jpeg(zoomed(EDITS[edit](load_picture(original)), zoom)))
+    (group,) = search().groups
+    assert (group.copies, len(group.versions), group.members[1].note) == ((), 1, EDITED)
+
+
+def test_an_edit_has_copies_of_its_own(photo, write, listed):
+    edit = EDITS["watermarked"](photo)
+    write(edit=edit, original=photo, small=zoomed(photo, 0.5), small_edit=zoomed(edit, 0.5))
+    assert listed() == {"original": ["small"], "edit": ["small_edit"]}
+
+
+def test_a_soft_original_is_not_taken_for_an_enlargement(photo, write, listed):
+    soft = jpeg(photo.filter(ImageFilter.GaussianBlur(3)), 80)
+    write(original=soft, small=jpeg(zoomed(load_picture(soft), 0.8), 95, comment="the small one holds more"))
     assert listed() == {}
 
 
@@ -205,9 +261,39 @@ def test_bins_are_not_searched_and_never_hold_the_file_to_keep(photo, write, lis
     assert listed(tmp_path, tmp_path / "$RECYCLE.BIN") == {"live": ["$RECYCLE.BIN/a"]}
 
 
-def test_notes_say_which_copies_to_look_at(photo, write, search, tmp_path):
-    write(plain=zoomed(photo, 0.7), marked=drawn(zoomed(photo, 0.7), "text", (30, 100), "SAMPLE", font_size=20))
-    assert [member.note for member in search().groups[0].members] == [None, WATERMARKED]
-    write(large=photo)
+@pytest.mark.parametrize("ending", [".xmp", ".jpg.json", ".txt", ".jpg.pp3", ".dng"])
+def test_a_copy_with_a_sidecar_of_its_own_is_kept_or_stays(photo, write, listed, ending):
+    write(**{"b.jpg": jpeg(photo), "a.jpg": jpeg(photo), "b" + ending: b"5 stars"})
+    assert listed() == {"b.jpg": ["a.jpg"]}
+    write(**{"a" + ending: b"4 stars"})
+    assert listed() == {}
+    write(**{"a" + ending: b"5 stars"})
+    assert listed() == {"a.jpg": ["b.jpg"]}
+
+
+def test_one_picture_under_two_labels_is_a_conflict_and_stays(photo, write, search, listed, tmp_path):
+    for name in ("train/cat", "train/dog", "test/dog"):
+        (tmp_path / name).mkdir(parents=True)
+    write(**dict.fromkeys(["train/cat/b", "train/dog/a", "train/cat/a"], photo))
+    assert listed() == {"train/cat/a": ["train/cat/b"]}
+    assert [member.note for member in search().groups[0].members] == [None, None, CONFLICT]
+    assert listed(*(tmp_path / "train").iterdir()) == {"train/cat/a": ["train/cat/b", "train/dog/a"]}
+    (tmp_path / "train/dog/a").rename(tmp_path / "test/dog/a")
+    assert listed(tmp_path / "train", tmp_path / "test") == {"train/cat/a": ["train/cat/b"]}
+    write(**{"train/cat/b": photo.rotate(90), "loose": photo})
+    os.utime(tmp_path / "loose", (1, 1))
+    assert listed() == {}
+
+
+def test_nothing_is_a_copy_in_a_library_or_behind_a_link(photo, write, listed, tmp_path):
+    (library := tmp_path / "My.photoslibrary").mkdir()
+    write(**dict.fromkeys(["My.photoslibrary/a", "My.photoslibrary/b", "linked", "loose"], photo))
+    (tmp_path / "link").symlink_to("linked")
+    assert listed() == {"linked": ["loose"]}
+    assert list(listed(library, tmp_path / "loose").values()) == [["loose"]]
+
+
+def test_a_file_that_is_better_than_its_reference_has_a_note(photo, write, search, tmp_path):
+    write(plain=zoomed(photo, 0.7), large=photo)
     (group,) = search(tmp_path / "large", against=tmp_path / "plain").groups
     assert [member.note for member in group.members] == [None, HOLDS_MORE]

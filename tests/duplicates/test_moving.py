@@ -61,6 +61,17 @@ def test_a_copy_stays_if_it_or_the_kept_file_has_changed(album, search):
     assert pictures_in(album) == before
 
 
+def test_a_copy_takes_its_sidecar_along_but_not_one_that_is_new_or_needed(album, search):
+    Image.open(album / "2024/a.jpg").save(album / "2024/a.png")
+    for name in ("2024/a.xmp", "backup/a.xmp"):
+        (album / name).write_text("5 stars")
+    found = search()
+    (album / "small.xmp").write_text("rated meanwhile")
+    assert [placed.path for placed in move_copies(found, album / "aside") if placed.error] == [str(album / "small.jpg")]
+    sidecars = {file.relative_to(album).as_posix() for file in album.rglob("*.xmp")}
+    assert sidecars == {"2024/a.xmp", "small.xmp", "aside/2024/a.xmp", "aside/backup/a.xmp"}
+
+
 def test_a_file_that_is_better_than_its_reference_stays(album, search):
     found = search(album / "2024", against=album / "small.jpg")
     assert len(found.groups) == 1 and move_copies(found, album / "aside") == []

@@ -12,6 +12,7 @@ import typer
 from lookalike.cli import options
 from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, progress_bar, say
 from lookalike.core.text import counted
+from lookalike.models import catalogue
 from lookalike.reports import check_writable
 
 _COLUMNS = ["group", "role", "width", "height", "bytes", "path", "note"]
@@ -22,7 +23,7 @@ def duplicates(
     against: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="List only the pictures that have a copy in this folder.")
     ] = None,
-    check: Annotated[bool, typer.Option("--check", help="Exit with 3 if there is any copy.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Exit with 3 if there is any copy or version.")] = False,
     move_to: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Move the copies into this folder. lookalike undo FOLDER puts them back."),
@@ -36,7 +37,7 @@ def duplicates(
     device: options.DeviceOption = "cpu",
     scheduler: options.SchedulerOption = None,
 ) -> None:
-    """Find exact and edited copies, and mark the best of each group to keep. Nothing is ever deleted.
+    """Find copies and edited versions, and mark the file to keep. Nothing is deleted, and no version is moved.
 
     Examples:
       lookalike duplicates photos/ backup/ --report copies.html
@@ -44,14 +45,14 @@ def duplicates(
       lookalike duplicates train/ --against test/ --check
     """
     from lookalike.duplicates import find_duplicates, moving
-    from lookalike.duplicates.sheet import cautions, roles, summary, write_sheet
+    from lookalike.duplicates.sheet import notes, roles, summary, write_sheet
 
     rows = Rows([*_COLUMNS, *["to"] * bool(move_to)], as_json=as_json, as_csv=as_csv)
     if report:
         check_writable(report)
     if move_to:
         moving.check_destination(move_to)
-    with options.running_model(model, device, scheduler) as loaded, _bar_for_each_step() as progress:
+    with options.running_model(model or catalogue.LIGHT, device, scheduler) as loaded, _bar_for_each_step() as progress:
         found = find_duplicates(*folders, against=against, model=loaded, progress=progress)
     if report:  # while the copies are still where it looks for them
         write_sheet(report, found)
@@ -68,7 +69,7 @@ def duplicates(
     errors = [*found.errors, *(move.error for move in moves if move.error)]
     for error in errors:
         say(error, kind="error")
-    for line in (summary(found), *cautions(found)):
+    for line in (summary(found), *notes(found)):
         say(line)
     if moved := sum(move.to is not None for move in moves):
         way_back = "" if dry_run else f" To put them back: {shlex.join(['lookalike', 'undo', str(move_to)])}"

@@ -5,26 +5,35 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh
 
 from lookalike.core.arrays import Indices, Scores, Vectors, unit
+from lookalike.core.whitening import Whitening
 
 _DIMENSIONS = 128
-_SAMPLE, _BLOCK = 4096, 8192
+_SAMPLE, _SHRINKAGE = 2048, 0.01
 _SCORES_AT_ONCE = 2**20
 _TRAINING_VECTORS_PER_CELL = 64
 _VECTORS_PER_CELL, _CELLS_SEARCHED = 512, 8  # so the search is exact up to 4,096 vectors
 
 
-def condense(vectors: NDArray[Any]) -> Vectors:
-    """Keep the directions in which these vectors differ most, half whitened, so that what all share counts for less."""
-    sample = vectors[:: len(vectors) // _SAMPLE + 1].astype(np.float32)
-    mean, width = sample.mean(0), sample.shape[1]
-    sample -= mean
-    spreads, axes = eigh(sample.T @ sample, subset_by_index=(max(0, width - _DIMENSIONS), width - 1))
-    axes /= (np.abs(spreads) + 1e-4 * spreads[-1] + 1e-12) ** 0.25
-    blocks = (vectors[start : start + _BLOCK] for start in range(0, len(vectors), _BLOCK))
-    return np.vstack([unit((block - mean) @ axes) for block in blocks])
+def condense(vectors: NDArray[Any], whitening: float = 0) -> Vectors:
+    """The main principal components of the unit vectors, read in blocks to spare a second copy.
+
+    Args:
+        vectors: `[N, D]`.
+        whitening: The power of `Whitening`. Above 0, what many vectors share counts for less.
+    """
+    sample = unit(vectors[sample_of(len(vectors), _SAMPLE)].astype(np.float32))
+    fitted = Whitening.fit(sample - sample.mean(0), sample.mean(0), _SHRINKAGE, whitening)
+    axes = (fitted.axes * fitted.gains)[:, -_DIMENSIONS:]
+    return np.vstack(
+        [(unit(block.astype(np.float32)) - fitted.centre) @ axes for block in blocks(vectors, _DIMENSIONS)]
+    )
+
+
+def sample_of(count: int, most: int) -> Indices:
+    """Seeded, and not evenly spaced, which could fall in step with the rows' order."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:most])
 
 
 def nearest(vectors: Vectors, queries: Indices, among: Indices, count: int) -> Indices:
@@ -35,7 +44,7 @@ def nearest(vectors: Vectors, queries: Indices, among: Indices, count: int) -> I
     best, found = np.full((len(queries), count + 1), -np.inf, np.float32), np.full((len(queries), count + 1), -1)
     for members, askers in _cells(pool, asked):
         cell, rows = pool[members].T, among[members]
-        for block in _blocks(askers, len(members)):
+        for block in blocks(askers, len(members)):
             scores = asked[block] @ cell
             top = _highest(scores, count + 1)
             scores = np.hstack([best[block], np.take_along_axis(scores, top, 1)])
@@ -57,8 +66,7 @@ def _cells(pool: Vectors, asked: Vectors) -> list[tuple[Indices, Indices]]:
     centres = unit(KMeans(cells, init="random", n_init=1, max_iter=5, random_state=0).fit(sample).cluster_centers_)
 
     def rows_by_cell(vectors: Vectors, choices: int) -> list[Indices]:
-        blocks = _blocks(vectors, cells)
-        chosen = np.vstack([_highest(block @ centres.T, choices).copy() for block in blocks]).ravel()
+        chosen = np.vstack([_highest(block @ centres.T, choices).copy() for block in blocks(vectors, cells)]).ravel()
         return np.split(
             np.argsort(chosen, kind="stable") // choices, np.bincount(chosen, minlength=cells).cumsum()[:-1]
         )
@@ -67,7 +75,8 @@ def _cells(pool: Vectors, asked: Vectors) -> list[tuple[Indices, Indices]]:
     return [(members, askers) for members, askers in pairs if len(members)]
 
 
-def _blocks(rows: NDArray[Any], columns: int) -> Iterator[NDArray[Any]]:
+def blocks(rows: NDArray[Any], columns: int) -> Iterator[NDArray[Any]]:
+    """As many rows at a time as make a table with this many columns small."""
     step = max(1, _SCORES_AT_ONCE // columns)
     return (rows[start : start + step] for start in range(0, len(rows), step))
 

@@ -1,7 +1,10 @@
-"""Find exact and near copies: vectors propose pairs, keypoints align them, and their pixels decide.
+"""Find the versions of each picture, and among them the copies that hold nothing of their own.
 
-The limits in these modules were set by eye on the pictures of `benchmarks/duplicates.py --tuning`, and on the cases in
-`tests/duplicates/`.
+Vectors propose pairs (`grouping`), keypoints align them (`alignment`), and their detail says whether they show one
+picture (`matching`). That only lists a file. To be a copy, which may be moved, it must also be a resaved form of the
+kept file (`resaving`) with nothing more in or beside it (`metadata`, `choosing`).
+
+The limits were chosen on the pictures of `benchmarks/duplicates.py`, but not on those of its `--fresh`.
 """
 
 from lookalike.duplicates.finder import find_duplicates

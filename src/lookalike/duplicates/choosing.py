@@ -1,175 +1,142 @@
-"""Among versions of one picture, choose the file to keep, and list as its copies only those that hold nothing more."""
+"""Among the versions of one picture, choose the files to keep, and list as copies only those that hold nothing more."""
 
 import functools
-import os
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from lookalike.duplicates.alignment import Affine
-from lookalike.duplicates.extras import Contents, contents_of
-from lookalike.duplicates.files import surroundings
-from lookalike.duplicates.grouping import Link
-from lookalike.duplicates.overlay import refine
-from lookalike.duplicates.records import HOLDS_MORE, WATERMARKED, Group, Member
-from lookalike.duplicates.sketches import Candidate, load_grey
-from lookalike.duplicates.surplus import Surplus, surpluses
+from lookalike.duplicates.listing import Place
+from lookalike.duplicates.metadata import Metadata, metadata_of
+from lookalike.duplicates.records import CONFLICT, EDITED, HOLDS_MORE, Group, Member
+from lookalike.duplicates.resaving import Saved, resaving_error
+from lookalike.duplicates.sketches import Candidate
 from lookalike.errors import PictureError
 
 _MOST_KEPT = 12  # among versions that differ. Each costs a comparison with all the rest
+_EXACT = 0.25  # the resaving error, in squared grey levels, that shows which file was made from which
 
 
-class Listed(NamedTuple):
-    path: str
-    """As the user gave it."""
-    absolute: str
-    row: int
-    """Equal for files with the same bytes."""
-    is_reference: bool
-
-
-class Versions(NamedTuple):
-    files: Sequence[Listed]
-    candidates: dict[int, Candidate]
-    links: Sequence[Link]
-    is_across: bool
-    """Only references may be kept, and every other file is listed."""
+class Version(NamedTuple):
+    place: Place
+    content: Candidate
+    framing: tuple[bool, float]
+    """Whether it is a crop of another version, and the share of it that is empty corners."""
 
 
 @dataclass(frozen=True, eq=False)
 class _File:
-    listed: Listed
-    contents: Contents
-    status: os.stat_result
-    extras: frozenset[str]
-
-    @property
-    def rank(self) -> tuple[float | str, ...]:
-        """Among files that hold the same: the one with more metadata, then the oldest."""
-        path, is_link = self.listed.path, Path(self.listed.absolute).is_symlink()
-        return is_link, -self.contents.tags, self.status.st_mtime_ns, -self.status.st_size, len(path), path
-
-    @property
-    def pixels(self) -> int:
-        return self.contents.size[0] * self.contents.size[1]
+    place: Place
+    content: Candidate
+    metadata: Metadata
+    rank: tuple[object, ...]
+    """Lower for the likelier original: whole, large, needed where it is, with more metadata, and old."""
 
 
-def choose(versions: Versions) -> tuple[list[Group], list[str]]:
+def choose(versions: Sequence[Version]) -> tuple[list[Group], list[str]]:
     """The groups, and a message for each file that can no longer be read."""
-    files, errors, contents = [], [], {}
-    for listed in versions.files:
+    files, errors, read = [], [], functools.cache(metadata_of)
+    for place, content, framing in versions:
         try:
-            if listed.row not in contents:
-                contents[listed.row] = contents_of(listed.absolute, versions.candidates[listed.row].digest)
-            extras = contents[listed.row].extras | surroundings(Path(listed.absolute))
-            files.append(_File(listed, contents[listed.row], Path(listed.absolute).stat(), extras))
+            metadata, file = read(content.path, content.digest), place.root / place.below
+            merits = (-metadata.size[0] * metadata.size[1], file.is_symlink(), not place.reason_to_stay, -metadata.tags)
+            files.append(_File(place, content, metadata, (framing, merits, file.stat().st_mtime_ns, len(place.path))))
         except (PictureError, OSError) as error:
             errors.append(str(error))
-    files.sort(key=lambda file: (-file.pixels, file.rank))
-    return _Judge(versions, contents).groups(files), errors
+    files.sort(key=lambda file: (file.rank, file.place.path))
+    is_across = any(version.place.is_reference for version in versions)
+    groups = _Chooser().across(files) if is_across else _Chooser().within(files)
+    return [group for group in groups if group.copies or group.versions], errors
 
 
-class _Judge:
-    def __init__(self, versions: Versions, contents: dict[int, Contents]) -> None:
-        self._candidates, self._contents, self._is_across = versions.candidates, contents, versions.is_across
-        self._links = {(first, second) for first, second, _ in versions.links}
-        self._poses = _poses(versions.links)
-        self._known: dict[tuple[int, int], tuple[Surplus, Surplus] | None] = {}
+class _Chooser:
+    def __init__(self) -> None:
+        self._errors: dict[tuple[str, str], float | None] = {}
+        self._saved = functools.lru_cache(maxsize=2)(lambda file: Saved.read(file.content.path, file.metadata))
 
-    def groups(self, files: list[_File]) -> list[Group]:
-        groups: list[Group | None] = []
-        while len(files) > 1 and len(groups) < _MOST_KEPT:
-            group, files = self._take_best(files)
-            groups.append(group)
-        by_row = defaultdict(list)
-        for file in files:
-            by_row[file.listed.row].append(file)
-        groups += [self._take_best(twins)[0] for twins in by_row.values()]
-        return [group for group in groups if group]
+    def within(self, files: list[_File]) -> list[Group]:
+        """The first group lists every file that stays. Each further one holds the copies of one of those."""
+        copies: dict[_File, list[_File]] = {}
+        while files:
+            is_crowded = len(copies) >= _MOST_KEPT
+            rivals = [file for file in files if not is_crowded or file.content.digest == files[0].content.digest]
+            keep = functools.reduce(self._better, rivals)
+            held = [file for file in rivals if file is not keep and not self._note(keep, file)]
+            # Below a kept file that has no label, two copies can still have two labels.
+            others = [file for file in held if file.place.below.parent != keep.place.below.parent]
+            clashing = {f for f in others if any(f.place.has_other_label(o.place) for o in others[:_MOST_KEPT])}
+            copies[keep] = [file for file in held if file not in clashing]
+            settled = {keep, *copies[keep]}
+            files = [file for file in files if file not in settled]
+        groups: list[Group] = []
+        for keep in copies:
+            stay = {} if groups else {file: self._note(keep, file) or CONFLICT for file in copies if file is not keep}
+            groups.append(_group(keep, dict.fromkeys(copies[keep]), versions=stay))
+        return groups
 
-    def _take_best(self, files: list[_File]) -> tuple[Group | None, list[_File]]:
-        """The best file's group, if it has copies, and the files that are left."""
-        choices = [file for file in files if file.listed.is_reference or not self._is_across]
-        if not choices or all(file.listed.is_reference for file in files):
-            return None, []
-        keep = functools.reduce(self._better, choices)
-        # A picture that both sides hold is a leak whichever is the better, so that one is listed too, with a note.
-        is_copy = self._surpluses if self._is_across else self._holds
-        copies = dict.fromkeys(f for f in files if f is not keep and not f.listed.is_reference and is_copy(keep, f))
-        references = [file for file in files if file is not keep and file.listed.is_reference]
-        rest = [file for file in files if file is not keep and file not in copies]
-        return self._group(keep, list(copies), references) if copies else None, rest
+    def across(self, files: list[_File]) -> list[Group]:
+        """A picture that both sides hold is a leak whichever is the better, so every version is listed as a copy."""
+        if not (references := [file for file in files if file.place.is_reference]):
+            return []
+        keep = functools.reduce(self._better, references)
+        notes = {file: self._note(keep, file) for file in files if not file.place.is_reference}
+        notes |= {file: HOLDS_MORE for file, note in notes.items() if note == EDITED}
+        return [_group(keep, notes, references=[file for file in references if file is not keep])]
 
     def _better(self, ours: _File, theirs: _File) -> _File:
-        """The one that holds the other. If neither does, the one that is likelier to hold further versions."""
-        if (found := self._surpluses(ours, theirs)) is None:
-            return ours
+        """The first, unless the second holds all that it does, and either holds more or is its source."""
+        holds_ours = self._shows(theirs, ours) and _extras(theirs) >= _extras(ours)
+        holds_more = _extras(theirs) > _extras(ours) or not self._shows(ours, theirs)
+        return theirs if holds_ours and (holds_more or self._is_made_from(ours, theirs)) else ours
 
-        def rank(file: _File, surplus: Surplus, other: _File) -> tuple[object, ...]:
-            merits = (self._holds(file, other), not surplus.watermark, surplus.view, surplus.detail, surplus.colour)
-            return [not merit for merit in merits], surplus.padding, -file.pixels, file.rank
+    def _note(self, keep: _File, file: _File) -> str | None:
+        """Why a file is no mere copy of the kept one."""
+        if not self._shows(keep, file):
+            return EDITED
+        if not keep.place.is_reference and file.place.has_other_label(keep.place):
+            return CONFLICT
+        return file.place.reason_to_stay or (None if _extras(keep) >= _extras(file) else HOLDS_MORE)
 
-        return ours if rank(ours, found[0], theirs) <= rank(theirs, found[1], ours) else theirs
+    def _shows(self, keep: _File, file: _File) -> bool:
+        """A soft original is nearly an enlargement of its own small copy, so the larger file needs more proof."""
+        if file.metadata.size > keep.metadata.size:
+            return self._is_made_from(file, keep)
+        return self._error(file, keep) is not None
 
-    def _holds(self, keep: _File, copy: _File) -> bool:
-        found = self._surpluses(keep, copy) if keep.extras >= copy.extras else None
-        return found is not None and not found[1].matters
+    def _is_made_from(self, file: _File, source: _File) -> bool:
+        if (error := self._error(file, source)) is None or error > _EXACT:
+            return False
+        return (converse := self._error(source, file)) is None or converse > 2 * error
 
-    def _surpluses(self, ours: _File, theirs: _File) -> tuple[Surplus, Surplus] | None:
-        first, second = ours.listed.row, theirs.listed.row
-        if first == second:
-            return Surplus(), Surplus()
-        if first > second:
-            found = self._surpluses(theirs, ours)
-            return found and (found[1], found[0])
-        if (first, second) not in self._known:
+    def _error(self, file: _File, source: _File) -> float | None:
+        (width, height), (other_width, other_height) = file.metadata.size, source.metadata.size
+        if (pair := (file.content.digest, source.content.digest))[0] == pair[1]:
+            return 0
+        if abs(width * other_height - height * other_width) > max(width, height, other_width, other_height):
+            return None  # the shapes differ by more than rounding
+        if pair not in self._errors:
             try:
-                pair = self._candidates[first], self._candidates[second]
-                found = surpluses(pair, (self._contents[first], self._contents[second]), self._map(first, second))
+                self._errors[pair] = resaving_error(self._saved(file), self._saved(source))
             except PictureError:  # it is being changed or removed
-                found = None
-            self._known[first, second] = found
-        return self._known[first, second]
-
-    def _map(self, first: int, second: int) -> Affine:
-        affine = self._poses[second] @ np.linalg.inv(self._poses[first])
-        if (first, second) in self._links:
-            return affine
-        order = -1 if abs(np.linalg.det(affine)) > 1 else 1  # errors add up along a chain of links
-        greys = [load_grey(self._candidates[row].path) for row in (first, second)[::order]]
-        refined = refine(greys[0], greys[1], np.linalg.matrix_power(affine, order))
-        return affine if refined is None else np.linalg.matrix_power(refined, order)
-
-    def _group(self, keep: _File, copies: list[_File], references: list[_File]) -> Group:
-        def member(file: _File, note: str | None = None) -> Member:
-            row = file.listed.row
-            facts = (*file.contents.size, file.status.st_size, row == keep.listed.row)
-            return Member(file.listed.path, *facts, note, self._candidates[row].digest)
-
-        def note(copy: _File) -> str | None:
-            found = self._surpluses(keep, copy)
-            return (
-                HOLDS_MORE if not (found and self._holds(keep, copy)) else WATERMARKED if found[1].watermark else None
-            )
-
-        members = (member(keep), *map(member, references), *(member(copy, note(copy)) for copy in copies))
-        return Group(keep.listed.path, tuple(copy.listed.path for copy in copies), members)
+                self._errors[pair] = None
+        return self._errors[pair]
 
 
-def _poses(links: Sequence[Link]) -> dict[int, Affine]:
-    """The map from one row's sketch to that of each row of the tree."""
-    neighbours: dict[int, list[tuple[int, Affine]]] = defaultdict(list)
-    for first, second, affine in links:
-        neighbours[first].append((second, affine))
-        neighbours[second].append((first, np.linalg.inv(affine).astype(float)))
-    poses = {links[0][0]: np.eye(3)} if links else {}
-    for row in (reached := list(poses)):
-        for neighbour, affine in neighbours[row]:
-            if neighbour not in poses:
-                poses[neighbour] = affine @ poses[row]
-                reached.append(neighbour)
-    return poses
+def _extras(file: _File) -> frozenset[str | None]:
+    return file.metadata.extras | file.place.extras
+
+
+def _group(
+    keep: _File,
+    copies: dict[_File, str | None],
+    *,
+    versions: dict[_File, str] | None = None,
+    references: Sequence[_File] = (),
+) -> Group:
+    members = []
+    for file, note in {**dict.fromkeys([keep, *references]), **copies, **(versions or {})}.items():
+        digest, metadata = file.content.digest, file.metadata
+        members.append(
+            Member(file.place.path, *metadata.size, metadata.bytes, digest == keep.content.digest, note, digest)
+        )
+    paths = [tuple(file.place.path for file in files) for files in (copies, versions or ())]
+    return Group(keep.place.path, paths[0], tuple(members), paths[1])

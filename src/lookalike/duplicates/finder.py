@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -16,18 +15,17 @@ from threadpoolctl import threadpool_limits
 from lookalike.cluster import ClusterModel
 from lookalike.core.arrays import Indices
 from lookalike.core.settings import usable_cores
-from lookalike.duplicates.choosing import Listed, Versions, choose
-from lookalike.duplicates.comparing import compare
-from lookalike.duplicates.files import list_files
-from lookalike.duplicates.framing import Match
-from lookalike.duplicates.grouping import Grouping, Link, group, group_across
+from lookalike.duplicates.choosing import Version, choose
+from lookalike.duplicates.grouping import Grouping
+from lookalike.duplicates.listing import Listing
+from lookalike.duplicates.matching import Match, match
 from lookalike.duplicates.records import Duplicates, Group
 from lookalike.duplicates.sketches import Candidate, Sketch, sketch, unoriented
 from lookalike.errors import InputError, PictureError
-from lookalike.models import Model
+from lookalike.models import Model, catalogue
 
 T = TypeVar("T")
-Progress: TypeAlias = Callable[[str, int, int], None]  # the step's name, how many are done, and of how many
+Progress: TypeAlias = Callable[[str, int, int], None]
 
 _TASKS_AHEAD = 64  # for each thread
 
@@ -38,97 +36,90 @@ def find_duplicates(
     model: Model | str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Duplicates:
-    """Find groups of exact and near copies among the pictures in `folders`. Nothing is changed or deleted.
+    """Find groups of copies and edited versions among the pictures in `folders`. Nothing is changed or deleted.
 
     Args:
         folders: Folders and files, searched together.
-        against: Find only the pictures that have a copy in this folder.
-        model: The model that proposes pairs. With a `ClusterModel`, its workers do the work.
+        against: Find only the pictures that have a version in this folder.
+        model: The model that proposes pairs; by default dinov2-small. With a `ClusterModel`, its workers do the work.
         progress: Called with a step's name, how much of it is done, and its total.
     """
     if not folders or not all(isinstance(folder, str | os.PathLike) for folder in folders):
         raise InputError('Give one or more folders, each as an argument: find_duplicates("photos", "backup").')
-    ours, theirs = list_files(folders, against)
-    search = _Search(model if isinstance(model, Model) else Model.load(model), progress, frozenset(theirs))
-    vectors = search.read([*ours, *theirs])
+    listing = Listing(list(map(Path, folders)), None if against is None else Path(against))
+    search = _Search(listing, model if isinstance(model, Model) else Model.load(model or catalogue.LIGHT), progress)
+    vectors = search.read()
     groups = search.choose(search.group(vectors)) if len(vectors) else []
     return Duplicates(tuple(groups), sum(map(len, search.paths)), tuple(search.errors))
 
 
-@dataclass
 class _Search:
-    """Works on rows, each a distinct content: files with the same bytes are copies without further ado."""
+    """Works on rows, each a distinct content: files with the same bytes share one."""
 
-    model: Model
-    progress: Progress | None
-    references: frozenset[str]
-    paths: list[list[str]] = field(default_factory=list)
-    candidates: list[Candidate] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
+    def __init__(self, listing: Listing, model: Model, progress: Progress | None) -> None:
+        self._listing, self._model, self._progress = listing, model, progress
+        self._candidates: list[Candidate] = []
+        self.paths: list[list[str]] = []
+        self.errors: list[str] = []
 
-    def read(self, files: list[str]) -> NDArray[np.float16]:
+    def read(self) -> NDArray[np.float16]:
         """Fill the rows, and return their vectors."""
-        vectors = np.empty((len(files), self.model.dimension), np.float16)
-        by_digest: dict[str, list[str]] = defaultdict(list)
-        outcomes = self._counting("Embedding", self.model.embed_each(files), len(files))
+        files, by_digest = list(self._listing.roots), defaultdict[str, list[str]](list)
+        vectors = np.empty((len(files), self._model.dimension), np.float16)
+        outcomes = self._counting("Embedding", self._model.embed_each(files), len(files))
         for file, outcome in zip(files, outcomes, strict=True):
             if isinstance(outcome, PictureError):
                 self.errors.append(str(outcome))
-                continue
-            if outcome.digest not in by_digest:
-                vectors[len(by_digest)] = outcome.vector
-            by_digest[outcome.digest].append(file)
-        firsts = [_absolute(paths[0]) for paths in by_digest.values()]
+            else:
+                vectors[len(by_digest)] = outcome.vector  # a twin's is overwritten by the next file's
+                by_digest[outcome.digest].append(file)
+        firsts = [str(Path(paths[0]).absolute()) for paths in by_digest.values()]  # workers have their own folders
         sketches = self._map("Finding keypoints", _sketch_or_error, firsts, len(firsts))
         for row, ((digest, paths), made) in enumerate(zip(by_digest.items(), sketches, strict=True)):
             if isinstance(made, str):
                 self.errors.append(made)
-                continue
-            vectors[len(self.paths)] = vectors[row]
-            self.paths.append(paths)
-            self.candidates.append(Candidate(firsts[row], digest, made))
+            else:
+                vectors[len(self.paths)] = vectors[row]
+                self.paths.append(paths)
+                self._candidates.append(Candidate(firsts[row], digest, made))
         return vectors[: len(self.paths)]
 
     def group(self, vectors: NDArray[np.float16]) -> Grouping:
-        layouts = np.array([unoriented(candidate.sketch.layout) for candidate in self.candidates])
-        if not self.references:
-            return group(vectors, layouts, self._compare)
-        ours = np.flatnonzero([not self.references.issuperset(paths) for paths in self.paths])
-        theirs = np.flatnonzero([not self.references.isdisjoint(paths) for paths in self.paths])
-        return group_across(vectors, layouts, self._compare, ours, theirs)
+        layouts = np.array([unoriented(candidate.sketch.layout) for candidate in self._candidates])
+        grouping = Grouping(vectors, layouts, self._match)
+        if references := self._listing.references:
+            ours = np.flatnonzero([not references.issuperset(paths) for paths in self.paths])
+            return grouping.across(ours, np.flatnonzero([not references.isdisjoint(paths) for paths in self.paths]))
+        return grouping.within()
 
     def choose(self, grouping: Grouping) -> list[Group]:
-        rows, links = defaultdict(list), defaultdict(list)
-        for row, label in enumerate(grouping.labels.tolist()):
-            rows[label].append(row)
-        for link in grouping.links:
-            links[grouping.labels[link[0]]].append(link)
-        labels = [label for label in rows if label in links or len(self.paths[label]) > 1]
-        versions = (self._versions(rows[label], links[label]) for label in labels)
-        groups = []
-        for chosen, errors in self._map("Choosing", choose, versions, len(labels)):
+        files, groups = defaultdict[int, list[tuple[int, str]]](list), []
+        for row, label in enumerate(grouping.labels().tolist()):
+            files[label] += [(row, path) for path in self.paths[row]]
+        sets = [found for found in files.values() if len(found) > 1]
+        if references := self._listing.references:
+            sets = [found for found in sets if any(path in references for _, path in found)]
+        versions = (
+            [Version(self._listing.place_of(path), self._candidates[row], grouping.framing(row)) for row, path in found]
+            for found in sets
+        )
+        for chosen, errors in self._map("Choosing", choose, versions, len(sets)):
             groups += chosen
             self.errors += errors
         return sorted(groups, key=lambda group: group.keep)
 
-    def _versions(self, rows: list[int], links: list[Link]) -> Versions:
-        files = [
-            Listed(path, _absolute(path), row, path in self.references) for row in rows for path in self.paths[row]
-        ]
-        return Versions(files, {row: self.candidates[row] for row in rows}, links, bool(self.references))
-
-    def _compare(self, pairs: Indices) -> Iterator[Match | None]:
-        candidates = ((self.candidates[first], self.candidates[second]) for first, second in pairs)
-        return self._map("Comparing", compare, candidates, len(pairs))
+    def _match(self, pairs: Indices) -> Iterator[Match | None]:
+        candidates = ((self._candidates[first], self._candidates[second]) for first, second in pairs)
+        return self._map("Comparing", match, candidates, len(pairs))
 
     def _map(self, step: str, function: Callable[[Any], T], items: Iterable[Any], total: int) -> Iterator[T]:
-        run = self.model.map if isinstance(self.model, ClusterModel) else _map_on_threads
+        run = self._model.map if isinstance(self._model, ClusterModel) else _map_on_threads
         return self._counting(step, run(function, items), total)
 
     def _counting(self, step: str, results: Iterable[T], total: int) -> Iterator[T]:
         for done, result in enumerate(results, 1):
-            if self.progress:
-                self.progress(step, done, total)
+            if self._progress:
+                self._progress(step, done, total)
             yield result
 
 
@@ -137,11 +128,6 @@ def _sketch_or_error(path: str) -> Sketch | str:
         return sketch(path)
     except PictureError as error:
         return str(error)
-
-
-def _absolute(path: str) -> str:
-    """A cluster's workers have their own working folders."""
-    return str(Path(path).absolute())
 
 
 def _map_on_threads(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:

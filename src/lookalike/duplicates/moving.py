@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lookalike.batch.sidecars import Sidecars
-from lookalike.duplicates.records import HOLDS_MORE, Duplicates
+from lookalike.duplicates.records import Duplicates
 from lookalike.errors import InputError
 from lookalike.files import check_folder
 from lookalike.files.disk import sha256_of
@@ -16,8 +16,8 @@ from lookalike.files.placing import Placement, place_files
 def move_copies(found: Duplicates, folder: str | os.PathLike[str], *, dry_run: bool = False) -> list[Placed]:
     """Move each copy into `folder`, and say what became of it. `lookalike undo FOLDER` puts them back.
 
-    A copy stays, with an error, if it or the kept file has changed since they were compared. One that holds something
-    which the kept file lacks, as it can with `against`, is passed over.
+    Its sidecars go with it. It stays, with an error, if it or the kept file has changed since they were compared. A
+    file with a `note` is never moved.
 
     Args:
         found: From `find_duplicates`.
@@ -42,7 +42,7 @@ def _placements(found: Duplicates) -> Iterator[Placement]:
     for group in found.groups:
         copies, keep = set(group.copies), Path(group.keep)
         keeps_sidecars = {sha256_of(file): file for file in sidecars.of(keep)}
-        for member in (member for member in group.members if member.path in copies and member.note != HOLDS_MORE):
+        for member in (member for member in group.members if member.path in copies and not member.note):
             parent = Path(os.path.abspath(member.path)).parent  # noqa: PTH100 (without "..", and without following links)
             own = sidecars.of(source := Path(member.path))
             # A sidecar that the kept file has no twin of stands for itself, which stops the move.

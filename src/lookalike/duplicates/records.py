@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from lookalike.reports.record import Record
 
-WATERMARKED = "has lettering that the kept file lacks"
+EDITED = "differs from the kept file by more than resizing and compression"
 HOLDS_MORE = "holds something that the kept file lacks"
+CONFLICT = "is the same picture under another label"
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Member(Record):
     exact: bool
     """Its bytes are those of the file to keep."""
     note: str | None = None
-    """What to look at before deleting it: `WATERMARKED`, or with `against`, `HOLDS_MORE`."""
+    """Why it is never moved, such as `EDITED`, `HOLDS_MORE` or `CONFLICT`."""
     sha256: str = ""
     """Of the file as it was compared."""
 
@@ -27,9 +28,11 @@ class Group(Record):
     keep: str
     """The best file; with `against`, the best of that side."""
     copies: tuple[str, ...]
-    """The others, largest first; with `against`, only those outside it."""
+    """The files that hold nothing of their own; with `against`, every version outside that side."""
     members: tuple[Member, ...]
     """Every file of the group, `keep` first."""
+    versions: tuple[str, ...] = ()
+    """The other files that show this picture, and that stay. One that has copies is also the `keep` of a group."""
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ _MOST_GROUPS, _MOST_PER_GROUP = 1000, 12
 
 def roles(group: Group) -> list[str]:
     """What each member is. A "reference" is another file of the folder that the search was against."""
+    others = {group.keep: "keep"} | dict.fromkeys(group.versions, "version")
     copies = set(group.copies)
-    others = group.members[1:]
     return [
-        "keep",
-        *("reference" if m.path not in copies else "exact copy" if m.exact else "near copy" for m in others),
+        ("exact copy" if m.exact else "near copy") if m.path in copies else others.get(m.path, "reference")
+        for m in group.members
     ]
 
 
@@ -31,28 +31,25 @@ def summary(found: Duplicates) -> str:
     size = sum(member.bytes for group in found.groups for member in group.members if member.path in copies)
     return (
         f"{len(copies):,} of {counted(found.pictures, 'picture')} {'is a copy' if len(copies) == 1 else 'are copies'}, "
-        f"in {counted(len(found.groups), 'group')}, taking {size / 1e6:,.1f} MB. Nothing was deleted."
+        f"taking {decimal(size)}. Nothing was deleted."
     )
 
 
-def cautions(found: Duplicates) -> list[str]:
-    """How many copies deserve a look before they are deleted, and why."""
-    notes = Counter(member.note for group in found.groups for member in group.members if member.note)
-    return [
-        f"Look at {count:,} of the copies before deleting: {'it' if count == 1 else 'each'} {note}."
-        for note, count in notes.items()
-    ]
+def notes(found: Duplicates) -> list[str]:
+    """How many files are never moved, and why."""
+    counts = Counter(member.note for group in found.groups for member in group.members if member.note)
+    return [f"Look at {counted(n, 'file')} yourself: {'each' if n > 1 else 'it'} {note}." for note, n in counts.items()]
 
 
 def write_sheet(file: str | os.PathLike[str], found: Duplicates) -> None:
     guide = (
         "Each row is a group, with the file to keep first. An exact copy has the same bytes. "
-        "Look at a near copy before you delete it: it may be an edit that you want."
+        "A near copy was only resized or compressed. A version holds something of its own, and is not moved."
     )
     sheet = Sheet("Copies", guide, most=_MOST_GROUPS)
     for group in found.groups:
         sheet.add(functools.partial(group_card, group))
-    sheet.write(file, summary(found), errors=found.errors)
+    sheet.write(file, summary(found), notes=notes(found), errors=found.errors)
 
 
 def group_card(group: Group) -> Card:

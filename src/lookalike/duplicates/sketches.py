@@ -11,7 +11,6 @@ from lookalike.core.arrays import Vectors, unit
 from lookalike.images import load_picture
 
 Grey: TypeAlias = NDArray[Any]  # [height, width]
-Planes: TypeAlias = NDArray[np.float32]  # [height, width, 1 or 3]: brightness, then Cr and Cb about zero
 
 _DETAIL_SIDE, _LONGEST_SIDE = 320, 2048
 _KEYPOINT_SIDE = 176

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
-from lookalike.duplicates.comparing import compare
+from lookalike.duplicates.matching import match
 from lookalike.duplicates.sketches import Candidate, sketch
 from lookalike.images import digest_of, load_picture
 
@@ -64,7 +64,7 @@ EDITS = {
 def test_an_edit_is_a_copy_of_its_own_source_only(sources, candidate, edit):
     for number, (picture, _) in enumerate(sources):
         copy = candidate(EDITS[edit](picture))
-        assert [bool(compare((source, copy))) for _, source in sources] == [n == number for n in range(len(sources))]
+        assert [bool(match((source, copy))) for _, source in sources] == [n == number for n in range(len(sources))]
 
 
 @settings(max_examples=15)
@@ -75,13 +75,13 @@ def test_any_crop_lies_within_its_source_whichever_comes_first(sources, candidat
     corner = (picture.size - size) * (across, down)
     crop = picture.crop((*corner, *corner + size)).resize((size * zoom).astype(int).tolist())
     copy = candidate(crop.transpose(turn))
-    assert [framing.is_within for framing in compare((source, copy)).framings] == [False, True]
-    assert [framing.is_within for framing in compare((copy, source)).framings] == [True, False]
+    assert [framing.is_within for framing in match((source, copy)).framings] == [False, True]
+    assert [framing.is_within for framing in match((copy, source)).framings] == [True, False]
 
 
 def test_a_shared_watermark_does_not_make_copies(pictures, candidate):
     plain = [candidate(marked(load_picture(file))) for file in pictures("steel")["inclusion"][3:9]]
-    assert not any(compare(pair) for pair in itertools.combinations(plain, 2))
+    assert not any(match(pair) for pair in itertools.combinations(plain, 2))
 
 
 PADDINGS = {
@@ -97,16 +97,16 @@ def test_shared_padding_makes_no_copies_and_hides_none(pictures, candidate, padd
     letters = pictures("omniglot", "images_background", "Latin")
     files = [letters[f"character{n:02}"][0] for n in (5, 6, 9, 12)] + pictures("steel")["inclusion"][3:7]
     padded = [PADDINGS[padding](load_picture(file).resize((160, 160))) for file in files]
-    assert not any(compare(pair) for pair in itertools.combinations(map(candidate, padded), 2))
+    assert not any(match(pair) for pair in itertools.combinations(map(candidate, padded), 2))
     for picture in padded:
-        assert compare((candidate(picture), candidate(picture.resize(np.multiply(picture.size, 3) // 4))))
+        assert match((candidate(picture), candidate(picture.resize(np.multiply(picture.size, 3) // 4))))
 
 
 def test_parts_that_moved_a_little_are_another_photo(sources, candidate):
     picture, source = sources[0]
     pixels = np.array(picture)
     pixels[: len(pixels) // 3] = np.roll(pixels[: len(pixels) // 3], 2, axis=1)
-    assert compare((source, candidate(picture))) and not compare((source, candidate(Image.fromarray(pixels))))
+    assert match((source, candidate(picture))) and not match((source, candidate(Image.fromarray(pixels))))
 
 
 def test_pages_with_one_heading_and_other_text_are_not_copies(candidate):
@@ -118,5 +118,5 @@ def test_pages_with_one_heading_and_other_text_are_not_copies(candidate):
             ImageDraw.Draw(picture).text((40, 200 + 28 * line), words, "black", font_size=22)
         return picture
 
-    assert compare((candidate(page(0)), candidate(page(0).resize((300, 400)))))
-    assert not any(compare(pair) for pair in itertools.combinations([candidate(page(seed)) for seed in range(4)], 2))
+    assert match((candidate(page(0)), candidate(page(0).resize((300, 400)))))
+    assert not any(match(pair) for pair in itertools.combinations([candidate(page(seed)) for seed in range(4)], 2))
