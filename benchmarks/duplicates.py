@@ -186,10 +186,11 @@ def main() -> None:
         cost = 1000 * (time.process_time() - start) / len(files)
         print(f"{len(files):,} pictures; {cost:.0f} ms of one core for each, beside embedding; {machine()}")
         print_table({"lookalike": ours, **peers}, true)
+        wrongly_movable = print_movable(files, groups)
     print("Sources taken for one:", *sorted({f"{source_of(a)} = {source_of(b)}" for a, b in ours - true}), sep="\n  ")
     recall, precision = recall_and_precision(ours, true)
     results = [target("Pair recall", recall, at_least=0.95), target("Pair precision", precision, at_least=0.98)]
-    results += [target("Originals and edits listed as copies", print_movable(files, groups), at_most=0)]
+    results += [target("Originals and edits listed as copies", wrongly_movable, at_most=0)]
     sys.exit(not all(results))
 
 

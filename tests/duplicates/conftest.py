@@ -12,7 +12,7 @@ from lookalike.duplicates import find_duplicates
 class NoModel(Model):
     """A small folder's pictures are all each other's neighbours, whatever their vectors. So spare embedding them."""
 
-    dimension = 4
+    dimension, reference = 4, "none"
 
     def __init__(self):
         pass
@@ -25,6 +25,11 @@ class NoModel(Model):
 @pytest.fixture(scope="session")
 def photos(pictures):
     return [files[0] for files in pictures("objects").values()]
+
+
+@pytest.fixture(scope="session")
+def no_model():
+    return NoModel()
 
 
 @pytest.fixture

@@ -293,6 +293,15 @@ def test_nothing_is_a_copy_in_a_library_or_behind_a_link(photo, write, listed, t
     assert list(listed(library, tmp_path / "loose").values()) == [["loose"]]
 
 
+@pytest.mark.parametrize("annotations", ["labels/train/a.txt", "masks/a", "images/train/_annotations.coco.json"])
+def test_the_pictures_of_an_annotated_set_are_listed_and_stay(photo, write, search, tmp_path, annotations):
+    for name in ("images/train/a", annotations):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    write(**{"images/train/a": photo, "images/train/b": photo, annotations: b"boxes"})
+    (group,) = search().groups
+    assert not group.copies and "annotated data set" in group.members[1].note
+
+
 def test_a_file_that_is_better_than_its_reference_has_a_note(photo, write, search, tmp_path):
     write(plain=zoomed(photo, 0.7), large=photo)
     (group,) = search(tmp_path / "large", against=tmp_path / "plain").groups

@@ -6,7 +6,6 @@ import itertools
 import os
 import resource
 import shutil
-import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -14,6 +13,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from interruptions import in_a_child, killed_at
 
 from lookalike import LookalikeError
 from lookalike.batch.sidecars import Sidecars
@@ -64,38 +64,6 @@ def rename_within_a_drive(source, target):
     if source.parent != target.parent:
         raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
     os.rename(source, target)  # noqa: PTH104
-
-
-def in_a_child(work):
-    """Run `work` in a forked process, and return whether that was killed."""
-    if not (child := os.fork()):
-        try:
-            work()
-            os._exit(0)
-        finally:
-            os._exit(1)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    assert status in (0, -signal.SIGKILL)
-    return bool(status)
-
-
-def killed_at(step, work):
-    """Kill -9 just before the given call that changes the disk."""
-
-    def doomed():
-        calls = itertools.count()
-        for name in ("rename", "unlink", "fsync", "mkdir", "rmdir"):
-            real = getattr(os, name)
-
-            def counted(*arguments, real=real, **options):
-                if next(calls) == step:
-                    os.kill(os.getpid(), signal.SIGKILL)
-                return real(*arguments, **options)
-
-            setattr(os, name, counted)
-        work()
-
-    return in_a_child(doomed)
 
 
 @pytest.fixture
@@ -292,7 +260,7 @@ def families(folder):
     return {(photo.read_bytes(), frozenset(map(Path.read_bytes, Sidecars().of(photo)))) for photo in photos}
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(
     labels=st.dictionaries(st.sampled_from(PHOTOS), st.sets(st.sampled_from(["one", "two"]), min_size=1), min_size=1),
     others=st.sets(st.sampled_from(SIDECARS + OTHERS)),

@@ -7,6 +7,7 @@ import hashlib
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from lookalike.batch.ward import Tree, ward_tree
 from lookalike.core.arrays import Indices, Vectors, unit
@@ -17,6 +18,7 @@ from lookalike.core.whitening import Whitening
 # there, and copies stay together even if nothing else is.
 _UNRELATED, _BURST, _COPIES = 0.9, 0.07, 0.005
 _BURST_SHARE = 0.1  # of the mean squared distance of all pairs, so that very similar parts are not one burst
+_BURST_NEIGHBOURS = 12
 _PROJECTED = 256  # dimensions of the random projection in which these distances are measured
 _SAMPLE, _CUTS_TRIED = 1024, 48
 _LEAST_MODULARITY = 0.01  # in a handful of pictures all are neighbours, and the silhouette must decide alone
@@ -35,8 +37,7 @@ def group_vectors(vectors: Vectors) -> Indices:
     _, rows, copy_of = np.unique(digests, return_index=True, return_inverse=True)
     projection = np.random.default_rng(0).standard_normal((vectors.shape[1], _PROJECTED), np.float32)
     projected = unit(vectors @ projection)[rows]
-    limit = np.clip(_BURST_SHARE * 2 * projected.var(0).sum(), _COPIES, _BURST)
-    burst_of = ward_tree(projected, projected, limit).groups()
+    burst_of = _bursts(projected)
     firsts = np.unique(burst_of, return_index=True)[1]
     if len(firsts) < 2:
         return np.zeros(len(vectors), int)
@@ -47,6 +48,16 @@ def group_vectors(vectors: Vectors) -> Indices:
     neighbours = nearest(unit(components), sample, np.arange(len(components)), 1)[:, 0]
     points = _whitened(components, components[sample] - components[neighbours], 0.01)
     return _best_cut(ward_tree(points, projected[firsts], _UNRELATED), points)[burst_of][copy_of]
+
+
+def _bursts(vectors: Vectors) -> Indices:
+    """Equal for chains of very near neighbours. A burst's first frame may be far from its last."""
+    rows, limit = np.arange(len(vectors)), np.clip(_BURST_SHARE * 2 * vectors.var(0).sum(), _COPIES, _BURST)
+    links = sparse.csr_array((len(rows), len(rows)))
+    for others in nearest(vectors, rows, rows, _BURST_NEIGHBOURS).T:
+        is_near = (others >= 0) & (2 - 2 * np.einsum("ij,ij->i", vectors, vectors[others]) < limit)
+        links += sparse.csr_array((np.ones(is_near.sum()), (rows[is_near], others[is_near])), shape=links.shape)
+    return connected_components(links, directed=False)[1]
 
 
 def _whitened(points: Vectors, variation: Vectors, share: float) -> Vectors:

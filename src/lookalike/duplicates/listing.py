@@ -69,9 +69,10 @@ class Listing:
         self.references = {str(file) for file, _ in theirs.values()}
 
     def place_of(self, path: str) -> Place:
-        file, root = Path(path), self.roots[path]
-        extras = frozenset([*map(sha256_of, self._sidecars.of(file)), *["outside any bin"] * (not self._bins(file))])
-        reason = self._owners.reason_to_stay(file)
+        file, root, sidecars = Path(path), self.roots[path], self._sidecars.of(Path(path))
+        extras = frozenset([*map(sha256_of, sidecars), *["outside any bin"] * (not self._bins(file))])
+        needed = (f"has a sidecar that {why}" for why in map(self._owners.reason_to_stay, sidecars) if why)
+        reason = self._owners.reason_to_stay(file) or next(needed, None)
         return Place(path, root.absolute(), file.relative_to(root), path in self.references, extras, reason)
 
     def _distinct(self, folders: Sequence[Path]) -> dict[Hashable, tuple[Path, Path]]:

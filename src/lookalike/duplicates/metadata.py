@@ -103,7 +103,7 @@ def _unseen_pixels(picture: Image.Image) -> Iterator[str]:
 
 
 def _facts(picture: Any, exif: Image.Exif) -> Iterator[str]:
-    """When, where and with what it was taken, and what people wrote. Words count as the same in whichever field they stand."""
+    """Its date, place and camera, and what people wrote. Words count as the same in whichever field they stand."""
     fields, gps = {**exif, **exif.get_ifd(IFD.Exif)}, exif.get_ifd(IFD.GPSInfo)
     yield from (f"{tag} {fields[tag]}" for tag in _EXIF_FACTS if fields.get(tag))
     for tag in (tag for tag in (GPS.GPSLatitude, GPS.GPSLongitude) if gps.get(tag)):
