@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
 
+from lookalike import Gallery
 from lookalike.datasets.annotations import read_annotations
 from lookalike.datasets.labelled import read_labelled
 from lookalike.errors import InputError
@@ -231,6 +232,7 @@ TWO = [("nut", BOX), ("bolt", OTHER)]
     ("files", "expected"),
     [
         ({"masks/a.png": mask((BOX, 1), (OTHER, 1))}, [("object", BOX), ("object", OTHER)]),
+        ({"images/a.png": mask((BOX, 255))}, [("object", BOX)]),
         ({"masks/a.png": mask((BOX, 255)).filter(ImageFilter.GaussianBlur(1))}, [("object", BOX)]),
         ({"masks/nut/a.jpg": mask((BOX, 255)), "masks/bolt/a.png": mask((OTHER, 1), mode="1")}, TWO),
         ({"ground_truth/nut/a_mask.png": mask((BOX, "white"), mode="RGB")}, TWO[:1]),
@@ -257,8 +259,25 @@ TWO = [("nut", BOX), ("bolt", OTHER)]
 )
 def test_each_region_of_a_mask_is_a_thing(tmp_path, files, expected):
     lay_out(tmp_path, files | {"images/a.jpg": None})
-    for source in ["", *({"data.yaml"} & files.keys())]:
+    for source in ["", "images", *({"data.yaml"} & files.keys())]:
         assert {name: sorted(own) for name, own in boxes(tmp_path / source).items()} == {"a": sorted(expected)}
+
+
+def test_a_split_takes_its_own_masks(tmp_path):
+    files = {"masks/train/a.png": mask((BOX, 1)), "masks/val/a.png": mask((OTHER, 1))}
+    lay_out(tmp_path, files | {"images/train/a.jpg": None, "images/val/a.jpg": None})
+    assert boxes(tmp_path / "images/val") == {"a": [("object", OTHER)]}
+
+
+def test_a_drawing_in_two_formats_is_no_mask(tmp_path):
+    lay_out(tmp_path, dict.fromkeys(("logo/a.png", "logo/a.jpg"), mask((BOX, 255))))
+    assert [(one.label, one.box) for one in read_labelled(tmp_path)] == [("logo", None)] * 2
+
+
+def test_a_label_on_the_command_line_names_the_boxes(cli, tmp_path):
+    lay_out(tmp_path, {"nuts/a.jpg": None, "nuts/a.png": mask((BOX, 255))})
+    cli("add", "parts.db", "nuts", "--label", "hex nut", "--model", "dinov2-small", cwd=tmp_path)
+    assert [(one.label, one.box) for one in Gallery(tmp_path / "parts.db").examples()] == [("hex nut", BOX)]
 
 
 def test_photos_of_masks_are_a_label(tmp_path):

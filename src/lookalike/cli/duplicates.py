@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from lookalike.cli import options
-from lookalike.cli.output import CHECK_FAILED, PARTLY_DONE, Rows, progress_bar, say
+from lookalike.cli.output import Rows, exit_status, progress_bar, say
 from lookalike.core.text import counted
 from lookalike.models import catalogue
 from lookalike.reports import check_writable
@@ -74,10 +74,7 @@ def duplicates(
     if moved := sum(move.to is not None for move in moves):
         way_back = "" if dry_run else f" To put them back: {shlex.join(['lookalike', 'undo', str(move_to)])}"
         say(f"{counted(moved, 'file')} {'would be ' * dry_run}moved to {move_to}.{way_back}")
-    if errors:
-        raise typer.Exit(PARTLY_DONE)
-    if check and found.groups:
-        raise typer.Exit(CHECK_FAILED)
+    exit_status(partly_done=bool(errors), check_failed=check and bool(found.groups))
 
 
 @contextlib.contextmanager

@@ -12,6 +12,7 @@ from lookalike.cli.output import Rows, exit_status, print_json, progress_bar, sa
 from lookalike.collection.collection import Collection
 from lookalike.collection.stores import kind_of, model_reference_of
 from lookalike.core.text import clean_label, counted, printable
+from lookalike.datasets.annotations import read_annotations
 from lookalike.datasets.labelled import LabelledPicture, is_labelled, label_from_name, read_labelled
 from lookalike.datasets.lists import BOX_COLUMNS, detail_heading
 from lookalike.errors import InputError
@@ -32,7 +33,7 @@ def add(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH", help="Labelled folders, CSV lists, annotations or pictures.")
     ],
-    label: Annotated[str | None, typer.Option("--label", "-l", help="Give every picture this label.")] = None,
+    label: Annotated[str | None, typer.Option("--label", "-l", help="Give every picture or box this label.")] = None,
     box: options.BoxesOption = None,
     good: _GoodOption = False,
     as_json: options.JsonOption = False,
@@ -46,7 +47,7 @@ def add(
 
     A list's other columns become the label's details, or the example's box.
 
-    COCO, YOLO and Pascal VOC annotations give an example for each box.
+    COCO, YOLO, Pascal VOC, LabelMe and CVAT annotations, and masks, give an example for each box.
 
     Examples:
       lookalike add parts.db examples/
@@ -80,9 +81,13 @@ def _open(
 
 
 def _labelled(path: Path, label: str | None) -> list[LabelledPicture]:
-    if label is not None:
+    if label is None:
+        return read_labelled(path) if is_labelled(path) else [LabelledPicture(path, label_from_name(path))]
+    if not (photos := is_labelled(path) and read_annotations(path)):
         return [LabelledPicture(file, clean_label(label)) for file in find_pictures(path)]
-    return read_labelled(path) if is_labelled(path) else [LabelledPicture(path, label_from_name(path))]
+    if len({name for photo in photos for name, _ in photo.boxes}) > 1:
+        raise InputError(f"{path} has boxes of several labels. Leave out --label, or name the pictures one by one.")
+    return [LabelledPicture(photo.path, clean_label(label), box=box) for photo in photos for _, box in photo.boxes]
 
 
 def _inspected(path: Path, good: bool) -> list[LabelledPicture]:

@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
+from typer.core import TyperArgument, TyperOption
 from typer.models import OptionInfo
 
 _METAVARS = {bool: "", int: "N", float: "NUMBER", Path: "PATH"}
+# Typer shows a Python type, such as <str>, beside each argument and beside --help, and has no setting against that.
+TyperArgument.display_type = TyperOption.display_type = lambda self, ctx: ""  # type: ignore[method-assign]
 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
@@ -44,7 +47,7 @@ def _parameters_of(group: Any) -> Iterator[Parameter]:
 
 
 def _give_metavar(kind: Any = None, option: Any = None) -> None:
-    """Without one, the help would show a Python type, such as <bool>."""
+    """Show what kind of value an option takes, unless it says so itself."""
     if isinstance(option, OptionInfo) and option.metavar is None:
         while get_args(kind) and get_origin(kind) is not Literal:  # as in list[int] | None
             kind = get_args(kind)[0]

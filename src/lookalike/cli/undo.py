@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from lookalike.cli import options
-from lookalike.cli.output import PARTLY_DONE, Rows, say
+from lookalike.cli.output import Rows, exit_status, say
 from lookalike.core.text import counted
 
 
@@ -22,7 +22,7 @@ def undo(
     Example:
       lookalike undo sorted/
     """
-    from lookalike.batch import journal
+    from lookalike.files import journal
 
     rows = Rows(["path", "to", "error"], as_json=as_json, as_csv=as_csv)
     results = journal.undo(folder, dry_run=dry_run)
@@ -33,5 +33,4 @@ def undo(
     for error in errors:
         say(error, kind="error")
     say(f"{counted(len(results) - len(errors), 'file')} {'would be ' * dry_run}put back.")
-    if errors:
-        raise typer.Exit(PARTLY_DONE)
+    exit_status(partly_done=bool(errors))

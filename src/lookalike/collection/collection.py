@@ -93,8 +93,8 @@ class Collection:
         """Add the labelled pictures of a folder or a list.
 
         Args:
-            folder: A folder per label, a flat folder whose file names are the labels, a CSV list, or COCO, YOLO or
-                Pascal VOC annotations. A list's other columns become boxes and details.
+            folder: A folder per label, a flat folder whose file names are the labels, a CSV list, or annotations
+                (COCO, YOLO, Pascal VOC, LabelMe, CVAT or masks). A list's other columns become boxes and details.
         """
         if is_frame(folder):
             return self.add_labelled(read_frame(folder), skip_errors=skip_errors, progress=progress)

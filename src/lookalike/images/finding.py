@@ -26,7 +26,7 @@ _MOST_NAMED = 20
 
 
 def find_pictures(*paths: str | os.PathLike[str], videos: bool = False) -> Iterator[Path]:
-    """Yield the pictures under each folder, in name order. Any other path is yielded as it is, for the loader to judge.
+    """Yield the pictures under each folder, in name order. Any other path is yielded as it is, for the loader to check.
 
     Hidden files, recycle bins, snapshots and files that are not pictures are skipped. Videos, and pictures in formats
     that are not read, are named in a warning at the end. Links are followed, but not in circles.
@@ -40,7 +40,7 @@ def find_pictures(*paths: str | os.PathLike[str], videos: bool = False) -> Itera
         if not path.is_dir():
             yield path
             continue
-        for file in _walk(path, frozenset()):
+        for file in files_below(path):
             kind = kind_of(file)
             if kind == "picture" or (kind == "video" and videos):
                 yield file
@@ -77,7 +77,8 @@ def kind_of(file: Path) -> Literal["picture", "video", "unread"] | None:
     return "unread" if formats.UNREAD_SUFFIX.search(file.name) else None
 
 
-def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+def files_below(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Files of every kind but clutter, in name order. Links are followed, but not in circles."""
     real = folder.resolve()
     if any(ancestor.is_relative_to(real) for ancestor in ancestors):
         return
@@ -87,6 +88,6 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
         raise InputError(f"The folder {folder} cannot be read ({error.strerror}). Check its permissions.") from None
     for entry in (folder / name for name in names if not is_clutter(name)):
         if entry.is_dir():
-            yield from _walk(entry, ancestors | {real})
+            yield from files_below(entry, ancestors | {real})
         else:
             yield entry

@@ -1,5 +1,6 @@
 """Mask files: a picture for each photo, whose pixels are class numbers or colours. Each connected region is a thing."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageChops
 
 from lookalike.datasets.annotations.descriptions import Classes, nearest_classes
 from lookalike.datasets.annotations.drawn import (
@@ -22,36 +23,65 @@ from lookalike.datasets.annotations.drawn import (
 from lookalike.datasets.boxes import Edges
 from lookalike.datasets.text import read_text
 from lookalike.errors import InputError, PictureError
+from lookalike.images import load_picture
 from lookalike.images.opening import with_picture
 
 _MASK_ENDING = re.compile(r"[-_.](mask|gt|seg|segmentation)(_\d+)?$", re.I)
 _BACKGROUND = re.compile(r"_*(background|unlabell?ed|void)_*", re.I)
-_MASKS = re.compile(f"{MASK_FOLDER.pattern}|{ANNOTATION_FOLDER.pattern}", re.I)
+MASKS_OR_ANNOTATIONS = re.compile(f"{MASK_FOLDER.pattern}|{ANNOTATION_FOLDER.pattern}", re.I)
 _WHITE = 255  # among class numbers, it marks pixels that are left out
 _FEW_VALUES = 8  # more, up to white, are the smoothed edges of a black and white mask
 _LEAST_FLAT = 0.9  # of a mask's pixels equal their neighbour. In photos, few do
-_MOST_REGIONS = 10_000
+_MOST_VALUES, _MOST_REGIONS = 256, 10_000
+_VISIBLE = 16  # grey levels, more than saving in another format changes
 
 
-def pair_masks(pictures: Sequence[Path], root: Path) -> dict[Path, Path]:
-    """The photo of each mask: `NAME_mask.png` anywhere, or `NAME.png` in a folder such as `masks/`."""
+def pair_masks(pictures: Sequence[Path], root: Path, beside: Sequence[Path] = ()) -> dict[Path, Path]:
+    """The photo of each mask: `NAME_mask.png` anywhere, or `NAME.png` beside its photo or in a folder like `masks/`.
+
+    Args:
+        pictures: Those below `root`.
+        beside: Those in a folder of masks that lies outside it.
+    """
 
     @cache
     def holds_masks(folder: Path) -> bool:
-        return any(map(_MASKS.fullmatch, folder.relative_to(root).parts))
+        return any(map(MASKS_OR_ANNOTATIONS.fullmatch, folder.relative_to(root).parts))
 
-    named_so = dict.fromkeys(file for file in pictures if holds_masks(file.parent) or _MASK_ENDING.search(file.stem))
+    marked = (file for file in pictures if holds_masks(file.parent) or _MASK_ENDING.search(file.stem))
+    if not (named_so := dict.fromkeys([*marked, *beside])):
+        return _pair_namesakes(pictures)
     photos: dict[str, list[Path]] = {}
-    for file in (file for file in pictures if named_so and file not in named_so):
+    for file in (file for file in pictures if file not in named_so):
         photos.setdefault(file.stem, []).append(file)
     namesakes = {file: photos.get(_MASK_ENDING.sub("", file.stem)) for file in named_so}
     masks = [file for file in named_so if namesakes[file]] or list(named_so)
     # "mask" may also be a label, of photos that are numbered as those of another label are.
-    if not (masks and photos and all(map(_looks_like_mask, masks[:: len(masks) // 4 + 1]))):
-        return {}
+    if not (masks and photos and all(map(_looks_like_mask, _sample(masks)))):
+        return _pair_namesakes(pictures)
     if not namesakes[masks[0]] and any(PICTURE_FOLDER.fullmatch(own[0].parent.name) for own in photos.values()):
         raise InputError(f"{masks[0]} is a mask, but no picture has its name. Name each mask after its picture.")
     return {mask: photo for mask in masks if (photo := nearest(namesakes[mask] or [], mask))}
+
+
+def _pair_namesakes(pictures: Sequence[Path]) -> dict[Path, Path]:
+    """`NAME.png` beside `NAME.jpg` may also be the same picture in another format, or another picture."""
+    photos = {file.with_suffix(""): file for file in pictures if file.suffix.lower() != ".png"}
+    pngs = (file for file in pictures if file.suffix.lower() == ".png")
+    pairs = {file: photo for file in pngs if (photo := photos.get(file.with_suffix("")))}
+    return pairs if all(_is_mask_of(mask, pairs[mask]) for mask in _sample(list(pairs))) else {}
+
+
+def _sample(masks: list[Path]) -> list[Path]:
+    return masks[:: len(masks) // 4 + 1]
+
+
+def _is_mask_of(mask: Path, photo: Path) -> bool:
+    with contextlib.suppress(PictureError):
+        if _looks_like_mask(mask) and len(np.unique(_values(mask))) <= _MOST_VALUES:
+            ours, theirs = (load_picture(file).convert("L") for file in (mask, photo))
+            return ours.size == theirs.size and np.max(ImageChops.difference(ours, theirs).reduce(8)) > _VISIBLE
+    return False
 
 
 def read_masks(pairs: dict[Path, Path], classes: Classes | None = None) -> Iterator[Drawn]:
@@ -94,7 +124,7 @@ def _regions(marked: NDArray[np.bool_], instances: NDArray[np.int32] | None) -> 
 
 def _label_by_folder(mask: Path, photo: Path) -> str:
     folders = (folder for folder in (mask.parent, photo.parent) if is_label_folder(folder, folder.parent))
-    return next((folder.name for folder in folders if not _MASKS.fullmatch(folder.name)), "object")
+    return next((folder.name for folder in folders if not MASKS_OR_ANNOTATIONS.fullmatch(folder.name)), "object")
 
 
 def _names_by_value(folder: Path) -> dict[int, str]:

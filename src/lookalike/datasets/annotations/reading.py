@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from lookalike.core.text import clean_label, counted
 from lookalike.datasets.annotations import coco, cvat, descriptions, labelme, unread, voc
 from lookalike.datasets.annotations.drawn import ANNOTATION_FOLDER, PICTURE_FOLDER, Drawn, Pictures, is_label_folder
-from lookalike.datasets.annotations.masks import pair_masks, read_masks
+from lookalike.datasets.annotations.masks import MASKS_OR_ANNOTATIONS, pair_masks, read_masks
 from lookalike.datasets.annotations.yolo import read_yolo
 from lookalike.datasets.boxes import Canvas
 from lookalike.datasets.records import AnnotatedPhoto
@@ -20,6 +20,7 @@ from lookalike.datasets.tables import LIST_SUFFIXES
 from lookalike.datasets.text import peek, read_bytes, read_text
 from lookalike.errors import InputError
 from lookalike.images import Box, find_pictures, is_clutter
+from lookalike.images.finding import files_below
 from lookalike.images.formats import SUFFIX
 
 logger = logging.getLogger(__name__)
@@ -123,13 +124,12 @@ def _read_described_masks(file: Path, classes: descriptions.Classes, listed: Seq
 
 
 def _read_folder(root: Path) -> Source:
-    found, files = list(find_pictures(root)), _other_files(root)
-    masks = pair_masks(found, root)
+    found, files = list(find_pictures(root)), list(filter(_may_hold_boxes, files_below(root)))
+    beside = _beside(root)
+    masks = pair_masks(found, root, [file for file in beside if SUFFIX.search(file.name)])
     photos = [picture for picture in found if picture not in masks]
     drawn = _documents(files, Pictures(root if found else _set_folder(root), photos))
-    is_pictures_of_set = photos and PICTURE_FOLDER.fullmatch(root.absolute().name)  # with its annotations beside it
-    if is_pictures_of_set and not any(is_label_folder(folder, root) for folder in {one.parent for one in photos}):
-        beside = _other_files(_parent(root), only=ANNOTATION_FOLDER)
+    if photos and not any(is_label_folder(folder, root) for folder in {one.parent for one in photos}):
         own = set(photos)
         drawn += [one for one in _documents(beside, Pictures(root, photos)) if one.picture in own]
     # A set that was converted holds the same boxes in several formats.
@@ -174,17 +174,20 @@ def _read_yolo_folder(root: Path, photos: list[Path]) -> Iterator[Drawn]:
     return read_yolo(photos)
 
 
-def _other_files(root: Path, only: re.Pattern[str] | None = None) -> list[Path]:
-    """Those that may hold annotations, also in the subfolders whose names match `only`, or in all."""
-    files, seen = [], set(root.resolve().parents)
-    for folder, folders, names in os.walk(root, followlinks=True):
-        if (real := Path(folder).resolve()) in seen:  # links may lead in a circle
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = [name for name in folders if not is_clutter(name) and (not only or only.fullmatch(name))]
-        files += [Path(folder, name) for name in names if name.lower().endswith(unread.SUFFIXES)]
-    return sorted(file for file in files if not is_clutter(file.name) and file.is_file())
+def _beside(root: Path) -> list[Path]:
+    """The files that may annotate a set's `images/` or `images/train/` from the folder above, or from its own there."""
+    own = Path(os.path.abspath(root))  # noqa: PTH100 (links stay as the user named them)
+    if not (images := next((up for up in (own, own.parent) if PICTURE_FOLDER.fullmatch(up.name)), None)):
+        return []
+    split, top = own.relative_to(images), _parent(root if images == own else _parent(root))
+    entries = [entry for entry in sorted(top.glob("*")) if not is_clutter(entry.name)]
+    folders = [entry / split for entry in entries if MASKS_OR_ANNOTATIONS.fullmatch(entry.name)]
+    files = [entry for entry in entries if images == own and _may_hold_boxes(entry)]
+    return files + [file for folder in folders if folder.is_dir() for file in files_below(folder)]
+
+
+def _may_hold_boxes(file: Path) -> bool:
+    return file.name.lower().endswith(unread.SUFFIXES) and file.is_file()
 
 
 def _is_folder_per_label(root: Path, drawn: Sequence[Drawn], bare: Sequence[Path]) -> bool:
