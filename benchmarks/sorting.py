@@ -1,4 +1,4 @@
-"""How well `sort` groups a pile with no gallery, and how its time and memory grow.
+"""How well `sort` groups pictures with no gallery and the light model, and how its time and memory grow.
 
 Usage: python benchmarks/sorting.py [scale | accuracy [--whole] | watch]
 
@@ -48,7 +48,7 @@ def synthetic(count: int, width: int) -> tuple[np.ndarray, np.ndarray]:
 def measure(count: int, result: Path) -> None:
     from sklearn.metrics import adjusted_rand_score
 
-    vectors, kinds = synthetic(count, Model.load().dimension)
+    vectors, kinds = synthetic(count, Model.load("dinov2-small").dimension)
     import sklearn.cluster  # noqa: F401 (so that its import is not timed, which would flatter the ratio)
 
     wall, processor = time.perf_counter(), time.process_time()
@@ -88,7 +88,7 @@ def accuracy(whole: bool) -> list[bool]:
     from sklearn.cluster import KMeans
     from sklearn.metrics import adjusted_rand_score
 
-    model, rows = Model.load(), []
+    model, rows = Model.load("dinov2-small"), []
     print(f"{'':14}{'pictures':>9}{'kinds':>7}{'groups':>8}{'sort':>7}{'k-means':>9}{'purity':>8}")
     for name, part in SETS.items():
         pictures = held_out(part) if part and not whole else by_label(name)

@@ -10,7 +10,7 @@ from PIL import Image
 from sklearn.metrics import adjusted_rand_score
 
 from lookalike import Gallery
-from lookalike.batch.filing import file_pile, label_folders
+from lookalike.batch.filing import file_sorted, label_folders
 from lookalike.batch.grouping import group_vectors
 from lookalike.batch.journal import undo
 from lookalike.batch.sorting import Sorted, group_unknown, sort_pictures
@@ -99,7 +99,9 @@ def test_a_photo_is_filed_under_each_of_its_labels(pile, tmp_path):
     photo, out = pile / "a1.jpg", tmp_path / "out"
     (pile / "a1.xmp").write_text("five stars")
     twice = [Sorted(str(photo), label, digest=sha256_of(photo)) for label in ("Ana", "Ole")]
-    assert not any(placed.error for _, placed in file_pile(twice, out, [], action="move", dry_run=False, piles=[pile]))
+    assert not any(
+        placed.error for _, placed in file_sorted(twice, out, [], action="move", dry_run=False, sources=[pile])
+    )
     assert listing(out) == {"Ana": "a1 a1", "Ole": "a1 a1"} and not list(pile.glob("a1*"))
     undo(out)
     assert len(list(pile.glob("a1*"))) == 2 and not out.exists()

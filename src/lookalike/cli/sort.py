@@ -50,7 +50,7 @@ def sort(
       lookalike sort examples/ new/ --into sorted/
       lookalike sort new/ --into groups/ --move
     """
-    from lookalike.batch.filing import file_pile, list_pile
+    from lookalike.batch.filing import file_sorted, list_unsorted
     from lookalike.batch.sorting import sort_pictures
 
     rows = Rows(_COLUMNS, as_json=as_json, as_csv=as_csv)
@@ -64,7 +64,7 @@ def sort(
         raise InputError("--closed-set and --false-accept-rate need examples. Name them before the pile.")
     check_folder(into)
     folders = [Path(pile) for pile in piles]
-    files = list_pile(folders, into, Path(examples) if examples else None, action)
+    files = list_unsorted(folders, into, Path(examples) if examples else None, action)
     with contextlib.ExitStack() as stack:
         gallery, loaded, has_faults = None, None, False
         if examples:
@@ -84,7 +84,7 @@ def sort(
             )
     in_labels, in_groups, left = Counter[str](), Counter[int](), 0
     with rows, progress_bar("Filing") as progress:
-        filed = file_pile(pile, into, labels, action=action, dry_run=dry_run, piles=folders)
+        filed = file_sorted(pile, into, labels, action=action, dry_run=dry_run, sources=folders)
         for done, (picture, placed) in enumerate(filed, 1):
             record = {"path": placed.path, "label": picture.label, "confidence": picture.confidence}
             record |= {"group": picture.group, "to": placed.to, "error": placed.error}
