@@ -7,7 +7,6 @@ import hashlib
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from lookalike.batch.ward import Tree, ward_tree
 from lookalike.core.arrays import Indices, Vectors, unit
@@ -18,7 +17,7 @@ from lookalike.core.whitening import Whitening
 # there, and copies stay together even if nothing else is.
 _UNRELATED, _BURST, _COPIES = 0.9, 0.07, 0.005
 _BURST_SHARE = 0.1  # of the mean squared distance of all pairs, so that very similar parts are not one burst
-_BURST_NEIGHBOURS = 12
+_MOSTLY_BURSTS = 0.75  # of the pictures, at most, remain when each burst counts once
 _PROJECTED = 256  # dimensions of the random projection in which these distances are measured
 _SAMPLE, _CUTS_TRIED = 1024, 48
 _LEAST_MODULARITY = 0.01  # in a handful of pictures all are neighbours, and the silhouette must decide alone
@@ -37,7 +36,9 @@ def group_vectors(vectors: Vectors) -> Indices:
     _, rows, copy_of = np.unique(digests, return_index=True, return_inverse=True)
     projection = np.random.default_rng(0).standard_normal((vectors.shape[1], _PROJECTED), np.float32)
     projected = unit(vectors @ projection)[rows]
-    burst_of = _bursts(projected)
+    burst_of = _bursts(projected, _BURST)
+    if burst_of.max() < _MOSTLY_BURSTS * len(rows):  # the halves of a long one must not pass for a kind
+        burst_of = _bursts(projected, 2 * _BURST)
     firsts = np.unique(burst_of, return_index=True)[1]
     if len(firsts) < 2:
         return np.zeros(len(vectors), int)
@@ -50,14 +51,8 @@ def group_vectors(vectors: Vectors) -> Indices:
     return _best_cut(ward_tree(points, projected[firsts], _UNRELATED), points)[burst_of][copy_of]
 
 
-def _bursts(vectors: Vectors) -> Indices:
-    """Equal for chains of very near neighbours. A burst's first frame may be far from its last."""
-    rows, limit = np.arange(len(vectors)), np.clip(_BURST_SHARE * 2 * vectors.var(0).sum(), _COPIES, _BURST)
-    links = sparse.csr_array((len(rows), len(rows)))
-    for others in nearest(vectors, rows, rows, _BURST_NEIGHBOURS).T:
-        is_near = (others >= 0) & (2 - 2 * np.einsum("ij,ij->i", vectors, vectors[others]) < limit)
-        links += sparse.csr_array((np.ones(is_near.sum()), (rows[is_near], others[is_near])), shape=links.shape)
-    return connected_components(links, directed=False)[1]
+def _bursts(vectors: Vectors, widest: float) -> Indices:
+    return ward_tree(vectors, vectors, np.clip(_BURST_SHARE * 2 * vectors.var(0).sum(), _COPIES, widest)).groups()
 
 
 def _whitened(points: Vectors, variation: Vectors, share: float) -> Vectors:

@@ -80,7 +80,8 @@ def _is_mask_of(mask: Path, photo: Path) -> bool:
     with contextlib.suppress(PictureError):
         if _looks_like_mask(mask) and len(np.unique(_values(mask))) <= _MOST_VALUES:
             ours, theirs = (load_picture(file).convert("L") for file in (mask, photo))
-            return ours.size == theirs.size and np.max(ImageChops.difference(ours, theirs).reduce(8)) > _VISIBLE
+            difference = np.asarray(ImageChops.difference(ours, theirs).reduce(8))
+            return ours.size == theirs.size and difference.max() > _VISIBLE
     return False
 
 
