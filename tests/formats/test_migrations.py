@@ -14,6 +14,7 @@ import pytest
 
 from lookalike import Gallery, Model, Region
 from lookalike.collection.stores import open_store
+from lookalike.collection.stores.answers import Answer
 from lookalike.errors import GalleryError
 from lookalike.images import digest_of, encode_copy, load_picture
 
@@ -224,6 +225,7 @@ def test_a_backup_carries_every_table_between_the_databases(postgres, tmp_path):
     gallery.add("washer", Region(PICTURES[2], (1, 2, 20, 30)))
     gallery.set_details("nut", {"sku": "007"})
     gallery._store.add_text_vectors("model", {"nut": np.ones(3, np.float32)})
+    gallery.recent.keep(Answer("recognize", "unknown", None, {}, None, 0.1), "digest", b"copy", None, most=1)
     with sql(first) as run:
         run("INSERT INTO staged_vectors SELECT id, 'next', vector FROM vectors")
     gallery.backup(url)
@@ -231,7 +233,7 @@ def test_a_backup_carries_every_table_between_the_databases(postgres, tmp_path):
     original, copy = contents(first), contents(last)
     for tables in (original, copy):
         tables["settings"] = [row for row in tables["settings"] if row[0] != "revision"]
-    assert all(original.values()) and copy == original | {"edits": [], "changes": []}
+    assert all(original.values()) and copy == original | {"edits": [], "changes": [], "answers": []}
 
 
 def test_text_vectors_are_kept_by_model_and_an_older_format_has_none(old):

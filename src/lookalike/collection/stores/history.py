@@ -194,7 +194,8 @@ def _clause(action: str, field: str, count: int, *ranges: str) -> str:
         case "details":
             return f"changed the details of {named}"
         case "setting":
-            return f"changed the setting {named}" if label else "changed several settings"
+            value = f" to {became}" if became and became != "null" and not became.startswith("{") else ""
+            return f"changed the setting {named}{value}" if label else "changed several settings"
         case "model":
             return f"switched to the model {named}"
     pictures = counted(count, field if field.endswith("example") else f"{field} picture")

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 
 from lookalike.collection.stores.answers import KeptAnswer
 from lookalike.results import Recognition
-from lookalike.review import review_order
+from lookalike.review import is_doubtful, review_order
 from lookalike.server.routes.recent import Chosen
 from lookalike.server.service import TheGallery, heavy
 
@@ -40,13 +40,15 @@ class Review:
 def review(gallery: TheGallery, limit: Annotated[int, Query(ge=1, le=100)] = 1) -> Review:
     """The kept recognitions that are doubtful today, in the order that teaches most. Ask again after teaching."""
     vectors = gallery.recent.vectors(gallery.model.fingerprint)
+    # A picture that was asked about twice is offered once, and skipping it skips both.
     untaught = [answer for answer in gallery.recent.all() if answer.id in vectors and answer.taught is None]
-    offered = [answer for answer in untaught if not answer.skipped]
+    distinct = {vectors[answer.id].tobytes(): answer for answer in sorted(untaught, key=lambda kept: kept.skipped)}
+    offered = [answer for answer in distinct.values() if not answer.skipped]
     rows = np.array([vectors[answer.id] for answer in offered], np.float32).reshape(-1, gallery.model.dimension)
     results = gallery.recognize_many(rows) if offered else []
-    order = review_order(rows, results)
+    doubts = [Doubt(offered[row], results[row]) for row in review_order(rows, results, top=limit)]
     skipped = [answer.id for answer in untaught if answer.skipped]
-    return Review([Doubt(offered[row], results[row]) for row in order[:limit]], len(order), skipped)
+    return Review(doubts, sum(map(is_doubtful, results)), skipped)
 
 
 @router.patch("/review", status_code=204)

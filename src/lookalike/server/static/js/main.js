@@ -1,6 +1,6 @@
 // Shows the view that the address names, and hands it whatever is dropped or pasted.
 
-import { byId } from "./core/dom.js";
+import { byId, el, fill } from "./core/dom.js";
 import { tell } from "./core/messages.js";
 import { gallery, inspector, refresh, startFollowing } from "./core/state.js";
 import { counted } from "./core/words.js";
@@ -43,7 +43,7 @@ gallery.onChange(() => {
   const { labels } = gallery;
   const examples = labels.reduce((sum, row) => sum + row.examples, 0);
   document.body.classList.toggle("empty", !labels.length);
-  byId("size").textContent = labels.length ? `${counted(labels.length, "label")}, ${counted(examples, "example")}` : "";
+  fill(byId("size"), labels.length > 0 && [el("span", {}, `${counted(labels.length, "label")},`), " ", el("span", {}, counted(examples, "example"))]);
 });
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();

@@ -33,7 +33,7 @@ export async function undo(collection, id) {
   const warning = "This gallery holds people, so any picture that the undo takes away is erased for good.";
   if (collection.biometric && !(await confirmLoss("Undo it?", warning, "Undo"))) return false;
   const { summary, left } = (await change(collection, "POST", `history/${id}/undo`).finally(refresh)).answer;
-  tell([left.length ? "Partly undone. " : "Undone. ", [summary, ...left].join("\n")], { actions: [], isFault: left.length > 0 });
+  tell([left.length ? "Partly undone. " : "Undone. ", [summary, ...left].join("\n")], { isFault: left.length > 0 });
   return true;
 }
 

@@ -5,6 +5,6 @@ import { button, byId, el, fill } from "./dom.js";
 export function tell(content, { actions, isFault = false } = {}) {
   const message = el("p", { role: isFault && "alert" }, el("span", {}, content), actions);
   if (actions || isFault) message.append(button("", "OK", () => message.remove()));
-  else setTimeout(() => message.remove(), 6000);
+  else setTimeout(() => message.remove(), 10_000);
   fill(byId("messages"), message);
 }

@@ -45,11 +45,11 @@ const sections = [gallery, inspector].map((collection) => {
 export const onShow = () => Promise.all(sections.map((show) => show()));
 
 function row(collection, { id, summary, time, state, undoes }) {
-  const verb = state === "partly undone" ? "Undo the rest" : "Undo";
+  const verb = state === "partly undone" ? "Undo the rest" : undoes ? "Redo" : "Undo";
   return el(
     "li.heading",
     {},
-    el("div", {}, el("p", {}, undoes && "Undo: ", summary), el("p.soft", {}, moment(time), " ", state !== "done" && el("span.badge.warn", {}, state))),
+    el("div", {}, el("p", {}, undoes && "By an undo: ", summary), el("p.soft", {}, moment(time), " ", state !== "done" && el("span.badge.warn", {}, state))),
     state !== "undone" && button("", verb, () => undo(collection, id), { "aria-label": `${verb}: ${summary}` }),
   );
 }
