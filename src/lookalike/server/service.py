@@ -76,7 +76,7 @@ def heavy(*, slow: bool = False) -> Callable[[Callable[..., Any]], Callable[...,
 async def _workspace(
     service: Served, lookalike_demo: Annotated[str | None, Header(include_in_schema=False)] = None
 ) -> Workspace:
-    return service.workspace if lookalike_demo is None else service.demo(lookalike_demo)
+    return service.demo(lookalike_demo) if lookalike_demo else service.workspace
 
 
 TheWorkspace = Annotated[Workspace, Depends(_workspace)]

@@ -30,10 +30,8 @@ async def start_demo(service: Served, job: Annotated[Job, Form()]) -> Demo:
 
     def start() -> tuple[Workspace, list[DemoPicture]]:
         served = service.workspace.gallery.model
-        # The demos are drawn for these two models. Any other may be made for quite different pictures.
-        model = served if served.reference in (catalogue.DEFAULT, catalogue.LIGHT) else _loaded()
-        light = model if model.reference == catalogue.LIGHT else _loaded(catalogue.LIGHT)
-        gallery, inspector = Gallery(model=model), Inspector(model=light)
+        light = served if served.reference == catalogue.LIGHT else _loaded(catalogue.LIGHT)  # the quickest to download
+        gallery, inspector = Gallery(model=light), Inspector(model=light)
         pictures = _DEMOS[job](gallery, inspector)
         return Workspace(gallery, inspector), [DemoPicture(picture.name, data_url(picture)) for picture in pictures]
 

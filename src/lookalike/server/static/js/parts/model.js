@@ -28,7 +28,7 @@ async function choose(subject) {
   }
 }
 
-function showDownload([download]) {
+export function showDownload([download]) {
   const megabytes = (bytes) => Math.round(bytes / 1e6).toLocaleString("en");
   const [words, bar] = banner.children;
   banner.hidden = !download && !preparing;

@@ -2,6 +2,7 @@
 
 import * as api from "../core/api.js";
 import { byId } from "../core/dom.js";
+import { showDownload } from "../parts/model.js";
 import { given } from "../parts/picker.js";
 import { bytesOf } from "../parts/pictures.js";
 
@@ -11,7 +12,9 @@ export const demoJob = new URLSearchParams(location.search).get("demo");
 export async function enterDemo() {
   byId("demo-notice").hidden = false;
   api.connection.headers["Lookalike-Demo"] = "starting"; // so that nothing reaches the gallery if this fails
-  const { id, pictures } = await api.post("demos", { job: demoJob });
+  const downloads = async () => showDownload((await api.get("state", null, { headers: { "Lookalike-Demo": "" } })).downloads);
+  const polling = setInterval(downloads, 1000);
+  const { id, pictures } = await api.post("demos", { job: demoJob }).finally(() => clearInterval(polling));
   api.connection.headers["Lookalike-Demo"] = id;
   return pictures.map(({ name, url }) => given(new File([bytesOf(url.split(",")[1])], name)));
 }
