@@ -1,7 +1,8 @@
 """16 HTTP clients on loopback: first only recognising, against the library in its own process, then mixing every job.
 
-The vector cache is off. Server and library take turns, so that a change in the machine's speed meets both. The clients
-share the server's cores, and their work counts against it.
+It runs the light model, beside which the server's own work shows most, with the vector cache off.
+Server and library take turns, so that a change in the machine's speed meets both. The clients share the server's
+cores, and their work counts against it.
 
     python benchmarks/server.py [--requests 160] [--seconds 24] [--rounds 4]
 """
@@ -22,7 +23,6 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from itertools import count, cycle, islice
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,7 @@ from lookalike import Gallery, Inspector
 
 CLIENTS = 16
 ROUNDS = 4
+MODEL = "dinov2-small"
 
 
 class Client:
@@ -100,7 +101,7 @@ def recognise(gallery: Gallery, client: Client, files: list[Path]) -> list[bool]
             library_seconds += middle - start
             server_seconds += time.perf_counter() - middle
             for file, result, answer in zip(batch, expected, answers, strict=True):
-                differing += json.loads(answer) != json.loads(json.dumps(asdict(result) | {"path": file.name}))
+                differing += json.loads(answer) != json.loads(json.dumps(result.as_dict() | {"path": file.name}))
     print(f"Pictures a second: library {len(files) / library_seconds:.1f}, server {len(files) / server_seconds:.1f}")
     return [
         target("Server's throughput over the library's", library_seconds / server_seconds, at_least=0.85),
@@ -119,13 +120,16 @@ def jobs_of(client: Client, files: list[Path], label: str) -> dict[str, Callable
         name = f"new {next(numbers)}"
         added = json.loads(client.upload("/v1/examples", label=name, file=next(queries)))
         ids = [example["id"] for example in added.get("examples", [])]
-        client.send("POST", "/v1/removals", json.dumps({"label": name, "examples": ids}).encode())
+        removal = client.send("POST", "/v1/removals", json.dumps({"label": name, "examples": ids}).encode())
+        if edit := json.loads(removal).get("id"):
+            client.send("POST", f"/v1/history/{edit}/undo")
+            client.send("POST", "/v1/removals", json.dumps({"label": name, "examples": ids}).encode())
 
     return {
         "find": lambda: client.upload("/v1/find", file=next(scenes)),
-        "teach and remove": teach,
+        "teach, remove, undo": teach,
         "inspect": lambda: client.upload("/v1/inspect", file=next(parts), overlay="true"),
-        "recognise a pile": lambda: client.upload("/v1/recognize-many", vectors=pile, adapt="true"),
+        "recognise a pile": lambda: client.upload("/v1/recognize-many", vectors=pile),
         "sort": lambda: client.upload("/v1/sort", vectors=pile),
         "verify": lambda: client.upload("/v1/verify", file=next(queries), label=label),
         "check-up": lambda: client.send("GET", "/v1/check-up"),
@@ -198,10 +202,10 @@ def main() -> None:
     queries = [file for files in zip(*by_label("grocery/test").values(), strict=False) for file in files]
     examples = {label: files[0] for label, files in islice(by_label("grocery/train").items(), 0, None, 2)}
     print(f"{machine()}; {CLIENTS} clients, {len(examples)} labels")
-    with tempfile.TemporaryDirectory() as folder, Gallery(Path(folder, "shop.db")) as gallery:
+    with tempfile.TemporaryDirectory() as folder, Gallery(Path(folder, "shop.db"), model=MODEL) as gallery:
         gallery.add_labelled(examples.items())
         gallery.threshold()
-        with Inspector(Path(folder, "shop.inspector.db")) as inspector:
+        with Inspector(Path(folder, "shop.inspector.db"), model=MODEL) as inspector:
             inspector.add_good(*sorted(unpacked("inspection/bottle/train/good").iterdir())[:4])
         command = [*LOOKALIKE, "serve", f"{folder}/shop.db", "--port", "0"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:

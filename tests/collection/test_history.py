@@ -37,7 +37,7 @@ EDITS = {
     "describe": (lambda g, _: g.set_details("nut", {}), 'Changed the details of "nut".'),
     "counterexample": (lambda g, noise: g.add_counterexample(noise[9]), "Added 1 counterexample."),
     "calibrate": (lambda g, noise: g.calibrate(unknown=list(noise[20:30]), labels_are="kinds"), "Added 10 unknown"),
-    "rate": (lambda g, _: g.calibrate(false_accept_rate=0.2), 'Changed the setting "false_accept_rate".'),
+    "rate": (lambda g, _: g.calibrate(false_accept_rate=0.2), 'Changed the setting "false_accept_rate" to 0.2.'),
 }
 
 
@@ -238,7 +238,7 @@ def test_the_commands(run, tiny, noise):
         (2, "remove"),
         (1, "add"),
     ]
-    assert run("history", "parts.db", "--undo").stdout == "Undid edit 2. Added 2 examples of several labels.\n"
+    assert run("history", "parts.db", "--undo").stdout == "Undid edit 2. Brought back 2 examples of several labels.\n"
     assert "undone" in run("history", "parts.db").stdout
     assert "no edit 2 left" in run("history", "parts.db", "--undo", "2", status=2).stderr
     assert "--undo" not in run("remove", "parts.db", "nut", "--erase").stderr
