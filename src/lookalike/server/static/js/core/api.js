@@ -52,7 +52,7 @@ async function upload(path, fields, options) {
  */
 async function send(method, path, { query, body, headers, waits, writes, signal, timeout }) {
   const address = `v1/${path}${query ? `?${new URLSearchParams(query)}` : ""}`;
-  for (let outages = 0; ; ) {
+  for (let outages = 0; ;) {
     signal?.throwIfAborted();
     const token = authorization();
     const options = { method, body, headers: { ...connection.headers, ...headers, ...token } };

@@ -7,7 +7,8 @@ import { counted } from "./words.js";
 const AT_ONCE = 2; // leaves room for a single request to overtake
 
 /** `clear()` takes a view's pictures off the page, once the user has agreed. */
-export const clearButton = (consequence, clear) => button(".quiet", "Clear", async () => (await confirmLoss("Clear these pictures?", consequence, "Clear")) && clear());
+export const clearButton = (consequence, clear) =>
+  button(".quiet", "Clear", async () => (await confirmLoss("Clear these pictures?", consequence, "Clear")) && clear());
 
 export class Batch {
   element = el("div.batch.stack", { tabindex: -1, hidden: true });
@@ -101,7 +102,10 @@ export class Batch {
       else this.#bar.removeAttribute("value");
       this.#retry.hidden = this.isRunning || !this.#retriable().length;
       this.#retry.textContent = stopped.length ? "Go on" : "Try again";
-      fill(this.#failures, failed.map((item) => this.#failed.get(item).row)).hidden = !failed.length;
+      fill(
+        this.#failures,
+        failed.map((item) => this.#failed.get(item).row),
+      ).hidden = !failed.length;
       const notes = [...new Set(this.withState("done").flatMap(this.notesOn))];
       draw(this.#notes, notes, () => notes.map((note) => el("li", {}, note)));
       this.#notes.hidden = !notes.length;

@@ -47,8 +47,15 @@ class Followed {
     const [labels, ids] = [await read("labels"), [...this.#watched.keys()]];
     while (ids.length) {
       const some = ids.splice(0, IDS_AT_ONCE);
-      const held = await read("examples", some.map((id) => ["id", id]));
-      for (const id of some) this.#watched.set(id, held.find((example) => example.id === id));
+      const held = await read(
+        "examples",
+        some.map((id) => ["id", id]),
+      );
+      for (const id of some)
+        this.#watched.set(
+          id,
+          held.find((example) => example.id === id),
+        );
     }
     Object.assign(this, status, { labels: labels.map((row) => ({ details: {}, ...row })).sort((a, b) => byName(a.label, b.label)) });
     for (const listener of this.#listeners) listener();

@@ -27,4 +27,10 @@ export function tallyOf(words, order = words) {
 export const countsOf = (words) => words.reduce((counts, word) => counts.set(word, (counts.get(word) ?? 0) + 1), new Map());
 
 /** The words of a name, whatever their case, accents and separators. */
-export const wordsOf = (name) => name.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().split(/[\s_\-.,/]+/).filter(Boolean);
+export const wordsOf = (name) =>
+  name
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase()
+    .split(/[\s_\-.,/]+/)
+    .filter(Boolean);

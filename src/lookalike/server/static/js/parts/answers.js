@@ -48,7 +48,8 @@ export class Answers {
   }
 
   add(items) {
-    if (this.items.length + items.length > MOST_PICTURES) throw new Error(`The page takes ${counted(MOST_PICTURES, "picture")} at a time. Clear it, or give fewer.`);
+    if (this.items.length + items.length > MOST_PICTURES)
+      throw new Error(`The page takes ${counted(MOST_PICTURES, "picture")} at a time. Clear it, or give fewer.`);
     this.items = [...items, ...this.items];
     return this.batch.add(items);
   }
@@ -79,12 +80,24 @@ export class Answers {
     if (this.#isAsking) return this.onChange();
     this.#isAsking = true;
     this.#fault = null;
-    for (let items; this.#show(), !this.#fault && (items = this.#wanting()).length; ) {
-      const [{ revision }, vectors] = [gallery, items.map((item) => item.vector)];
-      const answers = await api.post(this.isSorting ? "sort" : "recognize-many", { vectors: new Blob(vectors) }).catch((error) => void (this.#fault = error));
-      items.forEach((item, row) => item.vector === vectors[row] && Object.assign(item, { answer: answers?.[row], askedAt: answers && revision }));
+    this.#show();
+    while (!this.#fault && this.#wanting().length) {
+      await this.#askAbout(this.#wanting());
+      this.#show();
     }
     this.#isAsking = false;
+  }
+
+  /** If it fails, their earlier answers go, since those may no longer be true. */
+  async #askAbout(items) {
+    const [{ revision }, vectors] = [gallery, items.map((item) => item.vector)];
+    let answers = [];
+    try {
+      answers = await api.post(this.isSorting ? "sort" : "recognize-many", { vectors: new Blob(vectors) });
+    } catch (error) {
+      this.#fault = error;
+    }
+    items.forEach((item, row) => item.vector === vectors[row] && Object.assign(item, { answer: answers[row], askedAt: answers[row] && revision }));
   }
 
   #wanting() {

@@ -26,9 +26,11 @@ export function editDetails(collection, label) {
     const disputed = changed.find((name) => ![seen.get(name), after.get(name)].includes(now.get(name)));
     if (disputed) {
       seen.set(disputed, now.get(disputed));
-      throw new Error(`Someone has just ${now.has(disputed) ? `set “${disputed}” to “${now.get(disputed)}”` : `removed “${disputed}”`}. Save again to use yours.`);
+      const theirs = now.has(disputed) ? `set “${disputed}” to “${now.get(disputed)}”` : `removed “${disputed}”`;
+      throw new Error(`Someone has just ${theirs}. Save again to use yours.`);
     }
-    await edit(collection, "PATCH", "labels/details", { query: { label }, json: Object.fromEntries(changed.map((name) => [name, after.get(name) ?? null])) });
+    const json = Object.fromEntries(changed.map((name) => [name, after.get(name) ?? null]));
+    await edit(collection, "PATCH", "labels/details", { query: { label }, json });
   };
   const another = button(".quiet", "Add a row", () => rows.appendChild(row(["", ""])).firstChild.focus());
   const advice = el("p.soft", {}, "Details come back with each answer. Empty a row to remove it.");
@@ -36,7 +38,12 @@ export function editDetails(collection, label) {
 }
 
 const row = ([name, text]) =>
-  el("div.pair", {}, el("input", { value: name, "aria-label": "Name", placeholder: "price" }), el("input", { value: text, "aria-label": "Text", placeholder: "2.49" }));
+  el(
+    "div.pair",
+    {},
+    el("input", { value: name, "aria-label": "Name", placeholder: "price" }),
+    el("input", { value: text, "aria-label": "Text", placeholder: "2.49" }),
+  );
 
 const pairIn = ({ children: [name, text] }) => [spelling(name.value), text.value.trim()];
 

@@ -15,7 +15,11 @@ const [choices, banner] = [byId("subject"), byId("download")];
 let preparing = 0;
 
 async function choose(subject) {
-  const caution = el("ul", {}, CAUTION.map((sentence) => el("li", {}, sentence)));
+  const caution = el(
+    "ul",
+    {},
+    CAUTION.map((sentence) => el("li", {}, sentence)),
+  );
   if (subject === "people" && !(await openDialog("Use this gallery for people?", caution, { accept: "Use the face model" }))) return;
   preparing++;
   showDownload([]);
@@ -32,7 +36,9 @@ export function showDownload([download]) {
   const megabytes = (bytes) => Math.round(bytes / 1e6).toLocaleString("en");
   const [words, bar] = banner.children;
   banner.hidden = !download && !preparing;
-  words.textContent = download ? `Downloading ${download.repository}, once: ${megabytes(download.done)} of ${megabytes(download.total)} MB` : "Getting the model ready…";
+  words.textContent = download
+    ? `Downloading ${download.repository}, once: ${megabytes(download.done)} of ${megabytes(download.total)} MB`
+    : "Getting the model ready…";
   if (download) bar.value = download.done / download.total;
   else bar.removeAttribute("value");
 }

@@ -11,7 +11,12 @@ const loosely = (label) => wordsOf(label).join("");
 
 for (const collection of [gallery, inspector]) {
   const list = document.body.appendChild(el("datalist", { id: `${collection.prefix}labels` }));
-  collection.onChange(() => fill(list, collection.labels.slice(0, MOST_OFFERED).map(({ label }) => el("option", { value: label }))));
+  collection.onChange(() =>
+    fill(
+      list,
+      collection.labels.slice(0, MOST_OFFERED).map(({ label }) => el("option", { value: label })),
+    ),
+  );
 }
 
 /** Gives the field's `element`, its `input`, `get()` and `set(label)`. The hint never suggests the label `except`. */

@@ -57,7 +57,11 @@ export class Photos {
   /** The chosen one first. Those that failed or were stopped wait for the user, and all wait while out of sight. */
   askAgain() {
     const photos = this.element.closest("section[hidden]") ? [] : this.batch.withState("done", "working").filter((photo) => this.#isStale(photo));
-    if (photos.length) this.batch.add(photos.sort((a, b) => (b === this.chosen) - (a === this.chosen)), { first: true });
+    if (photos.length)
+      this.batch.add(
+        photos.sort((a, b) => (b === this.chosen) - (a === this.chosen)),
+        { first: true },
+      );
     this.render();
   }
 
@@ -77,7 +81,10 @@ export class Photos {
       Object.assign(photo.tile, { ariaLabel: `${photo.path}: ${text}`, ariaPressed: photo === this.chosen });
       photo.tile.classList.toggle("stale", Boolean(photo.answer) && this.#isStale(photo));
     }
-    fill(this.#strip, this.items.map((photo) => photo.tile)).hidden = this.items.length < 2;
+    fill(
+      this.#strip,
+      this.items.map((photo) => photo.tile),
+    ).hidden = this.items.length < 2;
     this.#stage.hidden = !this.chosen;
     this.#stage.classList.toggle("stale", Boolean(this.chosen?.answer) && this.#isStale(this.chosen));
     this.batch.render();

@@ -15,12 +15,10 @@ export const asPixels = (box, size) => box.map((edge, index) => Math.round(edge 
 export const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt());
 
 /** Unlike an object URL, it is freed with the element that shows it. */
-const asDataUrl = (blob) =>
-  new Promise((resolve) => Object.assign(new FileReader(), { onload: ({ target }) => resolve(target.result) }).readAsDataURL(blob));
+const asDataUrl = (blob) => new Promise((resolve) => Object.assign(new FileReader(), { onload: ({ target }) => resolve(target.result) }).readAsDataURL(blob));
 
 /** A file as the server reads it, which is what boxes are measured on. */
-export const previewOf = async (file, { box, side = LARGE } = {}) =>
-  asDataUrl(await api.postForFile("preview", { file, box: boxField(box), side }));
+export const previewOf = async (file, { box, side = LARGE } = {}) => asDataUrl(await api.postForFile("preview", { file, box: boxField(box), side }));
 
 const thumbnails = new WeakMap();
 let decoding = Promise.resolve(); // one at a time, since a photo takes far more memory than its file
@@ -30,7 +28,10 @@ export function thumbnailOf(file) {
   if (!thumbnails.has(file)) {
     const shrunk = decoding.then(() => shrink(file));
     decoding = shrunk.catch(() => {});
-    thumbnails.set(file, shrunk.catch(() => previewOf(file)));
+    thumbnails.set(
+      file,
+      shrunk.catch(() => previewOf(file)),
+    );
   }
   return thumbnails.get(file);
 }

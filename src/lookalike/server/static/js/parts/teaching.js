@@ -53,7 +53,8 @@ export class Teaching extends Batch {
     this.element.classList.add("card");
     let { epoch } = collection;
     collection.onChange(() => {
-      if (epoch !== (epoch = collection.epoch) && !this.isRunning) this.dismiss("done"); // what it counts may have been removed
+      if (epoch !== collection.epoch && !this.isRunning) this.dismiss("done"); // what it counts may have been removed
+      ({ epoch } = collection);
     });
   }
 

@@ -28,7 +28,12 @@ export function trend(title, answers, outcome) {
   return el(
     `figure.card.trend.${outcome}`,
     {},
-    el("h2", {}, `${title}: ${percent(countIn(answers) / answers.length)} `, el("span.soft", {}, `${countIn(answers)} of ${answers.length.toLocaleString("en")}`)),
+    el(
+      "h2",
+      {},
+      `${title}: ${percent(countIn(answers) / answers.length)} `,
+      el("span.soft", {}, `${countIn(answers)} of ${answers.length.toLocaleString("en")}`),
+    ),
     el("div.axis.soft", { "aria-hidden": "true" }, el("span", {}, "100%"), el("span", {}, "0")),
     el("ol", { "aria-label": `${title}, by the ${period}` }, Array.from({ length: last - first + 1 }, bar)),
     el("figcaption", {}, `One bar for each ${period}, from ${startOf(first)}`),

@@ -28,7 +28,11 @@ export class Viewer {
   #overlay = el("img.overlay", { alt: "Heat map", hidden: true });
   #marks = el("div.marks", { tabindex: -1, onkeydown: (event) => this.#stepThroughMarks(event) });
   #corners = [el("i.corner"), el("i.corner")];
-  #frame = el("div.draft", { tabindex: 0, role: "application", "aria-label": "The box. Arrow keys move it, and resize it with Shift. Enter goes on to its name." }, this.#corners);
+  #frame = el(
+    "div.draft",
+    { tabindex: 0, role: "application", "aria-label": "The box. Arrow keys move it, and resize it with Shift. Enter goes on to its name." },
+    this.#corners,
+  );
   #canvas = el("div.canvas", {}, this.#image, this.#overlay, this.#marks, this.#frame);
   #viewport = el("div.viewport", { tabindex: 0, role: "group", "aria-label": "The picture" }, this.#canvas);
   #hint = el("span.soft");
@@ -55,7 +59,10 @@ export class Viewer {
     this.#zoomBy(1 / this.#zoom);
     this.#image.removeAttribute("src");
     this.#image.alt = "";
-    thumbnailOf(file).then((src) => file === this.#file && !this.#image.src && (this.#image.src = src), () => {});
+    thumbnailOf(file).then(
+      (src) => file === this.#file && !this.#image.src && (this.#image.src = src),
+      () => {},
+    );
     try {
       Object.assign(this.#image, { src: await this.#preview(file, { side: DETAIL }), alt: file.name });
     } catch (error) {
@@ -74,7 +81,11 @@ export class Viewer {
     this.#canvas.classList.toggle("armed", this.#isArmed);
     this.#frame.hidden = !box;
     this.#toggle.textContent = box ? this.removal : "Add a box";
-    this.#hint.textContent = this.#isArmed ? "Drag across the picture, or use arrows and Shift+arrows." : box ? "Drag a corner to adjust it, or use arrows and Shift+arrows." : this.purpose;
+    this.#hint.textContent = this.#isArmed
+      ? "Drag across the picture, or use arrows and Shift+arrows."
+      : box
+        ? "Drag a corner to adjust it, or use arrows and Shift+arrows."
+        : this.purpose;
     if (box) placed(this.#frame, box);
   }
 
@@ -88,7 +99,11 @@ export class Viewer {
     const mark = ({ box, name, hue, note }, index) => {
       const pick = () => this.onPick(index);
       const title = note ? `${name}, ${note}` : name;
-      const element = button(".mark", el("span", {}, named(name)), pick, { title, "aria-label": `Box ${index + 1}: ${title}`, tabindex: index && marks.length > FEW_MARKS ? -1 : 0 });
+      const element = button(".mark", el("span", {}, named(name)), pick, {
+        title,
+        "aria-label": `Box ${index + 1}: ${title}`,
+        tabindex: index && marks.length > FEW_MARKS ? -1 : 0,
+      });
       element.classList.toggle("high", box[1] < 0.05); // its name would be cut off above it
       element.style.setProperty("--hue", hue);
       element.style.zIndex = Math.round(100 * (1 - (box[2] - box[0]) * (box[3] - box[1]))); // so that a small one can be pressed

@@ -22,7 +22,8 @@ const EVIDENCE = {
 };
 const ADVICE = {
   labels_are: "Say below what a label stands for: with so few, it cannot tell.",
-  check_unknown: "Many of the pictures that it is calibrated on look like things that it has been taught. If they are, remove the calibration, or it will call those things unknown.",
+  check_unknown:
+    "Many of the pictures that it is calibrated on look like things that it has been taught. If they are, remove the calibration, or it will call those things unknown.",
 };
 const slider = byId("rate");
 const chooser = picker("pictures of things that it has not been taught", take, { camera: false });
@@ -99,9 +100,15 @@ function showRate(rate) {
 
 function showFirmness({ rough, source, false_accept_rate: rate, held, needed, advice }) {
   Object.assign(byId("firmness"), { textContent: rough ? "Rough" : "Firm", className: `badge ${rough ? "warn" : "good"}` });
-  const remedy = rough ? ` The true rate may be several times ${percent(rate)}. To make it firm, give it ${counted(needed, held.unknown ? "more picture" : "picture")} of other things.` : "";
+  const remedy = rough
+    ? ` The true rate may be several times ${percent(rate)}. To make it firm, give it ${counted(needed, held.unknown ? "more picture" : "picture")} of other things.`
+    : "";
   byId("firmness-meaning").textContent = `It rests on ${EVIDENCE[source] ?? source}.${remedy}`;
-  Object.assign(byId("threshold-advice"), { textContent: ADVICE[advice] ?? "", hidden: !ADVICE[advice], className: advice === "check_unknown" ? "notice" : "soft" });
+  Object.assign(byId("threshold-advice"), {
+    textContent: ADVICE[advice] ?? "",
+    hidden: !ADVICE[advice],
+    className: advice === "check_unknown" ? "notice" : "soft",
+  });
   const count = Object.values(held).reduce((sum, number) => sum + number, 0);
   const offer = () => [el("span", {}, `It is calibrated on ${counted(count, "picture")}.`), button("", "Remove the calibration", forget)];
   draw(byId("calibration-held"), count, () => (count ? offer() : []));

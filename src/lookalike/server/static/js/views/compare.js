@@ -60,7 +60,13 @@ function verdict({ same, confidence, undecided }, label) {
     const reason = "Two people's faces are more alike than two views of one shoe, so it must know the sort of picture. ";
     return [el("h2", {}, "It cannot tell"), el("p", {}, reason, el("a", { href: "#teach" }, "Teach it"), " a few different things of this sort first.")];
   }
-  const titles = label === null ? ["The same kind of thing", "Not alike enough to be called the same"] : [["It is ", named(label)], ["It does not pass as ", named(label)]];
+  const titles =
+    label === null
+      ? ["The same kind of thing", "Not alike enough to be called the same"]
+      : [
+          ["It is ", named(label)],
+          ["It does not pass as ", named(label)],
+        ];
   return [
     el("h2", {}, titles[same ? 0 : 1]),
     el("p", {}, `The chance of a match is about ${chance(confidence)}.`),
@@ -76,5 +82,8 @@ const claimForm = onSubmit(el("form.card.stack.unless-empty", {}, field.element,
   claim = label;
   await compare();
 });
-fill(byId("compare-sides"), sides.map((side) => side.element)).after(claimForm);
+fill(
+  byId("compare-sides"),
+  sides.map((side) => side.element),
+).after(claimForm);
 gallery.onChange(() => compare({ isAgain: true }));

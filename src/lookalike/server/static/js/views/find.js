@@ -20,7 +20,12 @@ const STRANGER = "Unknown"; // a face whose label is null
 const LEVELS = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]; // of confidence
 const USUAL_LEVEL = 0.3; // as the library's DEFAULT_MIN_CONFIDENCE
 const slider = el("input", { type: "range", min: 0, max: LEVELS.length - 1, value: LEVELS.indexOf(USUAL_LEVEL), oninput: onSlide });
-const strictness = el("div.stack", {}, el("label", {}, "How sure must it be?", slider), el("div.scale.soft", {}, el("span", {}, "More boxes"), el("span", {}, "Fewer")));
+const strictness = el(
+  "div.stack",
+  {},
+  el("label", {}, "How sure must it be?", slider),
+  el("div.scale.soft", {}, el("span", {}, "More boxes"), el("span", {}, "Fewer")),
+);
 const chooser = picker("photos of several things or people", take);
 const counts = el("div.stack", { tabindex: -1 });
 const passedOver = el("div.stack.soft", { tabindex: -1 });
@@ -83,7 +88,8 @@ function thingsIn({ answer, corrections, removed }) {
   const standing = corrections.filter(({ id }) => gallery.example(id) || counterexamples.some((each) => each.id === id));
   const own = standing.filter(({ id, box }) => gallery.example(id) && !removed.includes(box));
   const settled = [...removed, ...standing.flatMap(({ box, old }) => [box, old ?? box])];
-  const found = answer.things.filter(({ confidence }) => gallery.biometric || confidence >= LEVELS[slider.value]).map((thing) => ({ ...thing, box: asShares(thing.box, [answer.width, answer.height]) }));
+  const sure = answer.things.filter(({ confidence }) => gallery.biometric || confidence >= LEVELS[slider.value]);
+  const found = sure.map((thing) => ({ ...thing, box: asShares(thing.box, [answer.width, answer.height]) }));
   const kept = found.filter((thing) => !settled.some((box) => overlap(box, thing.box) > SAME_THING));
   return [...own.map(({ id, box }) => ({ id, box, label: gallery.example(id).label, confidence: 1 })), ...kept].sort((a, b) => a.box[1] - b.box[1]);
 }
@@ -97,7 +103,12 @@ function overlap(a, b) {
 /** Steps of the golden angle keep neighbouring labels' colours apart. */
 const hueOf = (label) => Math.round(215 + gallery.labels.findIndex((row) => row.label === label) * 137.5) % 360;
 
-const markOf = ({ box, label, confidence }) => ({ box, name: label ?? STRANGER, hue: hueOf(label), note: label !== null && confidence < 1 && chance(confidence) });
+const markOf = ({ box, label, confidence }) => ({
+  box,
+  name: label ?? STRANGER,
+  hue: hueOf(label),
+  note: label !== null && confidence < 1 && chance(confidence),
+});
 
 function render() {
   const { chosen, viewer } = photos;
@@ -206,7 +217,8 @@ async function downloadAnnotations(format, name) {
   };
   const scenes = photos.items.filter((photo) => photo.answer).map(scene);
   download(name, await (await api.write("POST", "annotations", { json: { format, scenes } })).blob());
-  if (scenes.length < photos.items.length) tell(`The download leaves out ${counted(photos.items.length - scenes.length, "photo")} with no answer.`, { actions: [] });
+  if (scenes.length < photos.items.length)
+    tell(`The download leaves out ${counted(photos.items.length - scenes.length, "photo")} with no answer.`, { actions: [] });
 }
 
 gallery.onChange(readCounterexamples);

@@ -17,7 +17,10 @@ export function findings(checkUp) {
     card("How well it does", verdict(checkUp)),
     card("Labels that it confuses", confusable.length ? confusable.map(confusion) : [el("p.soft", {}, "None found.")]),
     card("Examples to look at again", doubts),
-    card("Labels that another picture would help", needs.map(({ label, reason }) => summary(named(label), reason))),
+    card(
+      "Labels that another picture would help",
+      needs.map(({ label, reason }) => summary(named(label), reason)),
+    ),
   ];
 }
 
@@ -39,7 +42,10 @@ function verdict({ labels, examples, tested, accuracy, found, false_accepts: fal
 function confusion({ first, second, mistakes }) {
   const evidence = mistakes ? `${counted(mistakes, "example")} taken for the other label.` : "Their examples look alike.";
   const [smaller, larger] = [second.label, first.label].sort((a, b) => gallery.find(a)?.examples - gallery.find(b)?.examples);
-  const text = summary([named(first.label), " and ", named(second.label)], `${evidence} If they differ, teach pictures that show how, with a box round that part.`);
+  const text = summary(
+    [named(first.label), " and ", named(second.label)],
+    `${evidence} If they differ, teach pictures that show how, with a box round that part.`,
+  );
   const actions = [
     el("a.button", { href: "#teach" }, "Teach more"),
     button("", "They are the same…", () => merge(gallery, smaller, larger), { "aria-label": `They are the same: merge ${smaller} and ${larger}` }),
@@ -54,5 +60,10 @@ const summary = (title, reason) => el("div", {}, el("h3", {}, title), el("p.soft
 function finding(examples, ...content) {
   const tile = (example) =>
     button(".tile", examplePicture(gallery, example), () => showExample(gallery, example), { "aria-label": `Example ${example.id} of ${example.label}` });
-  return el("div.finding", {}, examples.map((example) => (example ? tile(example) : el("span"))), content);
+  return el(
+    "div.finding",
+    {},
+    examples.map((example) => (example ? tile(example) : el("span"))),
+    content,
+  );
 }

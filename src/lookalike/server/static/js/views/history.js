@@ -19,12 +19,14 @@ const sections = [gallery, inspector].map((collection) => {
   const downloads = DOWNLOADS.map(([route, ending, words]) =>
     button("", words, async () => download(`${name}-${new Date().toLocaleDateString("sv")}.${ending}`, await api.getFile(prefix + route))),
   );
-  const eraser = button(".quiet", "Erase the history…", () => erase(collection, "the history", "No earlier edit can be undone afterwards, and all that was removed is deleted. The examples stay.", "DELETE", "history"));
+  const consequence = "No earlier edit can be undone afterwards, and all that was removed is deleted. The examples stay.";
+  const eraser = button(".quiet", "Erase the history…", () => erase(collection, "the history", consequence, "DELETE", "history"));
   const more = button("", "Show older edits", () => {
     limit = Math.min(MOST_EDITS, limit * 2);
     return show();
   });
-  const element = el("section.card.stack", { "aria-label": `The ${name}`, hidden: true }, el("h2", {}, `The ${name}`), el("div.buttons", {}, downloads), list, el("div.buttons", {}, more, eraser));
+  const parts = [el("h2", {}, `The ${name}`), el("div.buttons", {}, downloads), list, el("div.buttons", {}, more, eraser)];
+  const element = el("section.card.stack", { "aria-label": `The ${name}`, hidden: true }, parts);
   let limit = EDITS_A_PAGE;
 
   async function show() {

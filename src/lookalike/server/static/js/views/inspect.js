@@ -64,7 +64,11 @@ export const onShow = () => photos.askAgain();
 export async function take(pictures, target) {
   if (goodParts() && !byId("good-work").contains(target ?? null)) return inspect(pictures);
   const content = [
-    el("div.thumbnails", {}, pictures.slice(0, MOST_SHOWN).map(({ file }) => filePicture(file))),
+    el(
+      "div.thumbnails",
+      {},
+      pictures.slice(0, MOST_SHOWN).map(({ file }) => filePicture(file)),
+    ),
     el("p", {}, "New parts are compared with the good ones, so none of these may show a defect."),
   ];
   const others = goodParts() ? ["Inspect instead"] : [];
@@ -94,7 +98,10 @@ function render() {
   const defects = (answer?.defects ?? []).map(({ box, label }) => ({ box: asShares(box, answer.area.slice(2)), label }));
   const known = inspector.labels.map(({ label }) => label).filter((label) => label !== GOOD);
   viewer.overlay = heat.checked && answer?.overlay;
-  viewer.setMarks(defects.map(({ box, label }, index) => ({ box, name: label ?? `Defect ${index + 1}`, hue: RED })), (index) => nameDefect(defects[index]));
+  viewer.setMarks(
+    defects.map(({ box, label }, index) => ({ box, name: label ?? `Defect ${index + 1}`, hue: RED })),
+    (index) => nameDefect(defects[index]),
+  );
   const waiting = goodParts() ? (photos.batch.faultOf(chosen) ?? "Inspecting…") : "It has no good part to compare with.";
   draw(verdict, [chosen.path, answer ? [answer.passed, defects, known] : waiting], () => [
     el("p.soft", {}, named(chosen.path)),
@@ -123,7 +130,8 @@ function onDraft(box, isDrawn) {
 }
 
 async function nameDefect({ box, label }) {
-  if (await askLabel(inspector, "What is this defect?", "Teach it", (name) => teachDefect(box, name), { value: label ?? "" })) verdict.focus({ preventScroll: true });
+  if (await askLabel(inspector, "What is this defect?", "Teach it", (name) => teachDefect(box, name), { value: label ?? "" }))
+    verdict.focus({ preventScroll: true });
 }
 
 /** As a good part, the inside of a box would stand for the whole part. */

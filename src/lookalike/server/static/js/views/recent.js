@@ -31,7 +31,10 @@ export async function onShow() {
   render();
 }
 
-const summaryOf = ({ job, labels }) => Object.entries(labels).map(([label, count]) => (job === "recognize" ? label : `${label} × ${count}`)).join("; ");
+const summaryOf = ({ job, labels }) =>
+  Object.entries(labels)
+    .map(([label, count]) => (job === "recognize" ? label : `${label} × ${count}`))
+    .join("; ");
 
 /** Without `byOutcome`, all outcomes count, as a share needs. */
 function chosen({ byOutcome = true } = {}) {
@@ -48,14 +51,21 @@ function render() {
   const [listed, charted] = [chosen(), chosen({ byOutcome: false })];
   const { most_answers: most, biometric } = state.gallery;
   const none = biometric ? "Answers about people are not kept, unless the server is started with --keep-faces." : "This server keeps no answers.";
-  byId("recent-limit").textContent = most ? `The last ${counted(most, "answer")} of Recognise and Find, and as many of Inspect, are kept for 30 days with a small picture.` : none;
+  byId("recent-limit").textContent = most
+    ? `The last ${counted(most, "answer")} of Recognise and Find, and as many of Inspect, are kept for 30 days with a small picture.`
+    : none;
   byId("recent-work").hidden = !answers.length;
   byId("recent-none").hidden = answers.length > 0 || !most;
-  byId("recent-count").textContent = listed.length < answers.length ? `${listed.length.toLocaleString("en")} of ${counted(answers.length, "answer")}` : counted(answers.length, "answer");
+  byId("recent-count").textContent =
+    listed.length < answers.length ? `${listed.length.toLocaleString("en")} of ${counted(answers.length, "answer")}` : counted(answers.length, "answer");
   byId("recent-more").hidden = listed.length <= shown;
   byId("recent-erase").disabled = byId("recent-csv").disabled = !listed.length;
   const ofJob = (job) => charted.filter((answer) => answer.job === job);
-  draw(byId("recent-trends"), charted.map(({ id }) => id), () => [trend("Unknown", ofJob("recognize"), "unknown"), trend("Failed", ofJob("inspect"), "failed")]);
+  draw(
+    byId("recent-trends"),
+    charted.map(({ id }) => id),
+    () => [trend("Unknown", ofJob("recognize"), "unknown"), trend("Failed", ofJob("inspect"), "failed")],
+  );
   const keyOf = ({ id, collection, taught }) => JSON.stringify([collection.name, id, taught]);
   tiles = new Map(listed.slice(0, shown).map((answer) => [keyOf(answer), tiles.get(keyOf(answer)) ?? tile(answer)]));
   draw(byId("recent-list"), [...tiles.keys()], () => [...tiles.values()]);

@@ -14,7 +14,11 @@ const doubtfulFirst = el("input", { type: "checkbox", onchange: render });
 const outcomeOf = (item) => (taughtAs(item) ? "taught" : item.answer.label === null ? "unknown" : "recognised");
 const answers = new Answers({
   tally: (items) => tallyOf(items.map(outcomeOf), ["recognised", "unknown", "taught"]),
-  columnsOf: (item) => ({ label: taughtAs(item) ?? item.answer?.label, perhaps: taughtAs(item) ? null : item.answer?.perhaps, confidence: item.answer?.confidence }),
+  columnsOf: (item) => ({
+    label: taughtAs(item) ?? item.answer?.label,
+    perhaps: taughtAs(item) ? null : item.answer?.perhaps,
+    confidence: item.answer?.confidence,
+  }),
   remedy: offerFind,
   controls: [el("label.check", {}, doubtfulFirst, "Doubtful first")],
   onChange: render,
@@ -34,13 +38,21 @@ export function take(pictures) {
 }
 
 /** Unknown pictures rank below all that were named. A card keeps its first rank, so that none moves under the pointer. */
-const rankOf = (item) => (doubtfulFirst.checked ? (item.rank ??= item.answer && item.answer.confidence + (item.answer.label !== null)) : (item.rank = null)) ?? 2;
+function rankOf(item) {
+  if (!doubtfulFirst.checked) item.rank = null;
+  else if (item.answer) item.rank ??= item.answer.confidence + (item.answer.label === null ? 0 : 1);
+  return item.rank ?? 2;
+}
 
 function render() {
-  const items = answers.items.filter((item) => !answers.batch.faultOf(item)).sort((a, b) => rankOf(a) - rankOf(b)); // the summary names the others
+  const items = answers.items.filter((item) => !answers.batch.faultOf(item)); // the summary names the others
+  items.sort((a, b) => rankOf(a) - rankOf(b));
   const cards = items.slice(0, shown).map((item) => (item.card ??= new ResultCard(item, answers)));
   for (const card of cards) card.render();
-  fill(byId("results"), cards.map((card) => card.element));
+  fill(
+    byId("results"),
+    cards.map((card) => card.element),
+  );
   more.hidden = items.length <= shown;
   chooser.classList.toggle("slim", answers.items.length > 0);
 }

@@ -48,7 +48,11 @@ export class ResultCard {
       label === null
         ? [el("h2.unknown", {}, "Unknown"), el("p.soft", {}, doubt)]
         : [el("h2", {}, named(label)), el("p.soft", {}, el(`span.badge.${tone}`, {}, words), ` ${chance(confidence)} chance`)];
-    const closest = el("div.candidates", { role: "group", "aria-label": "Closest examples" }, candidates.map((each) => this.#candidate(each)));
+    const closest = el(
+      "div.candidates",
+      { role: "group", "aria-label": "Closest examples" },
+      candidates.map((each) => this.#candidate(each)),
+    );
     return [
       [...verdict, detailsOf(gallery.find(label)?.details), closest],
       [

@@ -18,10 +18,12 @@ let [queue, status] = [null, null];
 export async function onShow() {
   if (byId("review-view").hidden || !gallery.labels.length) return;
   queue = await ask();
-  const [doubt] = queue.next;
+  const [[doubt], { skipped }] = [queue.next, queue];
+  const none = status.most_answers ? "No answer is in doubt. Doubtful ones from Recognise will wait here." : "No answers are kept, so none can be reviewed.";
+  const unskip = button(".quiet", `Offer the ${skipped.length} skipped again`, () => step(skip(skipped, false)));
   draw(work, [queue, undos.length], () => [
-    doubt ? card(doubt) : el("p.card", { role: "status" }, status.most_answers ? "No answer is in doubt. Doubtful ones from Recognise will wait here." : "No answers are kept, so there are none to review."),
-    el("div.buttons", {}, undos.length > 0 && keyed("U", "", "Undo the last step", back), queue.skipped.length > 0 && button(".quiet", `Offer the ${queue.skipped.length} skipped again`, () => step(skip(queue.skipped, false)))),
+    doubt ? card(doubt) : el("p.card", { role: "status" }, none),
+    el("div.buttons", {}, undos.length > 0 && keyed("U", "", "Undo the last step", back), skipped.length > 0 && unskip),
   ]);
 }
 
@@ -35,7 +37,8 @@ const step = (act) =>
     }
   });
 
-const keyed = (key, selector, content, act) => button(selector, [el("kbd", { "aria-hidden": "true" }, key), content].flat(), () => step(act), { "aria-keyshortcuts": key });
+const keyed = (key, selector, content, act) =>
+  button(selector, [el("kbd", { "aria-hidden": "true" }, key), content].flat(), () => step(act), { "aria-keyshortcuts": key });
 
 function card({ kept, now }) {
   const { label, perhaps, confidence, candidates } = now;
@@ -44,9 +47,13 @@ function card({ kept, now }) {
     const { edit } = await store(gallery, { file, label: name });
     if (edit) undos.push(() => undo(gallery, edit));
   };
-  const candidate = ({ label: name, example }, index) => keyed(`${index + 1}`, ".candidate", [examplePicture(gallery, example), named(name)], () => teach(confirmLabel, name));
+  const candidate = ({ label: name, example }, index) =>
+    keyed(`${index + 1}`, ".candidate", [examplePicture(gallery, example), named(name)], () => teach(confirmLabel, name));
   const other = () => askLabel(gallery, "What is it?", "Teach it", (name) => teach(correct, name));
-  const verdict = label !== null ? ["It says ", named(label), `, with a ${chance(confidence)} chance.`] : ["It says unknown", perhaps !== null && [", perhaps ", named(perhaps)], "."];
+  const verdict =
+    label !== null
+      ? ["It says ", named(label), `, with a ${chance(confidence)} chance.`]
+      : ["It says unknown", perhaps !== null && [", perhaps ", named(perhaps)], "."];
   return el(
     "article.card.review",
     { "aria-label": kept.path },
@@ -80,6 +87,7 @@ addEventListener("keydown", (event) => {
   control.click();
 });
 onReading((state) => {
-  const hasChanged = JSON.stringify(status) !== JSON.stringify((status = state.gallery));
+  const hasChanged = JSON.stringify(status) !== JSON.stringify(state.gallery);
+  status = state.gallery;
   if (hasChanged && !queue?.next.length) onShow(); // a picture on show is never swapped under the user's fingers
 });

@@ -14,13 +14,18 @@ import { offerFind } from "./find.js";
 const chooser = picker("mixed pictures, or a folder of them", take, { camera: false });
 const answers = new Answers({
   isSorting: true,
-  columnsOf: (item) => ({ label: labelOf(item), perhaps: item.answer?.perhaps, confidence: item.answer?.confidence, group: isLeftOut(item) ? null : item.answer?.group }),
+  columnsOf: (item) => ({
+    label: labelOf(item),
+    perhaps: item.answer?.perhaps,
+    confidence: item.answer?.confidence,
+    group: isLeftOut(item) ? null : item.answer?.group,
+  }),
   tally,
   remedy: offerFind,
   onChange: render,
   onClear: () => chooser.querySelector("button").focus(),
 });
-const teaching = new Teaching(gallery, { onStored: ({ outcome, group }) => (group.example ??= outcome.answer.examples?.map((example) => gallery.watch(example))[0]) });
+const teaching = new Teaching(gallery, { onStored });
 const list = byId("sort-groups");
 let sections = new Map();
 let numbered = 0;
@@ -29,6 +34,12 @@ export const hasWork = () => answers.items.length > 0;
 
 export function take(pictures) {
   return answers.add(pictures.map((picture) => ({ ...picture, number: numbered++ })));
+}
+
+/** One of a named group's examples stands for its label, which may be renamed. */
+function onStored({ outcome, group }) {
+  const example = outcome.answer.example ?? outcome.answer.examples[0];
+  if (example) group.example ??= gallery.watch(example);
 }
 
 /** A picture that was left out of a group looks like it, yet must not go under its label. It waits until it is named. */
@@ -52,7 +63,12 @@ function tally(all) {
 
 function render() {
   const [answered, leftOut] = [answers.items.filter((item) => item.answer && !isLeftOut(item)), answers.items.filter(isLeftOut)];
-  const groups = [...Map.groupBy(answered.filter(({ answer }) => answer.label === null), ({ answer }) => answer.group)].sort(([a], [b]) => a - b);
+  const groups = [
+    ...Map.groupBy(
+      answered.filter(({ answer }) => answer.label === null),
+      ({ answer }) => answer.group,
+    ),
+  ].sort(([a], [b]) => a - b);
   const labelled = Map.groupBy(answered, ({ answer }) => answer.label);
   const loners = groups.filter(([, items]) => items.length === 1).flatMap(([, items]) => items);
   const wanted = [
@@ -70,24 +86,35 @@ function render() {
       draw(section, [items.map(({ number, answer }) => [number, answer.perhaps]), gallery.find(title)?.details], () => build(title, items));
       sections.set(key, section);
     }
-    fill(list, [...sections.values()]).classList.toggle("stale", answered.some((item) => answers.isStale(item)));
+    fill(list, [...sections.values()]).classList.toggle(
+      "stale",
+      answered.some((item) => answers.isStale(item)),
+    );
   });
   chooser.classList.toggle("slim", answers.items.length > 0);
 }
 
-const heading = (title, items, action) =>
-  el("div.heading", {}, el("h2", {}, named(title), " ", el("span.soft", {}, counted(items.length, "picture"))), action);
+const heading = (title, items, action) => el("div.heading", {}, el("h2", {}, named(title), " ", el("span.soft", {}, counted(items.length, "picture"))), action);
 
-const tile = (item, action, attributes) => button(".tile", (item.picture ??= filePicture(item.file)), action, { "aria-label": item.path, title: item.path, ...attributes });
+const tile = (item, action, attributes) =>
+  button(".tile", (item.picture ??= filePicture(item.file)), action, { "aria-label": item.path, title: item.path, ...attributes });
 
-const tilesToName = (items) => el("div.thumbnails", {}, items.map((item) => tile(item, () => nameOne(item))));
+const tilesToName = (items) =>
+  el(
+    "div.thumbnails",
+    {},
+    items.map((item) => tile(item, () => nameOne(item))),
+  );
 
 const plainSection = (title, items) => [heading(title, items), tilesToName(items), el("p.soft", {}, "Press a picture to name it.")];
 
 const labelSection = (label, items) => [heading(label, items), detailsOf(gallery.find(label).details), tilesToName(items)];
 
 function groupSection(title, items) {
-  const toggle = (item, index) => (tiles[index].ariaPressed = !(item.isUnticked = !item.isUnticked));
+  const toggle = (item, index) => {
+    item.isUnticked = !item.isUnticked;
+    tiles[index].ariaPressed = !item.isUnticked;
+  };
   const tiles = items.map((item, index) => tile(item, () => toggle(item, index), { "aria-pressed": String(!item.isUnticked) }));
   const [perhaps, votes] = [...countsOf(items.map(({ answer }) => answer.perhaps))].sort((a, b) => b[1] - a[1])[0];
   const guess = votes * 2 >= items.length ? perhaps : null;

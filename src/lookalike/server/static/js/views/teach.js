@@ -13,7 +13,11 @@ import { Viewer } from "../parts/viewer.js";
 
 const form = byId("teach-form");
 const chooser = picker("pictures of one kind of thing, or a folder for each kind", take);
-const viewer = new Viewer({ purpose: "Optional: a box round what matters.", onDraft: (box) => (chosen.box = box), onEnter: () => chosen.group.field.input.focus() });
+const viewer = new Viewer({
+  purpose: "Optional: a box round what matters.",
+  onDraft: (box) => (chosen.box = box),
+  onEnter: () => chosen.group.field.input.focus(),
+});
 const batch = new Teaching(gallery, { onStored: (picture) => unstage([picture]), onChange, resume: () => form.requestSubmit() });
 /** By the folder that they came in. Each has a label `field`, and the `pictures` that wait. */
 const groups = new Map();
@@ -71,8 +75,15 @@ function choose(picture) {
 function render() {
   const pictures = waiting();
   keepingFocus(form, () => {
-    for (const group of groups.values()) fill(group.strip, group.pictures.map((picture) => picture.tile)).hidden = pictures.length < 2;
-    fill(byId("teach-groups"), [...groups.values()].map((group) => group.element));
+    for (const group of groups.values())
+      fill(
+        group.strip,
+        group.pictures.map((picture) => picture.tile),
+      ).hidden = pictures.length < 2;
+    fill(
+      byId("teach-groups"),
+      [...groups.values()].map((group) => group.element),
+    );
   });
   if (!batch.isRunning && !pictures.includes(chosen)) choose(pictures[0]);
   const isBusy = batch.isRunning;
