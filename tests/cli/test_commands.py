@@ -2,6 +2,7 @@ import csv
 import io
 import os
 import pty
+import re
 import shutil
 import signal
 import subprocess
@@ -133,3 +134,8 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_is_clean(data, tmp_path):
     assert b"Traceback" not in shown + os.read(ours, 65536)
     os.close(ours)
     assert sum(Gallery(tmp_path / "parts.db").labels().values()) < 600
+
+
+@pytest.mark.parametrize("words", [(), ("add",), ("history",)])
+def test_the_help_shows_no_python_types(run, words):
+    assert not re.search(r"<(str|bool|int|path|list)", run(*words, "--help").stdout)

@@ -241,6 +241,10 @@ TWO = [("nut", BOX), ("bolt", OTHER)]
             TWO,
         ),
         (
+            {"masks/a.png": mask((BOX, 1), (OTHER, 2)), "masks/_classes.csv": 'Class;Pixel Value\r"nut";1\rbolt;2,0'},
+            TWO,
+        ),
+        (
             {
                 "masks/a.png": mask((BOX, 1), (OTHER, 2), ((0, 0, 5, 5), 255), mode="I;16"),
                 "data.yaml": "train: images\nmasks_dir: masks\nnames: [background, nut, bolt]",

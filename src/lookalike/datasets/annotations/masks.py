@@ -21,6 +21,7 @@ from lookalike.datasets.annotations.drawn import (
     nearest,
 )
 from lookalike.datasets.boxes import Edges
+from lookalike.datasets.tables import column_key, read_table
 from lookalike.datasets.text import read_text
 from lookalike.errors import InputError, PictureError
 from lookalike.images import load_picture
@@ -131,11 +132,20 @@ def _label_by_folder(mask: Path, photo: Path) -> str:
 def _names_by_value(folder: Path) -> dict[int, str]:
     """From Roboflow's `_classes.csv` ("1, nut"), or from CVAT's `labelmap.txt` ("nut:128,0,0::")."""
     if (file := folder / "_classes.csv").is_file():
-        return {int(value): name for value, name in re.findall(r"(?m)^(\d{1,9}), *(.*\S)", read_text(file))}
+        return dict(_class_rows(file))
     if (file := folder.parent / "labelmap.txt").is_file():
         rows = re.findall(r"(?m)^([^#\n][^\n]*?):(\d{1,3}),(\d{1,3}),(\d{1,3}):", read_text(file))
         return {int(red) << 16 | int(green) << 8 | int(blue): name for name, red, green, blue in rows}
     return {}
+
+
+def _class_rows(file: Path) -> Iterator[tuple[int, str]]:
+    value, name = 0, 1
+    for row in read_table(file, re.compile("pixelvalue|class")).rows():
+        if {"pixelvalue", "class"} <= set(keys := list(map(column_key, row.cells))):
+            value, name = keys.index("pixelvalue"), keys.index("class")
+        elif (number := re.fullmatch(r"(\d{1,9})([.,]0*)?", row.cell(value))) and row.cell(name):
+            yield int(number[1]), row.cell(name)
 
 
 def _values(mask: Path, *, as_colours: bool = False) -> NDArray[np.int32]:
