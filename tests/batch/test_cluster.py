@@ -79,7 +79,7 @@ def test_the_commands_give_what_they_give_locally(run, cluster, remote, model, f
     assert run("add", "parts.db", "in", *options).rows[0]["added"] == 4
     assert Gallery(tmp_path / "parts.db", model=model).search(files[1], top=1)[0].example.path.endswith(files[1].name)
     (row,) = run("duplicates", "in", *options).rows
-    assert (row["keep"], row["copies"]) == (f"in/scratch/{files[0].name}", ["in/scratch/small.png"])
+    assert (row["keep"], row["versions"]) == (f"in/scratch/{files[0].name}", ["in/scratch/small.png"])
     assert find_duplicates(folder, model=remote) == find_duplicates(folder, model=model)
 
 

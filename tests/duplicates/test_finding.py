@@ -119,7 +119,7 @@ def test_a_file_that_vanishes_during_the_search_is_named(photos, model, tmp_path
             (tmp_path / "a.jpg").unlink()
 
     found = find_duplicates(tmp_path, model=model, progress=remove_one)
-    assert names(found) == [["b.jpg", "c.jpg"]]
+    assert names(found) == [["c.jpg", "b.jpg"]]
     assert "a.jpg does not exist" in found.errors[0]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lookalike.reports.record import Record
 
-EDITED = "differs from the kept file by more than resizing and compression"
+EDITED = "may differ from the kept file by an edit"
 HOLDS_MORE = "holds something that the kept file lacks"
 CONFLICT = "is the same picture under another label"
 
