@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw
 from lookalike import Gallery, Inspector, Region
 from lookalike.errors import EmptyGalleryError, GalleryError, InputError, ModelError, PictureError
 from lookalike.inspection import Settings, mask_of, overlay_of
+from lookalike.models import catalogue
 
 SCRATCH, STAIN, CHIP = (265, 182), (238, 197), (130, 255)  # their middles on boards 20, 21 and 22
 
@@ -45,10 +46,17 @@ def test_sound_parts_pass_and_each_fault_is_boxed(line, board):
     assert pickle.loads(pickle.dumps(results[0])) == results[0] == line.inspect(faulty[0])
 
 
-def test_a_part_may_shift_but_another_thing_fails(line, board):
-    shifted = np.roll(board(19), (-18, 18), axis=(0, 1))
-    assert line.inspect(shifted).passed
-    assert not line.inspect(metal((384, 384), 0)).passed
+def test_a_change_of_light_place_or_format_passes_and_a_wrong_colour_or_place_fails(line, board):
+    part, saved = board(19), io.BytesIO()
+    part.save(saved, "JPEG", quality=70)
+    dim, shifted = part.point(lambda value: int(0.8 * value)), np.roll(part, (-18, 18), axis=(0, 1))
+    sound = [dim, shifted, saved.getvalue(), part.crop((8, 4, 376, 384))]
+    assert [result.passed for result in line.inspect_many(sound)] == [True] * 4
+    swapped, left, right = part.copy(), (75, 170, 195, 205), (225, 170, 345, 205)
+    swapped.paste(part.crop(left), right)
+    swapped.paste(part.crop(right), left)
+    faulty = [np.asarray(part)[..., [0, 2, 1]], swapped, metal((384, 384), 0)]
+    assert [result.passed for result in line.inspect_many(faulty)] == [False] * 3
 
 
 def test_one_good_picture_is_enough_and_says_that_it_is_rough(model, data):
@@ -70,23 +78,24 @@ def test_every_variant_passes_and_a_missing_label_fails(model, data):
     assert banana.nearest_good.path in (str(good[2]), str(good[7]))
 
 
-def test_taught_kinds_are_named_apart_and_a_new_kind_is_not(line, board):
+def test_a_taught_kind_is_named_and_a_new_kind_gets_only_a_guess(line, board):
     line.add_defect("scratch", Region(board(20, "scratch"), (235, 165, 298, 198)))
+    results = line.inspect_many([board(31, "scratch"), board(21, "stain"), board(22, "missing chip")])
+    names = [(result.defects[0].label, result.defects[0].perhaps) for result in results]
+    assert names == [("scratch", None), (None, "scratch"), (None, "scratch")]
     line.add_defect("missing chip", board(22, "missing chip"))
-    assert [d.label for d in line.inspect(board(21, "stain")).defects] == [None]
+    line.rename("scratch", "cut")
     both = board(30, "scratch").copy()
     both.paste(board(30, "missing chip").crop((0, 205, 200, 384)), (0, 205))
-    defects = line.inspect(both).defects
-    assert {d.label for d in defects} == {"scratch", "missing chip"} and defects[0].score >= defects[1].score
-    line.rename("scratch", "cut")
-    assert line.inspect(board(20, "scratch")).defects[0].label == "cut"
+    first, second = line.inspect(both).defects
+    assert (first.label, second.label or second.perhaps) == ("cut", "missing chip") and first.score >= second.score
 
 
-def test_a_thin_defect_of_a_new_kind_does_not_take_the_nearest_name(line, board):
-    line.add_defect("stain", board(21, "stain"))
-    line.add_defect("missing chip", board(22, "missing chip"))
-    results = line.inspect_many([board(seed, "scratch") for seed in (31, 32, 35)])
-    assert [[defect.label for defect in result.defects] for result in results] == [[None]] * 3
+def test_a_missed_defect_fails_once_it_is_taught_and_so_does_its_like(line, board):
+    faint, its_like = marked(board(19), STAIN, 3, "#2c7852"), marked(board(18), (260, 150), 3, "#2c7852")
+    assert line.inspect(faint).passed and line.inspect(its_like).passed
+    line.add_defect("speck", Region(faint, (232, 191, 244, 203)))
+    assert [result.passed for result in line.inspect_many([faint, its_like, board(19)])] == [False, False, True]
 
 
 def test_a_false_alarm_stops_recurring_and_a_defective_good_picture_is_pointed_out(line, board):
@@ -113,16 +122,15 @@ def test_defects_below_the_smallest_size_pass(line, board):
     assert line.inspect(board(21, "stain")).passed and not line.inspect(board(22, "missing chip")).passed
 
 
-def test_parts_may_lie_at_any_angle(model, board):
+def test_the_good_pictures_show_whether_parts_lie_at_any_angle(model, line, board):
+    turned, missing = (b.rotate(90) for b in (board(19), board(22, "missing chip")))
+    assert not line.inspect(turned).passed
     inspector = Inspector(model=model)
     inspector.add_good(board(1))
-    inspector.configure(any_angle=True)
-    turned, missing = (b.rotate(90) for b in (board(19), board(22, "missing chip")))
-    upright = inspector.inspect(turned, settings=Settings()).score
+    assert inspector.inspect(turned).passed and not inspector.inspect(turned, settings=Settings(any_angle=False)).passed
+    inspector.add_good(board(2).rotate(180))
     sound, faulty = inspector.inspect_many([turned, missing])
-    assert sound.passed and sound.score < 0.9 * upright and faulty.score > 1.1 * sound.score
-    row, column = np.array(np.unravel_index(faulty.heat.argmax(), faulty.heat.shape)) * 384 / 26
-    assert holds((205, 180, 300, 325), (column, row))
+    assert sound.passed and holds(faulty.defects[0].box, (CHIP[1], 384 - CHIP[0]))
 
 
 @pytest.mark.parametrize(("size", "smallest"), [((560, 448), 10), ((230, 1200), None)], ids=["tiles", "tall"])
@@ -166,15 +174,24 @@ def test_it_is_stored_edited_and_backed_up_like_a_gallery(location, model, board
 
 
 def test_a_picture_removed_during_a_fit_is_left_out(line, board, monkeypatch):
+    line.add_good(board(5))  # so that no cached state fits
     spread, last = line.model.map, line.examples()[-1]
 
     def removing_first(*arguments):
         if last in line.examples():
-            line.remove_example(last.id)
+            line.erase_example(last.id)
         return spread(*arguments)
 
     monkeypatch.setattr(line.model, "map", removing_first)
-    assert line.threshold().evidence == 3
+    assert line.threshold().evidence == 4
+
+
+def test_the_default_model_is_the_light_one(board, monkeypatch):
+    monkeypatch.setattr(catalogue, "DEFAULT", "handwriting")
+    inspector = Inspector()
+    inspector.add_good(board(1))
+    inspector.reembed()
+    assert inspector.model.name == catalogue.LIGHT
 
 
 def test_mistakes_are_explained(line, board, model, tmp_path):

@@ -13,7 +13,7 @@ from lookalike.errors import InputError
 from lookalike.evaluation.inspection import evaluate_inspection
 from lookalike.evaluation.inspection.run import RATES
 from lookalike.inspection import Settings
-from lookalike.models.catalogue import DEFAULT
+from lookalike.models.catalogue import LIGHT
 
 _SHARES = ["auroc", "pixel_auroc", "pro", "caught", "false_alarms", *(f"caught_at_{rate:g}" for rate in RATES)]
 
@@ -39,7 +39,7 @@ def evaluate_parts(
             f"--{refused[0].replace('_', '-')}. Leave it out."
         )
     settings = Settings(rate)
-    loaded = [options.load_model(name, device) for name in dict.fromkeys(models or [DEFAULT])]
+    loaded = [options.load_model(name, device) for name in dict.fromkeys(models or [LIGHT])]
     with progress_bar("Inspecting") as progress:
         outcome = evaluate_inspection(
             data,

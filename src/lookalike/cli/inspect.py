@@ -16,6 +16,7 @@ from lookalike.errors import InputError, PictureError
 from lookalike.files import OverwriteError, write_file
 from lookalike.images import kind_of
 from lookalike.inspection import Defect, Inspection, Inspector, Settings, mask_of, overlay_of
+from lookalike.inspection.painting import defect_name
 from lookalike.inspection.sheet import SIDE, inspection_card, inspection_sheet, warning_about
 from lookalike.reports.sheet import example_uris
 
@@ -50,7 +51,12 @@ def inspect(
         ),
     ] = None,
     any_angle: Annotated[
-        bool | None, typer.Option("--any-angle/--upright", help="Parts may lie at any angle.", rich_help_panel=_LINE)
+        bool | None,
+        typer.Option(
+            "--any-angle/--upright",
+            help="Whether a turned part may pass. By default the good pictures decide.",
+            rich_help_panel=_LINE,
+        ),
     ] = None,
     save: Annotated[
         bool, typer.Option("--save", help="Store these settings in the inspector.", rich_help_panel=_LINE)
@@ -130,7 +136,7 @@ def _open(location: str, model: str | None, device: str) -> tuple[Inspector, boo
     """Open a stored inspector, or fill one in memory. Also returns whether any picture had to be left out."""
     if not _is_pictures(location):
         return options.open_as(Inspector, location, model, device), False
-    inspector = Inspector(model=options.load_model(model, device))
+    inspector = Inspector(model=options.load_model(model or Inspector.DEFAULT_MODEL, device))
     if not options.is_labelled_source(location):
         inspector.add_good(location)
         return inspector, False
@@ -157,7 +163,7 @@ def _print(run: inputs.Run, item: Input, result: Inspection, written: dict[str, 
 
 def _described(defect: Defect) -> str:
     box = ",".join(map(str, defect.box))
-    return f"{defect.label} at {box}" if defect.label else f"at {box}"
+    return f"{defect_name(defect)} at {box}".lstrip()
 
 
 class _PictureFiles:

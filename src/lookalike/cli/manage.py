@@ -67,7 +67,8 @@ def add(
     with contextlib.ExitStack() as stack:
         chosen: str | Model | None = model
         if scheduler:
-            chosen = stack.enter_context(options.running_model(model or model_reference_of(gallery), device, scheduler))
+            name = model or model_reference_of(gallery) or (Inspector.DEFAULT_MODEL if good else None)
+            chosen = stack.enter_context(options.running_model(name, device, scheduler))
         opened = _open(gallery, chosen, device, create=True, good=good)
         changes = opened.add_labelled(pictures, skip_errors=True, progress=stack.enter_context(progress_bar("Adding")))
     _finish(changes, opened, as_json)
@@ -264,7 +265,8 @@ def reembed(
     Example:
       lookalike reembed parts.db --model dinov2-base
     """
-    opened, new_model = _open(gallery), options.load_model(model, device)
+    opened = _open(gallery)
+    new_model = options.load_model(model or opened.DEFAULT_MODEL, device)
     with progress_bar("Embedding") as progress:
         opened.reembed(new_model, progress=progress)
     say(f'The {_noun(opened)} now uses the model "{new_model.reference}".')

@@ -101,7 +101,7 @@ def open_gallery(
 def open_as(kind: type[C], location: str | None, model: str | Model | None, device: str, *, create: bool = False) -> C:
     check_device(device)
     if isinstance(model, str) or (model is None and device != "cpu"):
-        model = load_model(model or model_reference_of(location), device)
+        model = load_model(model or model_reference_of(location) or kind.DEFAULT_MODEL, device)
     return kind(location, model=model, create=create)
 
 

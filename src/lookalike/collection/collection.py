@@ -36,6 +36,8 @@ class Collection:
         create: Whether one that does not exist yet is started, rather than refused.
     """
 
+    DEFAULT_MODEL: ClassVar[str | None] = None
+    """The catalogue name for a new one, where that is not the catalogue's default."""
     _KIND: ClassVar[Kind] = "gallery"
     _KEEPING: ClassVar[Keeping] = Keeping()
 
@@ -230,7 +232,7 @@ class Collection:
         Args:
             model: A `Model`, a catalogue name or a model folder. None is the default model.
         """
-        model = model if isinstance(model, Model) else Model.load(model)
+        model = model if isinstance(model, Model) else Model.load(model or self.DEFAULT_MODEL)
         with self.editing("reembed"):
             enrolment.reembed(self._store, model, progress)
             self._model = model
@@ -416,7 +418,7 @@ class Collection:
         model, built = self._model, state.model
         if model is None or (built and built.fingerprint != model.fingerprint and not self._is_model_chosen):
             try:
-                model = self._model = Model.load(built.reference if built else None)
+                model = self._model = Model.load(built.reference if built else self.DEFAULT_MODEL)
             except ModelError as error:
                 raise ModelError(
                     f"{self._store.name} needs the model that it was built with. {error}\n"

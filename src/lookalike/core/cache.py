@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 import safetensors.numpy
@@ -18,7 +18,7 @@ from lookalike.core.settings import cache_folder, vector_cache_bytes
 logger = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
-"""A numeric array, a number, or a dataclass of these."""
+"""A numeric array, a number, or a dataclass or tuple of these."""
 
 _SETUP = """
 PRAGMA synchronous = OFF;
@@ -105,6 +105,10 @@ def arrays_of(value: Any, name: str = "value") -> Iterator[tuple[str, np.ndarray
     if dataclasses.is_dataclass(value):
         for field in dataclasses.fields(value):
             yield from arrays_of(getattr(value, field.name), f"{name}.{field.name}")
+    elif isinstance(value, tuple):
+        yield name, np.asarray(len(value))
+        for index, item in enumerate(value):
+            yield from arrays_of(item, f"{name}.{index}")
     else:
         yield name, np.asarray(value, order="C")
 
@@ -113,4 +117,6 @@ def _assembled(kind: Any, arrays: Mapping[str, np.ndarray], name: str) -> Any:
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         kinds = get_type_hints(kind)
         return kind(*(_assembled(kinds[f.name], arrays, f"{name}.{f.name}") for f in dataclasses.fields(kind)))
+    if get_origin(kind) is tuple:
+        return tuple(_assembled(get_args(kind)[0], arrays, f"{name}.{index}") for index in range(arrays[name].item()))
     return arrays[name].item() if kind in (bool, int, float) else arrays[name]

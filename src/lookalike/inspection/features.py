@@ -1,93 +1,73 @@
-"""A picture as patches at one or two scales: the whole part at a glance, and fine detail where that is needed."""
+"""A picture as patches at one or two scales: an overview of the whole part, and fine detail where that is needed."""
 
+import functools
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from lookalike.errors import PictureError
-from lookalike.images import Box, ImageSource, Region, load_picture, path_of, picture_size, read_once
+from lookalike.images import Box, ImageSource, Region, load_picture, path_of, picture_size
 from lookalike.inspection.settings import Settings
 from lookalike.models import Model
-from lookalike.tasks.patches.grids import Grid, GridEncoder, Shape
-
-# Chosen on the pictures of `benchmarks/inspection.py tuning`. Change RECIPE with any of them: it names cached results.
-RECIPE = "inspection 2"
-PATCHES = 676
+from lookalike.models.tiling import Shape, encode_tiled
+from lookalike.tasks.inspection.parts import Grid, Part, Scale, chroma, describe
 
 MOST_PATCHES = 100_000  # of one picture
 _PATCH_PER_DEFECT = 1.4  # a defect must be 10 pixels wide at the model's 14 a patch
 _FINEST_PATCH = 7  # pixels; enlarging a picture more than twice shows nothing new
 _ACROSS_A_STRIP = 16  # patches
-_WORTH_DETAIL = 1.3  # times finer than the glance
-
-
-@dataclass(frozen=True, eq=False)
-class Scale:
-    grid: Grid
-    ignored: NDArray[np.bool_]
-    """`[rows, columns]`."""
-    smallest: float
-    """The smallest defect that matters, in patches."""
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    area: Box
-    scales: list[Scale]
-    """The glance, and then the detail if there is any."""
+_WORTH_DETAIL = 1.3  # times finer than the overview
 
 
 class PartEncoder:
     """Raises `ModelError` if the model has no patch features."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
-        self._encoder, self._cache, self._settings = (
-            GridEncoder(model, model.profile.patches.blocks),
-            model.cache,
-            settings,
-        )
+        self._profile, self._cache, self._settings = model.profile.patches, model.cache, settings
+        self._encoder = model.patch_encoder(self._profile.blocks)
 
-    def encode(self, image: ImageSource, *, angle: float = 0, digest: str | None = None, detail: bool = True) -> Part:
+    def encode(self, image: ImageSource, *, angle: int = 0, digest: str | None = None) -> Part:
         """Raises `PictureError` if the picture cannot be read, or cannot be inspected with these settings.
 
         Args:
-            image: Any picture.
-            angle: Turn it by so many degrees first.
+            image: Any picture that can be read more than once.
+            angle: Turn it by so many degrees first, and give only the overview.
             digest: Names a picture that will come again, whose patches are then cached.
-            detail: False leaves out the finer scale.
         """
-        image, name = read_once(image), path_of(image) or "The picture"
-        width, height = picture_size(image.image if isinstance(image, Region) else image)
-        left, top, right, bottom = image.box if isinstance(image, Region) else (0, 0, width, height)
-        area = left, top, max(left + 1, min(right, width)), max(top + 1, min(bottom, height))
-        shapes, boxes = self._shapes(area, name)[: 1 + detail], self._ignored_shares(area)
-        picture, scales = None, []
-        for shape in shapes[::-1]:  # the finest first, since it decides how much of the picture is decoded
-            ignored, key = _covered(shape, boxes), f"{RECIPE} {digest} {shapes} {shape} {boxes.tolist()} {angle}"
-            if ignored.all():
+        area, name = area_of(image), path_of(image) or "The picture"
+        shapes, boxes = self._shapes(area, name)[: 1 if angle else None], self._ignored_shares(area)
+        # The overview alone is decoded at twice its size, since JPEG's own shrinking is coarser than Pillow's.
+        at_least = min(shapes[-1]) * self._encoder.stride * (2 if len(shapes) == 1 else 1)
+        picture = functools.cache(lambda: _prepared(load_picture(image, at_least=at_least), boxes, angle % 90))
+        scales = []
+        for shape in shapes:
+            if (ignored := _covered(shape, boxes)).all():
                 raise PictureError(f"{name} lies wholly in the areas to ignore. Make them smaller.")
-            if digest and (kept := self._cache.get(key, np.ndarray)) is not None:
-                grid = kept.view(np.float16).reshape(*shape, -1)
-            else:
-                at_least = round(min(shape) * self._encoder.stride * (2 if len(shapes) == 1 else 1))
-                picture = picture or _prepared(load_picture(image, at_least=at_least), boxes, angle)
-                grid = self._encoder.encode(picture, shape)
-                if digest and grid.size % 2 == 0:
-                    self._cache.put({key: grid.ravel().view(np.float32)})  # the cache keeps the bytes as they are
-            scales.append(Scale(grid, ignored, (self._settings.smallest_defect or 0) / _patch_side(area, shape)))
-        return Part(area, scales[::-1])
+
+            def encode(shape: Shape = shape) -> Grid:
+                return self._grid(np.rot90(self._encoder.resize(picture(), shape), angle // 90))
+
+            key = "patches", self._profile.blocks, digest, at_least, shape, boxes.tobytes(), angle
+            grid = self._cache.remember(key, np.ndarray, encode) if digest else encode()
+            smallest = (self._settings.smallest_defect or 0) / _patch_side(area, shape)
+            scales.append(Scale(grid, np.rot90(ignored, angle // 90), smallest))
+        return tuple(scales)
+
+    def _grid(self, pixels: NDArray[np.uint8]) -> Grid:
+        described = encode_tiled(self._encoder, pixels, lambda grid: describe(grid, len(self._profile.blocks)))
+        colours = np.asarray(Image.fromarray(pixels).reduce(self._encoder.stride), np.float32)
+        return np.dstack([described, chroma(colours).astype(np.float16)])
 
     def _shapes(self, area: Box, name: str) -> list[Shape]:
         width, height = area[2] - area[0], area[3] - area[1]
-        glance = self._encoder.shape_for((width, height), PATCHES)
+        overview = self._encoder.grid_for((width, height), self._profile.patches)
         side = max(min(width, height) / _ACROSS_A_STRIP, self._encoder.stride)  # only a long strip gains from this
         if smallest := self._settings.smallest_defect:
             side = max(_PATCH_PER_DEFECT * smallest, _FINEST_PATCH)
-        if side * _WORTH_DETAIL > _patch_side(area, glance):
-            return [glance]
+        if side * _WORTH_DETAIL > _patch_side(area, overview):
+            return [overview]
         if width * height / side**2 > MOST_PATCHES:
             side = math.sqrt(width * height / MOST_PATCHES)
             if smallest:
@@ -95,13 +75,20 @@ class PartEncoder:
                     f"{name} is too large to search for a defect of {smallest:g} pixels. "
                     f"Ask for one of at least {math.ceil(side / _PATCH_PER_DEFECT)}, or cut the picture into pieces."
                 )
-        return [glance, (max(1, round(height / side)), max(1, round(width / side)))]
+        return [overview, (max(1, round(height / side)), max(1, round(width / side)))]
 
     def _ignored_shares(self, area: Box) -> NDArray[np.float64]:
         """`[boxes, 4]`, from 0 to 1 within the area."""
         corner, size = np.tile(area[:2], 2), np.tile(np.subtract(area[2:], area[:2]), 2)
         boxes = [np.array(box) if max(box) <= 1 else (box - corner) / size for box in self._settings.ignore]
         return np.reshape(boxes, (-1, 4)).clip(0, 1)
+
+
+def area_of(image: ImageSource) -> Box:
+    """What is inspected, in pixels of the upright picture."""
+    width, height = picture_size(image.image if isinstance(image, Region) else image)
+    left, top, right, bottom = image.box if isinstance(image, Region) else (0, 0, width, height)
+    return left, top, max(left + 1, min(right, width)), max(top + 1, min(bottom, height))
 
 
 def _patch_side(area: Box, shape: Shape) -> float:

@@ -1,26 +1,26 @@
 """The `Inspector` that users hold. It checks arguments and delegates; it has no maths and no SQL."""
 
-import contextlib
 import functools
 import os
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
 from lookalike.collection.collection import Collection
 from lookalike.collection.enrolment import Progress
-from lookalike.collection.stores import Keeping, Role, State
+from lookalike.collection.refitting import Refitting
+from lookalike.collection.stores import Keeping, Role
 from lookalike.core.arrays import Vectors
+from lookalike.core.calibration import DEFAULT_RATE
 from lookalike.datasets.records import LabelledPicture
-from lookalike.errors import EmptyGalleryError, InputError, PictureError
+from lookalike.errors import InputError, PictureError
 from lookalike.images import ImageSource, as_many
+from lookalike.inspection.fitted import Fitted
 from lookalike.inspection.folders import GOOD, read_parts, spelled
 from lookalike.inspection.records import Inspection, Limit, Suspect
 from lookalike.inspection.settings import Settings
 from lookalike.inspection.sheet import SIDE, inspection_card
-from lookalike.inspection.view import StaleError, View
-from lookalike.models import Model
+from lookalike.models import Model, catalogue
 from lookalike.reports.sheet import example_uris
 from lookalike.results import Changes
 
@@ -39,6 +39,7 @@ class Inspector(Collection):
         create: Whether one that does not exist yet is started, rather than refused.
     """
 
+    DEFAULT_MODEL = catalogue.LIGHT  # the default adds an encoder whose patches are not used
     _KIND = "inspector"
     _KEEPING = Keeping(side=None, quality=98, unboxed=True)  # a smaller defect may be asked for later
 
@@ -52,9 +53,9 @@ class Inspector(Collection):
         super().__init__(location, model=model, create=create)
         if model is not None:
             self.model.patch_encoder(self.model.profile.patches.blocks)  # refuses a model without patches
-        self._view: View | None = None
-        self._viewed: tuple[State, Settings] | None = None
-        self._refreshing = threading.Lock()
+        self._fits = Refitting[Fitted](
+            self._store, lambda state, _, settings: Fitted(self._store, self._model_for(state), settings)
+        )
 
     def add_good(self, *images: ImageSource, skip_errors: bool = False, progress: Progress | None = None) -> Changes:
         """Add pictures of sound parts, such as a false alarm. Every sound variant needs at least one.
@@ -70,7 +71,7 @@ class Inspector(Collection):
     def add_defect(
         self, label: str, *images: ImageSource, skip_errors: bool = False, progress: Progress | None = None
     ) -> Changes:
-        """Teach a kind of defect, so that others like it are named and caught more readily.
+        """Teach a kind of defect, so that it fails from now on, and others like it are caught and named.
 
         Args:
             label: Any text but "good".
@@ -89,7 +90,7 @@ class Inspector(Collection):
 
     @property
     def settings(self) -> Settings:
-        return _stored_settings(self._store.state())
+        return Settings(**self._store.state().settings.get(_SETTINGS, {}))
 
     def configure(self, **changes: Any) -> Settings:
         """Store settings with the inspector, and return all of them.
@@ -100,7 +101,7 @@ class Inspector(Collection):
         if unknown := changes.keys() - (names := [field.name for field in fields(Settings)]):
             raise InputError(f'There is no setting "{min(unknown)}". The settings are {", ".join(names)}.')
         Settings(**changes)  # first, so that a bad value does not make a file
-        with self._store.transaction(write=True):
+        with self.editing("configure"), self._store.transaction(write=True):
             settings = replace(self.settings, **changes)
             self._store.set_setting(_SETTINGS, asdict(settings))
         return settings
@@ -145,9 +146,9 @@ class Inspector(Collection):
             settings: As for `inspect`.
         """
         pictures = as_many(images)
-        view, limit = self._ready(false_alarm_rate, settings)
+        fitted, limit = self._ready(false_alarm_rate, settings)
         card = functools.partial(inspection_card, example_uri=example_uris(self.picture, SIDE))
-        return view.inspect_each(pictures, limit, card)
+        return fitted.inspect_each(pictures, limit, card)
 
     def threshold(self, false_alarm_rate: float | None = None, *, settings: Settings | None = None) -> Limit:
         """Return the threshold that a false-alarm rate gives here, and how firm it is.
@@ -164,42 +165,19 @@ class Inspector(Collection):
         Args:
             settings: As for `inspect`.
         """
-        return self._ready(None, settings)[0].suspects()
+        return self._ready(None, settings)[0].suspects[:]
 
     def _add(
         self, role: Role, pictures: Sequence[tuple[str, ImageSource]], skip_errors: bool, progress: Progress | None
     ) -> Changes:
         return super()._add(role, [(spelled(label), image) for label, image in pictures], skip_errors, progress)
 
-    def _ready(self, rate: float | None, settings: Settings | None) -> tuple[View, Limit]:
+    def _ready(self, rate: float | None, settings: Settings | None) -> tuple[Fitted, Limit]:
         settings = settings or self.settings
         rate = settings.false_alarm_rate if rate is None else Settings(rate).false_alarm_rate
-        settings = replace(settings, false_alarm_rate=Settings.false_alarm_rate)  # no rate calls for a new fit
-        with self._refreshing:
-            while True:
-                with contextlib.suppress(StaleError):
-                    view = self._current_view(settings)
-                    return view, view.limit(rate)
-
-    def _current_view(self, settings: Settings) -> View:
-        """The fit is made outside any transaction, since writers must not wait for it."""
-        with self._store.transaction():
-            state = self._store.state()
-            if self._view and self._viewed == (state, settings):
-                return self._view
-            pictures = self._store.pictures("example")
-        if not any(picture.label == GOOD for picture in pictures):
-            raise EmptyGalleryError(
-                f"{self._store.name} has no good picture. Add some first: lookalike add INSPECTOR FOLDER --good"
-            )
-        self._view = None  # frees its memory first
-        self._view, self._viewed = View(self._store, self._model_for(state), pictures, settings), (state, settings)
-        return self._view
+        fitted = self._fits.current(replace(settings, false_alarm_rate=DEFAULT_RATE))  # no rate calls for a new fit
+        return fitted, fitted.limit(rate)
 
     @staticmethod
     def _read_folder(folder: str | os.PathLike[str]) -> list[LabelledPicture]:
         return read_parts(folder)
-
-
-def _stored_settings(state: State) -> Settings:
-    return Settings(**state.settings.get(_SETTINGS, {}))

@@ -4,9 +4,9 @@ import numpy as np
 from PIL import Image
 
 from lookalike.images import ImageSource, load_picture
-from lookalike.inspection.records import Inspection
+from lookalike.inspection.records import Defect, Inspection
 from lookalike.reports.painting import Mark, map_layer, with_boxes, with_layer
-from lookalike.tasks.patches.heat import regions
+from lookalike.tasks.inspection.regions import regions
 
 _RED = "#e2201c"
 _GLOW_FROM, _FULL_AT = 0.85, 1.5  # times the threshold
@@ -38,7 +38,7 @@ def heat_layer(result: Inspection, size: tuple[int, int] | None = None) -> Image
 
 
 def overlay_of(result: Inspection, image: ImageSource, side: int | None = None) -> Image.Image:
-    """Return the picture with its heat, and a numbered box round each defect.
+    """Return the picture with its heat, and a box round each defect.
 
     Args:
         result: As `Inspector.inspect` gives it.
@@ -48,8 +48,13 @@ def overlay_of(result: Inspection, image: ImageSource, side: int | None = None) 
     picture = load_picture(image, at_least=side).copy()
     if side:
         picture.thumbnail((side, side))
-    marks = [Mark(d.box, _RED, f"#{n} {d.label or ''}".strip()) for n, d in enumerate(result.defects, 1)]
+    marks = [Mark(defect.box, _RED, defect_name(defect)) for defect in result.defects]
     return with_boxes(with_layer(picture, heat_layer(result, picture.size)), marks, result.area)
+
+
+def defect_name(defect: Defect) -> str:
+    """Its kind in words, or nothing while no kind is taught."""
+    return defect.label or (f"new, perhaps {defect.perhaps}" if defect.perhaps else "")
 
 
 def _size(result: Inspection) -> tuple[int, int]:

@@ -15,9 +15,11 @@ class Defect(Record):
     box: Box
     """Left, top, right, bottom, in pixels of the upright picture."""
     label: str | None
-    """The taught kind that it resembles, or None if it is of a new kind."""
+    """Its taught kind, where that is right at least 80% of the time. Otherwise it counts as new."""
     score: float
-    """The highest heat within it."""
+    """The highest within it."""
+    perhaps: str | None = None
+    """The likeliest taught kind, where `label` is None."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Inspection(Record):
     path: str | None
     passed: bool
     score: float
-    """The highest heat. Higher is worse, and a typical good part scores about 1."""
+    """The highest of `heat`. Higher is worse, and a typical good part scores about 1."""
     threshold: float
     """A part that scores above this fails."""
     rough: bool

@@ -5,35 +5,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 
+from lookalike.core.calibration import DEFAULT_RATE, check_rate
 from lookalike.errors import InputError
-
-_LOWEST_RATE = 1e-9
 
 
 @dataclass(frozen=True)
 class Settings:
-    false_alarm_rate: float = 0.05
+    false_alarm_rate: float = DEFAULT_RATE
     """The share of good parts that may fail."""
     ignore: Sequence[Sequence[float]] = ()
     """Boxes that are not inspected, as (left, top, right, bottom): in upright pixels, or all four from 0 to 1."""
     smallest_defect: float | None = None
     """The width in pixels of the smallest defect that matters. A large picture is searched in tiles to see it."""
-    any_angle: bool = False
-    """Whether parts may lie at any angle. Otherwise one that is turned far from the good ones may fail."""
+    any_angle: bool | None = None
+    """Whether a part may lie at any angle. None lets the good pictures decide, and allows it if there is only one."""
 
     def __post_init__(self) -> None:
         rate, smallest = self.false_alarm_rate, self.smallest_defect
-        if not isinstance(rate, Real) or not _LOWEST_RATE <= rate < 1:
-            raise InputError(
-                f"The false-alarm rate is {rate!r}; it must lie between {_LOWEST_RATE:g} and 1. For 5%, give 0.05."
-            )
         if smallest is not None and not (isinstance(smallest, Real) and 1 <= smallest < math.inf):
             raise InputError(f"The smallest defect is {smallest!r}; it must be a width in pixels, at least 1.")
         # Plain values, which JSON can hold and a dictionary can be keyed by.
-        object.__setattr__(self, "false_alarm_rate", float(rate))
+        object.__setattr__(self, "false_alarm_rate", check_rate(rate, "false-alarm rate"))
         object.__setattr__(self, "smallest_defect", smallest and float(smallest))
         object.__setattr__(self, "ignore", _boxes(self.ignore))
-        object.__setattr__(self, "any_angle", bool(self.any_angle))
+        object.__setattr__(self, "any_angle", None if self.any_angle is None else bool(self.any_angle))
 
 
 def _boxes(given: Sequence[Sequence[float]]) -> tuple[tuple[float, ...], ...]:

@@ -2,7 +2,7 @@
 
 from lookalike.errors import PictureError
 from lookalike.images import ImageSource
-from lookalike.inspection.painting import overlay_of
+from lookalike.inspection.painting import defect_name, overlay_of
 from lookalike.inspection.records import Inspection, Suspect
 from lookalike.reports import thumbnail_uri
 from lookalike.reports.sheet import Card, ExampleUris, Picture, Sheet
@@ -20,8 +20,8 @@ def inspection_sheet(false_alarm_rate: float) -> Sheet:
 
 def inspection_card(result: Inspection, name: str, image: ImageSource | None, example_uri: ExampleUris) -> Card:
     defects = [
-        f"#{number} {defect.label or 'defect'} at {','.join(map(str, defect.box))}, score {defect.score:.2f}"
-        for number, defect in enumerate(result.defects, 1)
+        f"{defect_name(defect) or 'defect'} at {','.join(map(str, defect.box))}, score {defect.score:.2f}"
+        for defect in result.defects
     ]
     good = result.nearest_good
     return Card(

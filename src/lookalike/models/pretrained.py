@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 LIGHT = "dinov2-small"
 _PRECISION = {"cpu": "int8", "cuda": "float32"}
-_PATCHES = PatchProfile(blocks=(6, 9))
+_PATCHES = PatchProfile(blocks=(6, 9, 10))
 
 
 @dataclass(frozen=True)

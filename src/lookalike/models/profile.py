@@ -7,10 +7,37 @@ from lookalike.models.detector import Detector
 
 @dataclass(frozen=True)
 class PatchProfile:
-    """How inspection reads one encoder. The defaults suit an imported one, which has a single layer of patches."""
+    """How inspection reads one encoder. `benchmarks/inspection.py ablation` takes each step out in turn.
+
+    The numbers were fitted to dinov2-small. Distances are in units of the good patches' own variance, so they are a
+    fair start for an imported encoder, which has a single layer of patches.
+    """
 
     blocks: tuple[int, ...] = ()
-    """The transformer blocks whose patches are compared, counted from 1."""
+    """The transformer blocks whose patches are compared, counted from 1. The last gives a patch's meaning, and the
+    mean of the others its texture."""
+    patches: int = 676
+    """In the overview of a picture."""
+    shrinkage: float = 3.0
+    """The ridge in the whitening of textures, as a multiple of their mean variance."""
+    colour_weight: float = 1.25
+    """What a squared difference in chroma adds to the squared distances between two patches."""
+    place_weight: float = 0.6
+    """At most, of the distance to the good patch at the same place, beside that to the nearest anywhere."""
+    blur: float = 0.8
+    """The standard deviation, in patches, by which distances are smoothed."""
+    emphasis: float = 4.0
+    """A patch that is exactly like a taught defect counts this much more."""
+    certain_likeness: float = 0.8
+    """The cosine with a taught defect from which its kind is right at least 80% of the time."""
+    spread: float = 0.1
+    """The usual standard deviation of the logarithms of good parts' scores."""
+    least_level: float = 0.116
+    """The highest distances of the tidiest good parts, as they would be beside one good picture."""
+    lone_level: float = 0.092
+    """A good part's highest distances beside one good picture, if its typical one starts `lone_typical`."""
+    lone_typical: tuple[float, ...] = (0.025, 0.229)
+    """The range of good parts' typical distances beside one good picture, from drawn parts to ultrasound scans."""
 
 
 @dataclass(frozen=True)

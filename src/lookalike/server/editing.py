@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Header, Response
@@ -11,7 +12,8 @@ from lookalike.errors import InputError, NotFoundError
 from lookalike.gallery import Gallery
 from lookalike.images import Box, ImageSource, Region
 from lookalike.inspection import GOOD, Inspector
-from lookalike.results import Example
+from lookalike.inspection.sheet import warning_about
+from lookalike.results import Changes, Example
 from lookalike.server.schemas import Correction
 from lookalike.server.service import TheCollection
 
@@ -56,6 +58,15 @@ def correct(collection: Collection, label: str | None, picture: ImageSource, rep
     return correction
 
 
+def with_doubts(collection: Collection, changes: Changes) -> Changes:
+    """Warn of each newly added good part that looks defective beside the others."""
+    added = [example for example in changes.added if example.label == GOOD]
+    if not (isinstance(collection, Inspector) and added and collection.labels().get(GOOD, 0) > 2):
+        return changes
+    doubts = [warning_about(suspect) for suspect in collection.suspects() if suspect.example in added]
+    return replace(changes, warnings=(*changes.warnings, *doubts))
+
+
 def _teach(collection: Collection, label: str | None, picture: ImageSource) -> Correction:
     if label is None:
         if not isinstance(collection, Gallery):
@@ -66,7 +77,7 @@ def _teach(collection: Collection, label: str | None, picture: ImageSource) -> C
         collection.relabel_example(held.id, GOOD if is_good else label)
         warnings = ()
     else:
-        warnings = collection.add(label, picture).warnings
+        warnings = with_doubts(collection, collection.add(label, picture)).warnings
     box = picture.box if isinstance(picture, Region) else None
     for example in collection.taught_from(picture):
         if example.box == box and bool(example.label) == bool(label):

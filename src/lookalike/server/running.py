@@ -8,7 +8,7 @@ import numpy as np
 from lookalike.core.text import counted
 from lookalike.errors import InputError, require
 from lookalike.gallery import Gallery
-from lookalike.inspection import Inspector
+from lookalike.inspection import GOOD, Inspector
 from lookalike.server.settings import Settings
 
 _SECONDS_TO_FINISH = 30
@@ -40,6 +40,9 @@ def serve(
         address, port = listener.getsockname()[:2]
         url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
         holding = counted(len(labels), "label") if labels else "an empty gallery"
+        if parts := inspector.labels() if inspector else {}:
+            inspecting = f"an inspector with {counted(parts.get(GOOD, 0), 'good picture')}"
+            holding = f"{holding} and {inspecting}" if labels else inspecting
         announce(f"Serving {holding} at {url} (Ctrl-C stops it)")
         if not settings.is_on_loopback:
             announce("The token and the pictures travel unencrypted. Outside a trusted network, use a TLS proxy.")

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.core.arrays import Scores
-from lookalike.tasks.patches.heat import Heat, enlarged
+from lookalike.tasks.inspection.parts import Map
+from lookalike.tasks.inspection.regions import enlarged
 
 PRO_LIMIT = 0.3  # the false-positive rate up to which MVTec AD's authors integrate
 _BINS, _LOWEST, _HIGHEST = 8192, 0.02, 50  # each bin is 0.1% hotter than the one before
@@ -14,7 +15,7 @@ class PixelTally:
     def __init__(self) -> None:
         self._sound, self._faulty, self._overlaps = np.zeros((3, _BINS))
 
-    def add(self, heat: Heat, mask: NDArray[np.bool_]) -> None:
+    def add(self, heat: Map, mask: NDArray[np.bool_]) -> None:
         """Count a picture's pixels. `heat` is enlarged to the size of `mask`, which is true on defects."""
         import cv2
 

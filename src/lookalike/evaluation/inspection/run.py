@@ -103,7 +103,7 @@ def evaluate_inspection(
     plans = [
         (category, model, _drawn(category.good, count, draws, seed))
         for category in categories
-        for model in models or [Model.load()]
+        for model in models or [Model.load(Inspector.DEFAULT_MODEL)]
         for count in dict.fromkeys(len(category.good) if n == "all" else min(int(n), len(category.good)) for n in shots)
     ]
     run = _Run(settings or Settings(), sum(len(c.sound + c.faulty) * len(drawn) for c, _, drawn in plans), progress)

@@ -18,7 +18,7 @@ from lookalike.errors import NotFoundError
 from lookalike.results import Example
 from lookalike.server import uploads
 from lookalike.server.answers import A_PICTURE, Side, added, picture_response
-from lookalike.server.editing import EDIT_HEADER, TheEdit, correct
+from lookalike.server.editing import EDIT_HEADER, TheEdit, correct, with_doubts
 from lookalike.server.failures import Refusal
 from lookalike.server.schemas import Addition, Correction, Relabelling, Removed, Removing, Renaming
 from lookalike.server.service import MOST_QUICK_PICTURES, Served, TheCollection, heavy
@@ -103,7 +103,7 @@ async def add_examples(
         pictures = [uploads.read(upload, box) for upload in file]
         with edit:
             changes = collection.add(label, *pictures, skip_errors=True)
-        if isinstance(answer := added(collection, pictures, changes), JSONResponse):
+        if isinstance(answer := added(collection, pictures, with_doubts(collection, changes)), JSONResponse):
             answer.headers.update(response.headers)
         return answer
 

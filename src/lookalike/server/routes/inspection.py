@@ -46,7 +46,7 @@ async def inspect(
 def inspector_settings(inspector: TheInspector) -> InspectorSettings:
     """What is used where a request does not say."""
     settings = inspector.settings
-    return InspectorSettings(settings.false_alarm_rate, settings.any_angle)
+    return InspectorSettings(settings.false_alarm_rate, bool(settings.any_angle))
 
 
 @router.patch("/inspector/settings", status_code=204)
