@@ -10,6 +10,7 @@ FLAGS = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update "
     "--disable-sync --use-fake-device-for-media-stream --use-fake-ui-for-media-stream"
 )
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")  # the first is the lightest
 PATIENCE_MS = 90_000
 
 
@@ -23,7 +24,7 @@ def playwright():
 
 @pytest.fixture(scope="module")
 def browser(playwright):
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if not program:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
     return playwright.chromium.launch(executable_path=program, args=FLAGS.split())
