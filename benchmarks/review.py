@@ -1,8 +1,9 @@
 """How many labels the review queue saves over a random order.
 
 A gallery starts with one example of each of up to 12 labels, or of half of them. Two pictures of each label are held
-out, and the rest wait to be labelled. One is taught at a time, and the accuracy is the share of the held-out pictures
-that `recognize` names rightly, so "unknown" counts as wrong. The order was chosen on the sets that --tuning runs.
+out, and the rest wait to be labelled. One is taught at a time, and the held-out pictures are recognised: "named" is the
+share that get the right label, and "best" the share whose best candidate is right, even if they are called unknown.
+The order was chosen on the sets that --tuning runs.
 
     python benchmarks/review.py [--draws 4] [--tuning]
 """
@@ -21,17 +22,18 @@ from lookalike.review import review_order
 
 TUNING = ("steel", "faces", "tiles", "characters", "digits", "signatures", "cards", "snacks", "shop", "blood")
 MOST_LABELS, PICTURES, HELD_OUT = 12, 8, 2
+MEASURES = ("named", "best")
 BUDGETS = np.linspace(0, 2, 25)  # pictures labelled, for each label
 
 Order = Callable[[np.ndarray, list[Recognition]], list[int]]
-ORDERS: dict[str, Order] = {
-    "random": lambda vectors, answers: [0],  # the waiting pictures are shuffled
-    "queue": lambda vectors, answers: review_order(vectors, answers, top=1),
-}
+ORDERS: tuple[Order, Order] = (
+    lambda vectors, answers: [0],  # at random, since the waiting pictures are shuffled
+    lambda vectors, answers: review_order(vectors, answers, top=1),
+)
 
 
 def curve(model: Model, pictures: list[np.ndarray], is_half_new: bool, order: Order, seed: int) -> np.ndarray:
-    """The accuracy at each of `BUDGETS`. Labels are numbers, so their names are of no help."""
+    """Each measure at each of `BUDGETS`. Labels are numbers, so their names are of no help."""
     rng, gallery, held_out, waiting = np.random.default_rng(seed), Gallery(model=model), [], []
     chosen = rng.permutation(len(pictures))[:MOST_LABELS]
     for place, label in enumerate(chosen):
@@ -44,17 +46,19 @@ def curve(model: Model, pictures: list[np.ndarray], is_half_new: bool, order: Or
     for _ in range(int(BUDGETS[-1]) * len(chosen) + 1):
         vectors = np.array([vector for _, vector in held_out + waiting])
         answers = gallery.recognize_many(vectors)
-        accuracy.append(np.mean([answer.label == label for answer, (label, _) in zip(answers, held_out, strict=False)]))
+        scored = zip(answers, held_out, strict=False)
+        accuracy.append(np.mean([(a.label == label, a.candidates[0].label == label) for a, (label, _) in scored], 0))
         for row in order(vectors[len(held_out) :], answers[len(held_out) :]):  # none, once nothing is in doubt
             label, vector = waiting.pop(row)
             gallery.add_vectors([label], vector[None])
-    return 100 * np.interp(BUDGETS, np.arange(len(accuracy)) / len(chosen), accuracy)
+    spent = np.arange(len(accuracy)) / len(chosen)
+    return 100 * np.array([np.interp(BUDGETS, spent, measure) for measure in np.transpose(accuracy)])
 
 
-def share_needed(curves: dict[str, np.ndarray], name: str, budget: float) -> float:
-    """The labels with which an order first reaches the random order's accuracy at `budget`, over that budget."""
-    wanted = np.interp(budget, BUDGETS, curves["random"])
-    return float(np.interp(wanted, np.maximum.accumulate(curves[name]), BUDGETS, right=np.inf) / budget)
+def share_needed(random: np.ndarray, queue: np.ndarray, budget: float) -> float:
+    """The labels with which the queue first reaches the random order's accuracy at `budget`, over that budget."""
+    wanted = np.interp(budget, BUDGETS, random)
+    return float(np.interp(wanted, np.maximum.accumulate(queue), BUDGETS, right=np.inf) / budget)
 
 
 def main() -> None:
@@ -68,22 +72,20 @@ def main() -> None:
     sets = {name: SETS[name]() for name in TUNING} if options.tuning else {n: by_label(f"domains/{n}") for n in names}
     vectors = {name: [model.embed(files[:PICTURES]) for files in labels.values()] for name, labels in sets.items()}
     for start, is_half_new in {"Every label taught": False, "Half the labels new": True}.items():
-        print(f"\n{start:24}{'at first':>9}{'after 1 and 2 more for each label: ' + ', '.join(ORDERS):>50}")
-        by_set = {}
-        for name, pictures in vectors.items():
-            draws = range(options.draws)
-            by_set[name] = {
-                kind: np.mean([curve(model, pictures, is_half_new, order, seed) for seed in draws], axis=0)
-                for kind, order in ORDERS.items()
-            }
-        means = {kind: np.mean([curves[kind] for curves in by_set.values()], axis=0) for kind in ORDERS}
-        for name, curves in (by_set | {"mean": means}).items():
-            later = (np.interp(budget, BUDGETS, curves[kind]) for budget in (1, 2) for kind in ORDERS)
-            print(f"{name:24}{curves['random'][0]:9.1f}", *(f"{value:9.1f}" for value in later))
-        for kind in list(ORDERS)[1:]:
+        draws = range(options.draws)
+        curves = {  # [order, measure, budget]
+            name: np.mean([[curve(model, pictures, is_half_new, o, seed) for o in ORDERS] for seed in draws], axis=0)
+            for name, pictures in vectors.items()
+        }
+        curves["mean"] = np.mean(list(curves.values()), axis=0)
+        for place, measure in enumerate(MEASURES):
+            print(f"\n{start}, {measure}: at first; random and queue after 1 more for each label; the same after 2")
+            for name, (random, queue) in ((name, each[:, place]) for name, each in curves.items()):
+                later = (np.interp(budget, BUDGETS, order) for budget in (1, 2) for order in (random, queue))
+                print(f"{name:16}", *(f"{value:7.1f}" for value in (random[0], *later)))
             for budget in (1, 2):
-                title = f"Share of random's labels that {kind} needs, at {budget} for each label"
-                target(title, share_needed(means, kind, budget), at_most=2 / 3)
+                share = share_needed(*curves["mean"][:, place], budget)
+                target(f"The queue's labels over random's, at {budget} for each label", share, at_most=2 / 3)
 
 
 if __name__ == "__main__":

@@ -32,9 +32,9 @@ def review_order(vectors: Vectors, answers: Sequence[Recognition], *, top: int =
     doubtful = [row for row, answer in enumerate(answers) if is_doubtful(answer)]
     if not (rows := sorted(doubtful, key=lambda row: answers[row].confidence)[:_MOST_COMPARED]):
         return []
-    doubt = 1 - np.arange(len(rows)) / len(rows)  # by rank, since confidences crowd at one end in a new domain
+    doubt = np.array([1 - answers[row].confidence for row in rows], np.float32)
     centred = unit(vectors[rows] - vectors.mean(0))
-    likeness = np.maximum(centred @ centred.T, 0) ** 2
+    likeness = np.maximum(centred @ centred.T, 0) ** 2  # so that a slight resemblance counts for little
     np.fill_diagonal(likeness, 0)
     order: list[int] = []
     for _ in range(min(top, len(rows))):
