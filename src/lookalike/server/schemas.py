@@ -119,6 +119,8 @@ class Sorted(Recognition):
 class InspectorSettings:
     false_alarm_rate: Annotated[float | None, Field(gt=0, lt=1)] = None
     any_angle: bool | None = None
+    auto_angle: bool | None = None
+    """True lets the good pictures decide `any_angle`."""
 
 
 @dataclass(frozen=True)

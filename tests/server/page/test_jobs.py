@@ -68,6 +68,7 @@ def test_parts_are_inspected_and_corrected_by_keyboard(visit, serve, empty, insp
     expect(verdict).to_contain_text("stained.png")
     press(page, "This is fine")
     expect(verdict.get_by_role("heading")).to_have_text("Pass")
+    expect(message(page)).to_contain_text("stained.png looks defective")
     expect(summary(page)).to_have_text(re.compile("^1 passed, 1 failed"))
     rows = [(row["path"], row["passed"], row["defects"].split(";")[0]) for row in download_csv(page)]
     assert rows == [("stained.png", "true", ""), ("scratched.png", "false", "scratch")]
@@ -82,10 +83,12 @@ def test_the_camera_inspects_against_a_stored_rate(visit, serve, empty, inspecto
     inspector.add_good(draw_board(1), draw_board(2))
     page = visit(serve(empty, inspector))
     page.get_by_label("How many good parts may fail?").select_option(label="10%")
+    expect(message(page)).to_contain_text("Changed the setting")
+    expect(page.get_by_label("May parts lie at any angle?")).to_have_value("auto")
     control(page, "Camera").first.click()
     press(page, "Take the photo")
     expect(page.locator(".verdict").get_by_role("heading")).to_have_text("Fail")
-    assert inspector.settings.false_alarm_rate == 0.1
+    assert (inspector.settings.false_alarm_rate, inspector.settings.any_angle) == (0.1, None)
 
 
 def test_one_box_finds_its_kind_and_corrections_reach_the_downloads(visit, serve, empty, tmp_path):

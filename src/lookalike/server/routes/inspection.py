@@ -46,14 +46,17 @@ async def inspect(
 def inspector_settings(inspector: TheInspector) -> InspectorSettings:
     """What is used where a request does not say."""
     settings = inspector.settings
-    return InspectorSettings(settings.false_alarm_rate, bool(settings.any_angle))
+    return InspectorSettings(settings.false_alarm_rate, bool(settings.any_angle), settings.any_angle is None)
 
 
 @router.patch("/inspector/settings", status_code=204)
 def configure_inspector(inspector: TheInspector, edit: TheEdit, settings: InspectorSettings) -> None:
     """Store the settings that are given, and keep the others."""
+    given = {name: value for name, value in vars(settings).items() if value is not None}
+    if given.pop("auto_angle", False):
+        given["any_angle"] = None
     with edit:
-        inspector.configure(**{name: value for name, value in vars(settings).items() if value is not None})
+        inspector.configure(**given)
 
 
 def _overlay(result: Inspection) -> str:

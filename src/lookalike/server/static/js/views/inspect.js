@@ -29,14 +29,18 @@ const editor = onSubmit(el("form.stack", {}, field.element, el("div.buttons", {}
   teachDefect(photos.viewer.draft, field.get()),
 );
 const rate = el("select", { onchange: () => configure({ false_alarm_rate: Number(rate.value) }) });
-const anyAngle = el("input", { type: "checkbox", onchange: () => configure({ any_angle: anyAngle.checked }) });
+const anyAngle = el(
+  "select",
+  { onchange: () => configure({ any_angle: anyAngle.value === "true", auto_angle: anyAngle.value === "auto" }) },
+  Object.entries({ auto: "Let the good parts decide", true: "Yes", false: "No" }).map(([value, words]) => el("option", { value }, words)),
+);
 const askSettings = newestOnly(() => api.get("inspector/settings"));
 const settings = el(
   "div.card.stack",
   {},
   el("label", {}, "How many good parts may fail?", rate),
   el("p.soft", {}, "Allow more, and it misses fewer defects. This holds for everyone who inspects here."),
-  el("label.check", {}, anyAngle, "Parts may lie at any angle"),
+  el("label", {}, "May parts lie at any angle?", anyAngle),
 );
 const heat = el("input", { type: "checkbox", onchange: render });
 const outcomeOf = ({ answer }) => (answer.passed ? "passed" : "failed");
@@ -95,7 +99,7 @@ function render() {
   editor.hidden = !viewer.draft;
   if (!chosen) return;
   const { answer } = chosen;
-  const defects = (answer?.defects ?? []).map(({ box, label }) => ({ box: asShares(box, answer.area.slice(2)), label }));
+  const defects = (answer?.defects ?? []).map((defect) => ({ ...defect, box: asShares(defect.box, answer.area.slice(2)) }));
   const known = inspector.labels.map(({ label }) => label).filter((label) => label !== GOOD);
   viewer.overlay = heat.checked && answer?.overlay;
   viewer.setMarks(
@@ -111,11 +115,12 @@ function render() {
 
 function verdictOn({ passed }, defects, known) {
   const row = (defect, index) => {
-    const offered = defect.label === null ? known.slice(0, MOST_OFFERED) : [];
+    const offered = defect.label === null ? [...new Set([defect.perhaps ?? [], known].flat())].slice(0, MOST_OFFERED) : [];
     const offer = (label) => button("", named(label), () => teachDefect(defect.box, label), { "aria-label": `Defect ${index + 1} is ${label}` });
     const title = el("b", {}, defect.label === null ? `Defect ${index + 1}` : named(defect.label));
     const other = button(".quiet", defect.label === null ? "Name it…" : "Other…", () => nameDefect(defect), { "aria-label": `Name defect ${index + 1}` });
-    return el("li", {}, title, offered.map(offer), other);
+    const guess = defect.perhaps !== null && el("span.soft", {}, "New, perhaps ", named(defect.perhaps));
+    return el("li", {}, title, guess, offered.map(offer), other);
   };
   return [
     el(`h2.${passed ? "good" : "bad"}`, { "aria-live": "polite" }, passed ? "Pass" : "Fail"),
@@ -129,8 +134,8 @@ function onDraft(box, isDrawn) {
   if (box && isDrawn) focusForTyping(field.input);
 }
 
-async function nameDefect({ box, label }) {
-  if (await askLabel(inspector, "What is this defect?", "Teach it", (name) => teachDefect(box, name), { value: label ?? "" }))
+async function nameDefect({ box, label, perhaps }) {
+  if (await askLabel(inspector, "What is this defect?", "Teach it", (name) => teachDefect(box, name), { value: label ?? perhaps ?? "" }))
     verdict.focus({ preventScroll: true });
 }
 
@@ -147,11 +152,11 @@ async function teach(lesson) {
 }
 
 async function showSettings() {
-  const { false_alarm_rate: current, any_angle: isAnyAngle } = await askSettings();
+  const { false_alarm_rate: current, any_angle: isAnyAngle, auto_angle: isAuto } = await askSettings();
   const rates = [...new Set([...USUAL_RATES, current])].sort((a, b) => a - b);
   draw(rate, rates, () => rates.map((value) => el("option", { value }, percent(value))));
   rate.value = current;
-  anyAngle.checked = isAnyAngle;
+  anyAngle.value = isAuto ? "auto" : isAnyAngle;
 }
 
 const configure = (json) => edit(inspector, "PATCH", "settings", { json }).finally(showSettings);
