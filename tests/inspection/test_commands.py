@@ -82,5 +82,24 @@ def test_evaluate_reads_mvtec_ads_layout(run, demo):
     (row,) = done.rows
     assert (row["category"], row["shots"], row["auroc"], row["caught"], row["false_alarms"]) == ("board", 4, 1, 1, 0)
     assert row["pixel_auroc"] > 0.98 and row["pro"] > 0.95 and "No mask was found for 1 defective" in done.stderr
+    assert row["sign_off"]["rates"][3]["escaped_by_kind"].keys() == {"scratch", "stain"}
     assert "Caught against false alarms" in (demo / "r.html").read_text()
     assert "does not take --ways" in run("evaluate", "sets/board", "--ways", "5", status=2).stderr
+
+
+def test_sign_off_counts_what_inspect_answers_and_leaves_examples_out(run, demo):
+    run("add", "line.db", "good", "--good")
+    moves = {"sound-1": "ok", "sound-2": "ok", "scratch": "<i>cut", "stain": "stain", "missing-chip": "stain"}
+    for name, kind in moves.items():
+        (demo / "checked" / kind).mkdir(parents=True, exist_ok=True)
+        (demo / f"parts/{name}.jpg").rename(demo / "checked" / kind / f"{name}.jpg")
+    (demo / "good/1.jpg").rename(demo / "checked/ok/taught.jpg")
+    asked = ["checked", "--inspector", "line.db", "--false-alarm-rate", "1e-9"]
+    lenient, stored = run("sign-off", *asked, "--json", "--report", "r.html").rows
+    assert stored["good_failed"] == {"count": 0, "parts": 2, "at_most": pytest.approx(1 - 0.05**0.5)}
+    assert (stored["escaped"]["count"], lenient["escaped_by_kind"]["stain"]["count"]) == (0, 2)
+    assert "&lt;i&gt;cut" in (demo / "r.html").read_text()
+    run("inspect", "line.db", "--false-alarm-rate", "1e-9", "--save")
+    answers = run("inspect", "line.db", "checked/stain", "--json").rows
+    assert [(row["passed"], row["threshold"]) for row in answers] == [(True, lenient["threshold"])] * 2
+    assert "needs good parts in good/" in run("sign-off", "good", status=2).stderr

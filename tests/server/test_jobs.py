@@ -89,6 +89,10 @@ def test_an_inspector_is_taught_and_asked_beside_the_gallery(serve, gallery, ins
     assert answer == as_json(inspector.inspect(scratched[1]).as_dict()) | {"path": "given.png", "overlay": None}
     assert not answer["passed"]
     assert (inspector.labels(), list(client.labels())) == ({"good": 3}, list("abcd"))
+    (warning,) = client.upload("/v1/inspector/examples", label="good", file=as_file(draw_board(21, "stain"))).json()[
+        "warnings"
+    ]
+    assert "looks defective" in warning
     assert serve(gallery).upload("/v1/inspect", file=scratched).json()["code"] == "no_inspector"
 
 

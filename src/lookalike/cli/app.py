@@ -50,6 +50,7 @@ _COMMANDS: dict[str, dict[str, str]] = {
     },
     "Measure and build models": {
         "evaluate.evaluate": "Measure accuracy on your pictures.",
+        "evaluate_inspection.sign_off": "Count an inspector's escapes and false alarms.",
         "finetune.finetune": "Adapt the model to your examples.",
         "train.train": "Train a few-shot network.",
         "import_model.import_model": "Bring your own network.",

@@ -1,21 +1,71 @@
-"""What `evaluate` does with a folder in MVTec AD's layout."""
+"""Measuring inspection: `sign-off`, and what `evaluate` does with a folder in MVTec AD's layout."""
 
-from dataclasses import asdict
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
 from lookalike.cli import options
-from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
+from lookalike.cli.output import Rows, exit_status, progress_bar, say
 from lookalike.core.text import printable
 from lookalike.errors import InputError
-from lookalike.evaluation.inspection import evaluate_inspection
+from lookalike.evaluation.inspection import evaluate_inspection, signing
 from lookalike.evaluation.inspection.run import RATES
-from lookalike.inspection import Settings
+from lookalike.inspection import Inspector, Settings
 from lookalike.models.catalogue import LIGHT
+from lookalike.reports import check_writable
 
 _SHARES = ["auroc", "pixel_auroc", "pro", "caught", "false_alarms", *(f"caught_at_{rate:g}" for rate in RATES)]
+
+
+def sign_off(
+    parts: Annotated[
+        Path, typer.Argument(metavar="PARTS", help="A folder with good/, and a subfolder for each kind of defect.")
+    ],
+    inspector: Annotated[
+        str | None,
+        typer.Option(metavar="FILE_OR_URL", help="A stored inspector. By default half of the good parts make one."),
+    ] = None,
+    false_alarm_rate: Annotated[
+        list[float] | None, typer.Option(metavar="RATE", help="Repeatable. By default six, from 0.001 to 0.2.")
+    ] = None,
+    report: options.ReportOption = None,
+    overwrite: options.OverwriteOption = False,
+    as_json: options.JsonOption = False,
+    as_csv: options.CsvOption = False,
+    model: options.ModelOption = None,
+    device: options.DeviceOption = "cpu",
+) -> None:
+    """Count the defects that escape and the good parts that fail, at several false-alarm rates.
+
+    Examples:
+      lookalike sign-off checked/ --inspector line1.db --report sign-off.html
+      lookalike inspect line1.db --false-alarm-rate 0.02 --save
+    """
+    rows = Rows([], as_json=as_json, as_csv=as_csv)
+    if report:
+        check_writable(report)
+    with options.open_as(Inspector, inspector, model, device) as opened, progress_bar("Inspecting") as progress:
+        result = signing.sign_off(
+            parts, opened, rates=false_alarm_rate or signing.RATES, report=report, progress=progress
+        )
+    headings, *lines = result.table()
+    rows.add_columns(headings)
+    with rows:
+        for record in (
+            [each.as_dict() for each in result.rates]
+            if as_json
+            else (dict(zip(headings, line, strict=True)) for line in lines)
+        ):
+            rows.add(record)
+    stored = shlex.quote(opened.location or "INSPECTOR")
+    advice = (
+        "In brackets: the most that the share can be, with 95% confidence.",
+        f"To store a rate: lookalike inspect {stored} --false-alarm-rate RATE --save",
+    )
+    _finish([*result.notes, *advice], result.errors)
 
 
 def evaluate_parts(
@@ -51,18 +101,24 @@ def evaluate_parts(
             report=report,
             progress=progress,
         )
-    for error in outcome.errors:
-        say(error, kind="error")
     if as_json or as_csv:
         say(outcome.verdict)
     else:
         print(printable(outcome.verdict), end="\n\n")
     with rows:
         for result in outcome.results:
-            record, flat = asdict(result), {f"caught_at_{rate}": share for rate, share in result.caught_at.items()}
+            record, flat = result.as_dict(), {f"caught_at_{rate}": share for rate, share in result.caught_at.items()}
             shown = {name: f"{value:.1%}" for name, value in (record | flat).items() if isinstance(value, float)}
             rows.add(record, flat=flat, shown=shown)
-    for note in outcome.notes:
+    _finish(
+        [*outcome.notes, "For the escapes of each kind of defect, see --report, or run: lookalike sign-off"],
+        outcome.errors,
+    )
+
+
+def _finish(notes: Sequence[str], errors: Sequence[str]) -> None:
+    for error in errors:
+        say(error, kind="error")
+    for note in notes:
         say(note, kind="note")
-    if outcome.errors:
-        raise typer.Exit(PARTLY_DONE)
+    exit_status(partly_done=bool(errors))

@@ -19,21 +19,19 @@ class Category:
 
     root: Path
     good: list[Path]
-    sound: list[Path]
-    """The good parts to test."""
-    faulty: list[Path]
+    tested: dict[Path, str]
+    """Each test part's kind of defect, or "good"."""
 
     @classmethod
     def read(cls, root: Path) -> "Category":
-        good, tested = list(find_pictures(root / "train" / GOOD)), list(find_pictures(root / "test"))
-        is_sound = [spelled(file.relative_to(root / "test").parts[0]) == GOOD for file in tested]
-        sound, faulty = (
-            [f for f, flag in zip(tested, is_sound, strict=True) if flag is side] for side in (True, False)
-        )
-        for files, folder in ((good, "train/good"), (sound, "test/good"), (faulty, "test/KIND, named after a defect")):
-            if not files:
+        good, test = list(find_pictures(root / "train" / GOOD)), root / "test"
+        tested = {file: spelled(file.relative_to(test).parts[0]) for file in find_pictures(test)}
+        kinds = set(tested.values())
+        needed = {"train/good": good, "test/good": GOOD in kinds, "test/KIND, named after a defect": kinds - {GOOD}}
+        for folder, content in needed.items():
+            if not content:
                 raise InputError(f"{root} has no pictures in {folder}. Put some there.")
-        return cls(root, good, sound, faulty)
+        return cls(root, good, tested)
 
     def mask(self, file: Path, size: tuple[int, int]) -> NDArray[np.bool_] | None:
         """Which pixels of a faulty picture of this width and height are defective, or None if no mask says.

@@ -1,4 +1,4 @@
-"""How well heat maps match masks, from histograms, so that memory does not grow with the number of pictures."""
+"""How well anomaly maps match masks, from histograms, so that memory does not grow with the number of pictures."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from lookalike.tasks.inspection.parts import Map
 from lookalike.tasks.inspection.regions import enlarged
 
 PRO_LIMIT = 0.3  # the false-positive rate up to which MVTec AD's authors integrate
-_BINS, _LOWEST, _HIGHEST = 8192, 0.02, 50  # each bin is 0.1% hotter than the one before
+_BINS, _LOWEST, _HIGHEST = 8192, 0.02, 50  # each bin is 0.1% higher than the one before
 
 
 class PixelTally:
@@ -28,7 +28,7 @@ class PixelTally:
             self._overlaps += np.bincount(bins[mask], 1 / np.bincount(regions)[regions], minlength=_BINS)
 
     def auroc(self) -> float | None:
-        """The chance that a defective pixel is hotter than a sound one. None without masks."""
+        """The chance that a defective pixel scores higher than a sound one. None without masks."""
         return self._area(self._faulty, 1)
 
     def pro(self) -> float | None:
@@ -36,9 +36,11 @@ class PixelTally:
         return self._area(self._overlaps, PRO_LIMIT)
 
     def _area(self, counts: Scores, limit: float) -> float | None:
+        from sklearn.metrics import auc, roc_curve
+
         if not counts.any():
             return None
-        false, true = (np.hstack([0, np.cumsum(each[::-1]) / each.sum()]) for each in (self._sound, counts))
+        weights = np.hstack([self._sound, counts])
+        false, true, _ = roc_curve(np.repeat([0, 1], _BINS), np.tile(np.arange(_BINS), 2), sample_weight=weights)
         kept = false <= limit
-        x, y = np.hstack([false[kept], limit]), np.hstack([true[kept], np.interp(limit, false, true)])
-        return float(np.trapezoid(y, x) / limit)
+        return float(auc(np.r_[false[kept], limit], np.r_[true[kept], np.interp(limit, false, true)]) / limit)

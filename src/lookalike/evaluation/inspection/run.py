@@ -1,9 +1,9 @@
 """Inspect each category's test parts, through the path that users run, and sum up."""
 
-import heapq
+import itertools
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
@@ -11,16 +11,18 @@ import numpy as np
 
 from lookalike.collection.enrolment import Progress
 from lookalike.core.text import counted
-from lookalike.errors import InputError, PictureError
+from lookalike.errors import InputError
 from lookalike.evaluation.inspection.layout import Category, categories_in
-from lookalike.evaluation.inspection.pixels import PixelTally
-from lookalike.evaluation.metrics import Roc
-from lookalike.inspection import Inspection, Inspector, Settings
+from lookalike.evaluation.inspection.signing import SignOff
+from lookalike.evaluation.inspection.trial import Trial
+from lookalike.inspection import Inspector, Settings
+from lookalike.inspection.sheet import overlay_uri
 from lookalike.models import Model
+from lookalike.reports import write_page
+from lookalike.reports.charts import COLOURS, Axis, Chart, colour
 from lookalike.reports.record import Record
 
 RATES = (0.01, 0.05, 0.1)
-_MISTAKES = 6
 
 
 @dataclass(frozen=True)
@@ -43,22 +45,8 @@ class InspectionFigures(Record):
     """Good parts that failed, at the same."""
     caught_at: dict[str, float]
     """By false-alarm rate, each with the best threshold in hindsight."""
-
-
-@dataclass
-class Trial:
-    """One inspector's answers."""
-
-    sound: list[float] = field(default_factory=list)
-    faulty: list[float] = field(default_factory=list)
-    threshold: float = 0
-    pixels: PixelTally = field(default_factory=PixelTally)
-    mistakes: dict[bool, list[Inspection]] = field(default_factory=lambda: {True: [], False: []})
-    """The worst false alarms under True, and the worst misses under False."""
-
-    @property
-    def roc(self) -> Roc:
-        return Roc.of(np.array(self.faulty), np.array(self.sound))
+    sign_off: SignOff
+    """Of the first draw."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +73,7 @@ def evaluate_inspection(
 
     Args:
         data: A folder in MVTec AD's layout, or a folder of such folders.
-        models: Each is measured on the same draws. By default the default model.
+        models: Each is measured on the same draws. By default an inspector's own default.
         shots: How many good pictures an inspector gets, or "all".
         draws: How often they are drawn anew.
         seed: Chooses them.
@@ -106,57 +94,29 @@ def evaluate_inspection(
         for model in models or [Model.load(Inspector.DEFAULT_MODEL)]
         for count in dict.fromkeys(len(category.good) if n == "all" else min(int(n), len(category.good)) for n in shots)
     ]
-    run = _Run(settings or Settings(), sum(len(c.sound + c.faulty) * len(drawn) for c, _, drawn in plans), progress)
-    trials = [[run.trial(category, model, good) for good in drawn] for category, model, drawn in plans]
+    done, total = itertools.count(1), sum(len(category.tested) * len(drawn) for category, _, drawn in plans)
+
+    def trial(category: Category, model: Model, good: list[Path]) -> Trial:
+        with Inspector(model=model) as inspector:
+            unread = inspector.add_good(*good, skip_errors=True).errors
+            ran = Trial(
+                category, inspector, settings or Settings(), lambda: progress(next(done), total) if progress else None
+            )
+        ran.errors += unread
+        return ran
+
+    trials = [[trial(category, model, good) for good in drawn] for category, model, drawn in plans]
     results = [
         _figures(category.root.absolute().name, model.name, len(drawn[0]), each)
         for (category, model, drawn), each in zip(plans, trials, strict=True)
     ]
     leading = [next(r for r in results if r.category == name) for name in dict.fromkeys(r.category for r in results)]
-    evaluation = InspectionEvaluation(tuple(results), _verdict(leading), _notes(categories, run), tuple(run.errors))
+    errors = tuple(dict.fromkeys(error for each in trials for ran in each for error in ran.errors))
+    notes = _notes([each[0] for each in trials])
+    evaluation = InspectionEvaluation(tuple(results), _verdict(leading), notes, errors)
     if report:
-        from lookalike.evaluation.inspection.report import write_report
-
-        write_report(Path(report), Path(data), evaluation, [each[0] for each in trials])
+        _write_report(Path(report), Path(data), evaluation, [each[0] for each in trials])
     return evaluation
-
-
-class _Run:
-    def __init__(self, settings: Settings, total: int, progress: Progress | None) -> None:
-        self._settings, self._done, self._total, self._progress = settings, 0, total, progress
-        self.errors: dict[str, None] = {}
-        self.unmasked: set[Path] = set()
-
-    def trial(self, category: Category, model: Model, good: list[Path]) -> Trial:
-        trial, files = Trial(), category.sound + category.faulty
-        with Inspector(model=model) as inspector:
-            self.errors |= dict.fromkeys(inspector.add_good(*good, skip_errors=True).errors)
-            for number, outcome in enumerate(inspector.inspect_each(files, settings=self._settings)):
-                try:
-                    if isinstance(outcome, PictureError):
-                        raise outcome
-                    self._count(trial, category, files[number], outcome, is_sound=number < len(category.sound))
-                except PictureError as error:
-                    self.errors[str(error)] = None
-                self._done += 1
-                if self._progress:
-                    self._progress(self._done, self._total)
-        if not (trial.sound and trial.faulty):
-            raise InputError(f"{category.root} needs a readable good and defective part.\n{next(iter(self.errors))}")
-        return trial
-
-    def _count(self, trial: Trial, category: Category, file: Path, result: Inspection, is_sound: bool) -> None:
-        width, height = result.area[2:]
-        mask = np.zeros((height, width), bool) if is_sound else category.mask(file, (width, height))
-        if mask is None:
-            self.unmasked.add(file)
-        else:
-            trial.pixels.add(result.heat, mask)
-        (trial.sound if is_sound else trial.faulty).append(result.score)
-        trial.threshold = result.threshold
-        if result.passed != is_sound:
-            worst = heapq.nlargest if is_sound else heapq.nsmallest
-            trial.mistakes[is_sound] = worst(_MISTAKES, [*trial.mistakes[is_sound], result], key=lambda r: r.score)
 
 
 def _drawn(pool: list[Path], count: int, draws: int, seed: int) -> list[list[Path]]:
@@ -167,20 +127,23 @@ def _drawn(pool: list[Path], count: int, draws: int, seed: int) -> list[list[Pat
 
 
 def _figures(category: str, model: str, shots: int, trials: list[Trial]) -> InspectionFigures:
+    from sklearn.metrics import auc
+
     def mean(values: list[float | None]) -> float | None:
         return None if None in values else fmean(value or 0 for value in values)
 
-    rocs = [trial.roc for trial in trials]
+    rocs = [trial.roc() for trial in trials]
     return InspectionFigures(
         category,
         model,
         shots,
-        auroc=fmean(roc.auc for roc in rocs),
-        pixel_auroc=mean([t.pixels.auroc() for t in trials]),
-        pro=mean([t.pixels.pro() for t in trials]),
-        caught=fmean(np.mean(np.array(t.faulty) > t.threshold) for t in trials),
-        false_alarms=fmean(np.mean(np.array(t.sound) > t.threshold) for t in trials),
-        caught_at={f"{rate:g}": fmean(roc.true_accepts_at(rate) for roc in rocs) for rate in RATES},
+        auroc=fmean(auc(*roc) for roc in rocs),
+        pixel_auroc=mean([trial.pixels.auroc() for trial in trials]),
+        pro=mean([trial.pixels.pro() for trial in trials]),
+        caught=fmean(trial.caught for trial in trials),
+        false_alarms=fmean(trial.alarmed for trial in trials),
+        caught_at={f"{rate:g}": fmean(caught[alarms <= rate].max() for alarms, caught in rocs) for rate in RATES},
+        sign_off=trials[0].sign_off,
     )
 
 
@@ -195,13 +158,29 @@ def _verdict(results: list[InspectionFigures]) -> str:
     return f"{verdict}, as means of {len(results)} categories. The hardest is {worst.category}."
 
 
-def _notes(categories: list[Category], run: _Run) -> tuple[str, ...]:
+def _notes(trials: list[Trial]) -> tuple[str, ...]:
     notes = []
-    if run.unmasked:
+    if unmasked := {file for trial in trials for file in trial.unmasked}:
         notes.append(
-            f"No mask was found for {counted(len(run.unmasked), 'defective picture')}, such as {min(run.unmasked)}, "
+            f"No mask was found for {counted(len(unmasked), 'defective picture')}, such as {min(unmasked)}, "
             "so the pixel figures leave them out. A mask is ground_truth/KIND/NAME_mask.png."
         )
-    if (fewest := min(len(category.sound) for category in categories)) < 1 / RATES[0]:
+    if (fewest := min(trial.sign_off.rates[0].good_failed.parts for trial in trials)) < 1 / RATES[0]:
         notes.append(f"With {counted(fewest, 'good part')} to test, each false alarm counts {1 / fewest:.1%}.")
     return tuple(notes)
+
+
+def _write_report(file: Path, source: Path, evaluation: InspectionEvaluation, trials: Sequence[Trial]) -> None:
+    """`trials` has the first draw of each of the evaluation's `results`."""
+    chart = Chart("ROC", Axis.shares("false alarms"), Axis.shares("defective parts caught"), 480, 320)
+    mistakes = {}
+    for index, (result, trial) in enumerate(zip(evaluation.results, trials, strict=True)):
+        chart.dots(trial.alarmed, trial.caught, colour(index), radius=5)
+        chart.line(*trial.roc(), colour(index))
+        for worst, title in ((trial.misses, "defects that passed"), (trial.false_alarms, "good parts that failed")):
+            if worst and (name := f"{result.category}: {title}") not in mistakes:
+                mistakes[name] = [
+                    (overlay_uri(r, r.path or ""), "/".join(Path(r.path or "").parts[-2:]), r.score) for r in worst
+                ]
+    values = {"evaluation": evaluation, "colours": COLOURS, "chart": chart, "mistakes": mistakes}
+    write_page(file, "inspection_evaluation.html", source=source.absolute().name, **values)
