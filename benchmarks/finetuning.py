@@ -22,9 +22,11 @@ import torch
 
 from lookalike import Model
 from lookalike.core.arrays import unit
-from lookalike.models.catalogue import DEFAULT, PRETRAINED
-from lookalike.tasks.recognition import CalibrationSet, Recognizer
-from lookalike.tasks.recognition.heads import Examples, Head, make_head
+from lookalike.core.examples import Examples
+from lookalike.evaluation.systems import Scorer
+from lookalike.models.catalogue import LIGHT, PRETRAINED
+from lookalike.models.heads import Head
+from lookalike.tasks.recognition import Rule
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material
 from lookalike.train.finetune.settings import Settings
@@ -73,13 +75,20 @@ def grocery() -> Task:
     return Task(common.by_label("grocery/train"), queries, others)
 
 
-def accuracy(model: Model, task: Task, head: Head | None = None, projection: np.ndarray | None = None) -> float:
+def accuracy(model: Model, task: Task) -> float:
+    queries, truth = flat(task.queries)
+    results = common.enrolled(model, task.examples).recognize_many(queries, closed_set=True)
+    return 100 * np.mean(truth == [result.label for result in results])
+
+
+def projected_accuracy(model: Model, task: Task, head: Head, projection: np.ndarray) -> float:
     def embed(files: list[Path]) -> np.ndarray:
-        return model.embed(files) if projection is None else unit(model.embed(files) @ projection)
+        return unit(model.embed(files) @ projection)
 
     (files, labels), (queries, truth) = flat(task.examples), flat(task.queries)
     enrolled = Examples.group(embed(files), labels)
-    return 100 * np.mean(enrolled.names[(head or model.head).fit(enrolled).scores(embed(queries)).argmax(1)] == truth)
+    scorer = Scorer.fit(replace(Rule.of(model), head=head), enrolled)
+    return 100 * np.mean(enrolled.names[scorer.scores(embed(queries)).argmax(1)] == truth)
 
 
 @contextmanager
@@ -126,7 +135,7 @@ def targets(frozen: Model, draws: int) -> bool:
 def head_accuracies(frozen: Model, task: Task) -> list[float]:
     """The rows share the frozen encoder, so each one's projection is applied to its vectors, as the graph would."""
     material = Material.read(task.examples, task.unlabelled)
-    encoder, figures = Encoder(PRETRAINED[DEFAULT].recipe), [accuracy(frozen, task)]
+    encoder, figures = Encoder(PRETRAINED[LIGHT].recipe), [accuracy(frozen, task)]
     tuners: dict[float, HeadTuner] = {}
     with open_hardware("auto") as hardware:
         for options in HEAD_ROWS.values():
@@ -138,14 +147,14 @@ def head_accuracies(frozen: Model, task: Task) -> list[float]:
             tuner = tuners[settings.augment]
             tuner.settings = settings
             projection = tuner.fit(torch.arange(len(material.labels)), 1).projection.numpy()
-            figures.append(accuracy(frozen, task, make_head(settings.scoring), projection))
+            figures.append(projected_accuracy(frozen, task, Head(settings.scoring), projection))
     return figures
 
 
 def head_table(frozen: Model, draws: int) -> None:
     on_blood = np.mean([head_accuracies(frozen, blood(draw)) for draw in range(draws)], axis=0)
     print("| Head alone | Blood | Grocery |\n|---|---|---|")
-    for row in zip(["Frozen default", *HEAD_ROWS], on_blood, head_accuracies(frozen, grocery()), strict=True):
+    for row in zip(["Frozen", *HEAD_ROWS], on_blood, head_accuracies(frozen, grocery()), strict=True):
         print("| {} | {:.1f} | {:.1f} |".format(*row), flush=True)
 
 
@@ -163,31 +172,18 @@ def unseen(frozen: Model, task: Task) -> None:
     """Tune on half of the labels. The others come as unknown pictures, and then as new labels."""
     known = sorted(task.examples)[::2]
     half = Task({label: task.examples[label] for label in known}, task.queries, [])
-    (files, labels), (queries, truth) = flat(half.examples), flat(task.queries)
+    queries, truth = flat(task.queries)
     is_known = np.isin(truth, known)
     strangers = common.spaced([file for file in task.unlabelled if file.parent.name not in known], 50)
     with tuned(half) as (model, *_):
         for name, each in (("frozen", frozen), ("tuned", model)):
             print(f"{name}: with the other labels added, accuracy {accuracy(each, task):.1f}")
-            enrolled, defaults = Examples.group(each.embed(files), labels), each.manifest.calibration
-            ways = {
-                "as it comes": (defaults, CalibrationSet()),
-                f"calibrated on {len(strangers)} unknown ones": (
-                    defaults,
-                    CalibrationSet(unknown=each.embed(strangers)),
-                ),
-            }
-            if each is model:
-                ways["without its stand-ins"] = (replace(defaults, stand_ins=None), CalibrationSet())
-            for way, (calibration, given) in ways.items():
-                recognizer = Recognizer(each.head, calibration, enrolled, given)
-                decisions = recognizer.decide(each.embed(queries), false_accept_rate=0.1)
-                found = decisions.accepted & (enrolled.names[decisions.labels[:, 0]] == truth)
-                print(
-                    f"  {way}: found {found[is_known].mean():.0%}, "
-                    f"false accepts {decisions.accepted[~is_known].mean():.0%} (10% asked)",
-                    flush=True,
-                )
+            gallery = common.enrolled(each, half.examples)
+            for way, unknown in (("as it comes", None), (f"calibrated on {len(strangers)} unknown ones", strangers)):
+                gallery.calibrate(unknown=unknown, false_accept_rate=0.1)
+                named = np.array([result.label or "" for result in gallery.recognize_many(queries)])
+                found, let_in = np.mean((named == truth)[is_known]), np.mean(named[~is_known] != "")
+                print(f"  {way}: found {found:.0%}, false accepts {let_in:.0%} (10% asked)", flush=True)
 
 
 def main() -> None:
@@ -202,7 +198,7 @@ def main() -> None:
     print(common.machine())
     is_met = "targets" not in chosen or targets(frozen, arguments.draws)
     if "head" in chosen:
-        head_table(frozen, arguments.draws)
+        head_table(Model.load(LIGHT), arguments.draws)
     if "encoder" in chosen:
         encoder_table(arguments.draws)
     if "unseen" in chosen:

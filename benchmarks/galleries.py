@@ -1,114 +1,123 @@
-"""Seeded galleries as users start them: few labels, few examples, often from one sitting or from another camera."""
+"""Seeded galleries as users start them, and the evidence that each query gives."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from domains import Embedded
 
-from lookalike.core.arrays import Vectors, unit
-from lookalike.tasks.recognition.heads import Examples
+from lookalike.core.examples import Examples
+from lookalike.tasks.recognition import Rule, fit
+from lookalike.tasks.recognition.evidence import Backgrounds, background_evidence, evidence
+from lookalike.tasks.recognition.ranking import label_scores
 
-Embedded = dict[str, Vectors]  # by label
-
-# Each domain's (examples, queries) sets. A domain is what is left out whole when the judge is tested.
-DOMAINS = {
-    "steel": [("steel", "steel")],
-    "faces": [("faces", "faces")],
-    "blood": [("blood", "blood"), ("blood", "blood"), ("cells", "cells")],
-    "grocery": [("shop", "shop"), ("earlier", "shop"), ("earlier", "shop"), ("shop", "earlier"), ("catalogue", "shop")],
-    "objects": [("objects", "objects")],
-    "packets": [("snacks", "snacks"), ("snacks", "snacks"), ("drawn", "drawn")],
-    "writing": [("characters", "characters"), ("digits", "digits"), ("signatures", "signatures")],
-    "hard": [("tiles", "tiles"), ("cards", "cards")],
-    "assorted": [("assorted", "assorted")],
-}
-# A shop's goods fall into families of look-alikes. Labels of these sets, which no board scores, imitate that.
-UNRELATED = ("snacks", "cards", "tiles", "drawn", "characters", "digits")
-_LABELS = (1, 1, 2, 2, 3, 3, 5, 8, 12, 12, 20, 40)
-_SHOTS = (1, 1, 1, 2, 3, 4, 5, 8)
-_PILES = (10, 20, 40, 40, 80, 200)
-_QUERIES = 32
+_LABELS = (1, 2, 3, 1, 2, 3, 5, 8, 12, 20, 40)
+_SHOTS = (1, 1, 1, 2, 3, 4, 5)
+_NAMINGS = ("own",) * 10 + ("none", "codes", "wrong", "alike")
+_MOST_LABELS, _KNOWN, _UNKNOWN, _FOREIGN = 30, 16, 24, 2
+CODES = [f"{letter}-{1000 + 613 * number}" for number, letter in enumerate("KDRXMPTAGHLS")]
 
 
 class Draw(NamedTuple):
     examples: Examples
-    pile: Vectors
-    queries: Vectors
+    queries: np.ndarray
     truth: np.ndarray
     """Each query's label, which may not be enrolled."""
-    source: str
-    """The queries' set."""
+    unlabelled: np.ndarray
+    texts: list[str] | None
+    """What each label is called."""
 
 
-def draw(sets: dict[str, Embedded], pairs: list[tuple[str, str]], rng: np.random.Generator, mixes: bool = True) -> Draw:
-    """One gallery from one of these (examples, queries) sets, with its queries and a pile.
-
-    Some `mixes` in things of other sets.
-    """
-    chosen = pairs[rng.integers(len(pairs))]
-    is_assorted = chosen[0] == "assorted"
-    others = [name for name in UNRELATED if name in sets and name not in chosen]
-    taught, asked = [_assorted(sets, rng)] * 2 if is_assorted else (sets[name] for name in chosen)
-    names = [str(name) for name in rng.permutation(list(asked))]
-    enrolled = names[: rng.choice([count for count in _LABELS if count < len(names) - 1] + [len(names) // 2])]
-    shots, is_uneven, is_one_sitting = rng.choice(_SHOTS), rng.random() < 0.25, rng.random() < 0.3
-    examples, left = {}, dict(asked)
-    for name in enrolled:
-        vectors = rng.permutation(taught[name])
-        if is_one_sitting:
-            vectors = vectors[np.argsort(-unit(vectors) @ vectors[0])]
-        count = min(rng.choice(_SHOTS) if is_uneven else shots, len(vectors) - 2 * (taught is asked))
-        examples[name] = vectors[: max(1, count)]
+def draw(
+    sets: tuple[Embedded, Embedded],
+    count: int,
+    shots: Callable[[], int],
+    rng: np.random.Generator,
+    burst: bool = False,
+    most: int = _MOST_LABELS,
+) -> Draw:
+    """Enrol `count` labels under their own names, and ask about all other pictures. A `burst` is of one moment."""
+    (taught, asked), examples = sets, {}
+    left = {str(label): rng.permutation(asked[label]) for label in rng.permutation(list(asked))[:most]}
+    for label in list(left)[:count]:
+        vectors = left[label] if taught is asked else rng.permutation(taught[label])
+        vectors = vectors[np.argsort(-vectors @ vectors[0])] if burst else vectors
+        examples[label] = vectors[: max(1, min(shots(), len(vectors) - 2 * (taught is asked)))]
         if taught is asked:
-            left[name] = vectors[len(examples[name]) :]
-    other = sets["signatures" if is_assorted else others[rng.integers(len(others))]]
-    unrelated = {f"other {name}": other[name] for name in rng.permutation(list(other))}
-    if mixes and taught is asked and rng.random() < 0.15:
-        examples = _through_another_camera(examples, np.vstack(list(unrelated.values())), rng)
-    if mixes and rng.random() < 0.12:
-        examples |= {name: vectors[:shots] for name, vectors in list(unrelated.items())[: rng.integers(1, 6)]}
-    if mixes and rng.random() < 0.15:
-        left |= dict(list(unrelated.items())[6:9])
-    rest = [(name, vector) for name, vectors in left.items() for vector in vectors]
-    rest = [rest[row] for row in rng.permutation(len(rest))]
-    known, unknown = ([query for query in rest if (query[0] in examples) == side] for side in (True, False))
-    share = rng.uniform(0.1, 0.5) if len(enrolled) < 4 else rng.uniform(0.2, 0.6)
-    count = max(1, min(round(share * _QUERIES), len(known) * 2 // 3))
-    queries, rest = known[:count] + unknown[: _QUERIES - count], [known[count:], unknown[_QUERIES - count :]]
-    labels = [name for name, vectors in examples.items() for _ in vectors]
+            left[label] = vectors[len(examples[label]) :]
+    grouped = Examples.group(np.vstack(list(examples.values())), _labels_of(examples))
+    queries = np.vstack(list(left.values()))
+    return Draw(grouped, queries, _labels_of(left), rng.permutation(queries)[:40], list(grouped.names))
+
+
+def for_testing(sets: tuple[Embedded, Embedded], number: int, rng: np.random.Generator) -> Draw:
+    """In turn: 1, 2, 3 and half of the labels, from one example and from three."""
+    count = (1, 2, 3, min(len(sets[1]), _MOST_LABELS) // 2)[number % 4]
+    return draw(sets, count, lambda: (1, 3)[number // 4 % 2], rng)
+
+
+def for_fitting(
+    sets: tuple[Embedded, Embedded], noun: str, foreign: np.ndarray, number: int, rng: np.random.Generator
+) -> Draw:
+    """With uneven labels, bursts, names of every sort, and unlabelled pictures that are mostly of one or two kinds.
+
+    A few queries are taken from `foreign`, which has pictures of other domains.
+    """
+    count, usual = min(_LABELS[number % len(_LABELS)], len(sets[1]) * 3 // 4), rng.choice(_SHOTS)
+    shots = (lambda: rng.choice(_SHOTS)) if rng.random() < 0.2 else (lambda: usual)
+    examples, queries, truth, _, own = draw(sets, count, shots, rng, rng.random() < 0.2, len(sets[1]))
+    is_known = np.isin(truth, examples.names)
+    sides = (rng.permutation(np.flatnonzero(side))[:most] for side, most in ((is_known, _KNOWN), (~is_known, _UNKNOWN)))
+    rows, pool = np.hstack(list(sides)), rng.permutation(len(truth))
+    if (style := rng.random()) < 0.3:
+        pool = pool[np.isin(truth[pool], rng.choice(truth[rows], 1 + (style < 0.1))) | (rng.random(len(pool)) < 0.01)]
+    texts = {
+        "own": own,
+        "none": None,
+        "codes": list(np.resize(rng.permutation(CODES), count)),
+        "wrong": list(rng.permutation(list(sets[1]))[:count]),
+        "alike": [f"{noun} {1 + place % 4}" for place in range(count)] if count > 1 else None,
+    }[rng.choice(_NAMINGS)]
+    unlabelled, others = (
+        queries[pool[: rng.choice((10, 20, 40, 40))]],
+        foreign[rng.integers(len(foreign), size=_FOREIGN)],
+    )
     return Draw(
-        Examples.group(np.vstack(list(examples.values())), labels),
-        _pile(*rest, queries, rng),
-        np.array([vector for _, vector in queries]),
-        np.array([name for name, _ in queries], object),
-        chosen[1],
+        examples, np.vstack([queries[rows], others]), np.append(truth[rows], [""] * _FOREIGN), unlabelled, texts
     )
 
 
-def _assorted(sets: dict[str, Embedded], rng: np.random.Generator) -> Embedded:
-    return {
-        f"{name} {label}": sets[name][label][:10]
-        for name in UNRELATED
-        for label in rng.permutation(list(sets[name]))[: rng.integers(3, 12)]
-    }
+@dataclass(frozen=True)
+class Observed:
+    """One gallery's queries."""
+
+    domain: str
+    labels: int
+    features: dict[str, np.ndarray]
+    background_features: dict[str, np.ndarray]
+    is_known: np.ndarray
+    is_right: np.ndarray
+    behind: np.ndarray
+    """`[Q, L]`: how far each label's score lies behind the best, before the profile's sharpness."""
+
+    @classmethod
+    def of(cls, rule: Rule, domain: str, drawn: Draw, vector_of: Mapping[str, np.ndarray] | None) -> "Observed":
+        names = np.array([vector_of[text] for text in drawn.texts]) if vector_of and drawn.texts else None
+        state, queries = fit(rule, drawn.examples, names), drawn.queries
+        scores = label_scores(rule, state.metric, state.labels, queries)
+        best, logits = scores.argmax(1), rule.logits(scores) / rule.profile.sharpness
+        usual = Backgrounds.none(queries.shape[1]).plus(drawn.unlabelled)
+        return cls(
+            domain,
+            len(drawn.examples.counts),
+            evidence(rule, state.labels, queries, scores, best),
+            background_evidence(usual.centres[0], usual.variances[0], queries, state.labels.means[best]),
+            np.isin(drawn.truth, drawn.examples.names),
+            drawn.examples.names[best] == drawn.truth,
+            logits.max(1, keepdims=True) - logits,
+        )
 
 
-def _pile(known: list, unknown: list, queries: list, rng: np.random.Generator) -> Vectors:
-    """Mixed as they come, or mostly of enrolled things, or the queries themselves as `adapt` has it."""
-    size, style = rng.choice(_PILES), rng.random()
-    rows = known + unknown
-    if style < 0.3:
-        rows = known + unknown[: round(len(known) * rng.uniform(0, 2))]
-    rows = [rows[row] for row in rng.permutation(len(rows))[:size]]
-    if style > 0.85 or len(rows) < min(_PILES):
-        rows = queries + rows[: max(0, size - len(queries))]
-    return np.array([vector for _, vector in rows])
-
-
-def _through_another_camera(examples: Embedded, other: Vectors, rng: np.random.Generator) -> Embedded:
-    """A milder change than those of cameras.py, for any number of examples: another domain's vectors are blended in."""
-    strength, centre = rng.uniform(0.3, 0.9), other.mean(0)
-    length = np.linalg.norm(other, axis=1).mean()
-    return {
-        name: length * unit(vectors + strength * (centre + 0.5 * (other[rng.integers(len(other))] - centre)))
-        for name, vectors in examples.items()
-    }
+def _labels_of(vectors: Embedded) -> np.ndarray:
+    return np.repeat(np.array(list(vectors), object), [len(each) for each in vectors.values()])

@@ -16,14 +16,17 @@ import numpy as np
 
 from lookalike import Model
 from lookalike.core.arrays import unit
+from lookalike.core.examples import Examples
+from lookalike.evaluation.systems import Scorer
 from lookalike.images import load_picture
 from lookalike.models.catalogue import LIGHT, PRETRAINED
 from lookalike.models.dinov2 import Recipe
 from lookalike.models.dinov2.checkpoints import DEPTH
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.runtime import open_session
-from lookalike.tasks.recognition.heads import Examples, make_head
+from lookalike.tasks.recognition import Rule
 
+RULE = Rule.of(Model.load(LIGHT))
 MOST_LABELS = 27
 CHANGES = [
     {},
@@ -50,7 +53,7 @@ def one_shot_accuracy(vectors: np.ndarray, each: int) -> float:
     labels, places = np.divmod(np.arange(len(vectors)), each)
     right = []
     for place in range(each):
-        scorer = make_head("adaptive").fit(Examples.group(vectors[places == place], labels[places == place]))
+        scorer = Scorer.fit(RULE, Examples.group(vectors[places == place], labels[places == place]))
         right.append(scorer.scores(vectors[places != place]).argmax(1) == labels[places != place])
     return 100 * float(np.mean(right))
 

@@ -14,13 +14,13 @@ from collections.abc import Callable
 
 import numpy as np
 from common import by_label, target, unpacked
-from domains import SETS
+from domains import DOMAINS
 
 from lookalike import Gallery, Model
 from lookalike.results import Recognition
 from lookalike.review import review_order
 
-TUNING = ("steel", "faces", "tiles", "characters", "digits", "signatures", "cards", "snacks", "shop", "blood")
+TUNING = ("steel", "faces", "tiles", "characters", "digits", "signatures", "cards", "snacks", "later", "blood")
 MOST_LABELS, PICTURES, HELD_OUT = 12, 8, 2
 MEASURES = ("named", "best")
 BUDGETS = np.linspace(0, 2, 25)  # pictures labelled, for each label
@@ -69,7 +69,11 @@ def main() -> None:
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     model, names = Model.load(options.model), sorted(folder.name for folder in unpacked("domains").iterdir())
-    sets = {name: SETS[name]() for name in TUNING} if options.tuning else {n: by_label(f"domains/{n}") for n in names}
+    sets = (
+        {name: DOMAINS[name].pictures() for name in TUNING}
+        if options.tuning
+        else {n: by_label(f"domains/{n}") for n in names}
+    )
     vectors = {name: [model.embed(files[:PICTURES]) for files in labels.values()] for name, labels in sets.items()}
     for start, is_half_new in {"Every label taught": False, "Half the labels new": True}.items():
         draws = range(options.draws)

@@ -10,10 +10,10 @@ import numpy as np
 from common import unpacked
 
 from lookalike import Gallery, Model
+from lookalike.core.examples import Examples
 from lookalike.datasets.paper import photographed, recoloured, rescanned
 from lookalike.evaluation.metrics import Roc
 from lookalike.images import load_picture
-from lookalike.tasks.recognition.heads import Examples
 from lookalike.train import train
 
 TRAINED, EACH, SHOTS = 40, 12, 4

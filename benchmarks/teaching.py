@@ -1,46 +1,48 @@
-"""Teaching must not hurt: what more examples, and further labels, do to seeded galleries' answers. In points.
+"""Teaching must not hurt: what more examples, further labels and wrong names do to what is found. In points.
 
 python benchmarks/teaching.py
 """
 
-import logging
-
 import numpy as np
-from common import Pictures, enrolled, target
-from domains import SETS
+from common import target
+from domains import embedded
+from galleries import CODES
 
-from lookalike import Model
+from lookalike import Gallery, Model
 from lookalike.core.arrays import unit
 
 GALLERIES = 12
+CASES = (("steel", 3), ("faces", 3), ("faces", 10), ("later", 1), ("later", 3), ("later", 10), ("clothing", 5))
+CHANGES = {"Four examples": -2, "Two look-alikes more": -5, "Codes, beside no names": -2, "Wrong names, likewise": -5}
 
 
-def named(model: Model, examples: Pictures, queries: np.ndarray) -> np.ndarray:
-    return np.array([result.label for result in enrolled(model, examples).recognize_many(queries, top=1)], object)
+def found(model: Model, examples: dict, queries: dict, names: list[str] | None) -> float:
+    """The first labels of `examples` are those of `queries`. With no `names`, they are switched off."""
+    gallery, called = Gallery(model=model), dict(zip(examples, names or examples, strict=True))
+    gallery.add_vectors([called[k] for k, each in examples.items() for _ in each], np.vstack(list(examples.values())))
+    gallery.calibrate(use_names=bool(names))
+    return 100 * np.mean([r.label == called[k] for k, each in queries.items() for r in gallery.recognize_many(each)])
 
 
 def main() -> None:
-    logging.disable(logging.WARNING)
     model, rng = Model.load(), np.random.default_rng(0)
-    for name, size in (("steel", 3), ("faces", 3), ("faces", 10), ("shop", 1), ("shop", 3), ("shop", 10)):
-        asked = SETS[name]()
-        taught = SETS["earlier"]() if name == "shop" else {label: files[:4] for label, files in asked.items()}
-        vectors = {label: model.embed(files[0 if name == "shop" else 4 :]) for label, files in asked.items()}
-        means = unit(np.array([each.mean(0) for each in vectors.values()]))
-        likeness, labels, rows = means @ means.T - 2 * np.eye(len(means)), np.array(list(asked), object), []
+    for name, size in CASES:
+        taught, asked = embedded(model, name)
+        means, labels, rows = unit(np.array([each.mean(0) for each in asked.values()])), np.array(list(asked)), []
         for _ in range(GALLERIES):
-            chosen, (first, *_) = np.split(rng.permutation(len(labels)), [size])
-            free = np.setdiff1d(np.arange(len(labels)), chosen)
-            twins = [first, free[likeness[first, free].argmax()]]
-            queries = np.vstack([vectors[label] for label in labels[chosen]])
-            truth = np.repeat(labels[chosen], [len(vectors[label]) for label in labels[chosen]])
-            ways = ((chosen, 1), (chosen, 4), ([*chosen, *twins], 1))
-            galleries = ({label: taught[label][:shots] for label in labels[some]} for some, shots in ways)
-            rows.append([100 * np.mean(named(model, examples, queries) == truth) for examples in galleries])
-        one, four, with_twins = np.transpose(rows)
-        print(f"{name}, {size} labels: found {one.mean():.1f} from one example")
-        target(f"  Four examples (worst gallery {min(four - one):+.0f})", np.mean(four - one), at_least=-2)
-        target(f"  Two look-alikes more (worst {min(with_twins - one):+.0f})", np.mean(with_twins - one), at_least=-5)
+            chosen, (first, *free) = np.split(rng.permutation(len(labels)), [size])
+            own, twins = labels[chosen].tolist(), labels[[first, free[(means[free] @ means[first]).argmax()]]].tolist()
+            queries = {label: asked[label][4 * (taught is asked) :] for label in own}
+            wrong = [*own[1:], own[0]] if size > 1 else twins[:1]
+            ways = [(own, 1, own), (own, 1, None), (own, 4, own), (own + twins, 1, own + twins)]
+            ways += [(own, 1, CODES[:size]), (own, 1, wrong)]
+            rows.append(
+                [found(model, {k: taught[k][:shots] for k in some}, queries, names) for some, shots, names in ways]
+            )
+        one, unnamed, *changed = np.transpose(rows)
+        print(f"{name}, {size} labels: found {one.mean():.1f} from one example, and {unnamed.mean():.1f} without names")
+        for (change, bound), after, before in zip(CHANGES.items(), changed, (one, one, unnamed, unnamed), strict=True):
+            target(f"  {change} (worst gallery {min(after - before):+.0f})", np.mean(after - before), at_least=bound)
 
 
 if __name__ == "__main__":

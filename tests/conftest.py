@@ -26,6 +26,7 @@ DATA = Path(os.environ.get("LOOKALIKE_DATA", ROOT.parent / "shared" / "data"))
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("LOOKALIKE_WEIGHTS", str(DATA.parent / "weights"))
+os.environ["LOOKALIKE_MODEL"] = "dinov2-small"  # a test of the default model names it
 # Apart from the user's own cache, and kept between runs.
 os.environ.setdefault("LOOKALIKE_CACHE", str(ROOT / ".pytest_cache" / "lookalike"))
 # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.

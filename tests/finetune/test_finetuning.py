@@ -17,12 +17,12 @@ from typer.testing import CliRunner
 
 from lookalike import Gallery, Model
 from lookalike.cli.app import build_app
+from lookalike.core.examples import Examples
 from lookalike.errors import GalleryError, InputError, ModelError
 from lookalike.models.catalogue import PRETRAINED
 from lookalike.models.dinov2 import SMALL, Recipe
 from lookalike.models.weights import fetch
-from lookalike.tasks.recognition import Recognizer
-from lookalike.tasks.recognition.heads import Examples
+from lookalike.tasks.recognition import Rule, fit, predict
 from lookalike.train.finetune import finetune
 from lookalike.train.finetune.encoder import Encoder
 from lookalike.train.finetune.material import Material
@@ -110,15 +110,18 @@ def test_blends_keep_a_tuned_model_saying_unknown(tuned, cells, pictures):
     calibration, everyone = model.manifest.calibration, pictures("blood")
     strangers = model.embed(file for label in everyone if label not in cells for file in everyone[label][:8])
 
-    def recognizer(defaults, labelled):
+    def fitted(scale, labelled):
         labels, files = zip(*((label, file) for label in labelled for file in labelled[label][:3]), strict=True)
-        return Recognizer(model.head, defaults, Examples.group(model.embed(files), labels))
+        rule = replace(Rule.of(model), scale=scale)
+        return rule, fit(rule, Examples.group(model.embed(files), labels))
 
     both = calibration, replace(calibration, stand_ins=None)
-    with_blends, without = (recognizer(d, cells).decide(strangers, false_accept_rate=0.1).accepted.mean() for d in both)
+    with_blends, without = (predict(*fitted(scale, cells), strangers, rate=0.1).accepted.mean() for scale in both)
     assert with_blends <= 0.25 and without > with_blends
     # Labels of another kind, which blends of cells are nothing like, keep the threshold that they give themselves.
-    ours, theirs = (recognizer(d, pictures("steel")).calibration.threshold(0.1) for d in both)
+    ours, theirs = (
+        fitted(scale, pictures("steel"))[1].calibration.threshold(model.profile.decision, 0.1) for scale in both
+    )
     assert ours == theirs
 
 
@@ -177,9 +180,9 @@ def test_held_out_examples_have_no_part_in_the_checked_fit(tuner, kind, tune):
 
 def test_the_check_comes_before_the_held_out_examples_are_learnt(tuner):
     learner, fitted = tuner(HeadTuner, tune="head", augment=0), []
-    fit = learner.fit
-    learner.fit = lambda rows, share: fitted.append(set(rows.tolist())) or fit(rows, share)
-    assert _learn(learner, np.arange(9) % 3 == 2)[1].pictures == 3
+    learn = learner.fit
+    learner.fit = lambda rows, share: fitted.append(set(rows.tolist())) or learn(rows, share)
+    assert _learn(learner, np.arange(9) % 3 == 2, torch.Tensor.numpy)[1].pictures == 3
     assert fitted == [{0, 1, 3, 4, 6, 7}, set(range(9))]
 
 

@@ -239,13 +239,13 @@ def test_a_backup_carries_every_table_between_the_databases(postgres, tmp_path):
 def test_text_vectors_are_kept_by_model_and_an_older_format_has_none(old):
     store, long = open_store(old, create=False), np.random.default_rng(0).bytes(9000).hex()
     store.drop_text_vectors(keep=[])
-    assert store.text_vectors("a") == {} and format_of(old) == "1"
+    assert store.embedded_texts("a") == set() and format_of(old) == "1"
     store.add_text_vectors("a", {"nut": np.float32([1, 2]), long: np.float32([3, 4])})
     store.add_text_vectors("b", {"nut": np.float32([5, 6, 7])})
-    assert store.text_vectors("b")["nut"].tolist() == [5, 6, 7]
+    assert store.text_vectors("b", ["nut"])["nut"].tolist() == [5, 6, 7]
     store.drop_text_vectors(keep=[long])
-    assert {text: vector.tolist() for text, vector in store.text_vectors("a").items()} == {long: [3, 4]}
-    assert store.text_vectors("b") == {}
+    assert {text: vector.tolist() for text, vector in store.text_vectors("a", ["nut", long]).items()} == {long: [3, 4]}
+    assert store.embedded_texts("b") == set()
 
 
 @pytest.mark.parametrize("copied", [False, True])

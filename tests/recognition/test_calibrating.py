@@ -43,9 +43,20 @@ def test_the_commands_adapt_calibrate_and_show_details(shop, run, tmp_path):
     assert [row["confidence"] for row in adapted.rows] == [
         r.confidence for r in gallery.recognize_many(photos, adapt=True)
     ]
-    assert "--adapt" not in adapted.stderr and "--unlabelled" not in adapted.stderr
+    assert "rough" not in adapted.stderr
     assert "--watch" in run("recognize", "shop.db", "--watch", ".", "--adapt", status=2).stderr
     heading, row = run("recognize", "shop.db", shop.photo("Banana", 1, "train"), "--csv").stdout.splitlines()
     assert heading.endswith(",price") and row.endswith(",2")
     assert "(unknown; perhaps " in run("recognize", "shop.db", *shop.strangers(shop.TEN)).stdout
     assert run("calibrate", "shop.db", "--labels-are", "individuals", "--json").rows[0]["labels_are"] == "individuals"
+
+
+def test_unknown_pictures_of_a_label_that_is_taught_later_stop_counting(shop, caplog):
+    labels, queries = shop.TEN[1:], shop.queries(shop.TEN[1:])
+    gallery, milks = shop.gallery(labels), [photo for _, photo in shop.queries(shop.TEN[:1], range(1, 13))]
+    never_unknown, strangers = shop.gallery(shop.TEN), shop.strangers(shop.TEN)[1::2]
+    never_unknown.calibrate(unknown=strangers)
+    gallery.calibrate(unknown=strangers + milks)
+    gallery.add(shop.TEN[0], shop.photo(shop.TEN[0], 1, "train"))
+    assert shop.found(gallery, queries) >= shop.found(never_unknown, queries) > 0.3
+    assert "no longer count as unknown" in gallery.threshold().note and "no longer count as unknown" in caplog.text

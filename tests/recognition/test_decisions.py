@@ -39,8 +39,9 @@ def test_one_example_each_names_the_known_and_rejects_the_rest(model, objects):
 @pytest.mark.parametrize(("labels", "shots"), [(1, 1), (1, 5), (2, 1), (2, 5), (3, 1), (6, 5)])
 def test_a_picture_of_nothing_enrolled_is_unknown(model, steel, objects, labels, shots):
     gallery = enrolled(model, steel, list(steel)[:labels], shots)
-    for result in gallery.recognize_many([files[0] for files in objects.values()]):
-        assert result.label is None and result.confidence < 0.5 and result.candidates
+    results = gallery.recognize_many([files[0] for files in objects.values()])
+    assert all(result.label is None and result.candidates for result in results)
+    assert np.mean([result.confidence for result in results]) < 0.15
     assert gallery.recognize(steel["crazing"][0]).label == "crazing"
     assert gallery.recognize(objects["obj0000"][0], closed_set=True).label in steel
 
@@ -87,9 +88,12 @@ def test_limits_and_bad_arguments(model, steel):
     assert good == again and isinstance(bad, PictureError)
 
 
-def test_rejecting_nearly_everything_is_explained(model, steel, objects, caplog):
-    enrolled(model, steel, steel).recognize_many([files[0] for files in objects.values()])
-    assert "calibrate --unlabelled" in caplog.text
+def test_advice_is_given_when_it_would_help_and_not_otherwise(model, steel, objects, caplog):
+    gallery = enrolled(model, steel, ["crazing"])
+    gallery.recognize_many([files[0] for files in objects.values()])
+    assert not caplog.text
+    gallery.recognize_many(steel["crazing"][1:15])
+    assert "add one of each as an example" in caplog.text
 
 
 def test_real_unknowns_make_the_threshold_firm_and_true(model, steel):
@@ -109,8 +113,8 @@ def test_real_unknowns_make_the_threshold_firm_and_true(model, steel):
 def test_verify_is_symmetric_and_right(model, objects, labels):
     gallery, (one, other) = enrolled(model, objects, list(objects)[:labels]), list(objects.values())[-2:]
     same, different = gallery.verify(one[0], one[1]), gallery.verify(one[0], other[0])
-    assert same.same and not different.same
-    assert same.confidence > 0.5 > different.confidence
+    assert same.same if labels else same.undecided
+    assert not (different.same or different.undecided) and same.confidence > different.confidence
     assert gallery.verify(one[1], one[0]) == same
 
 

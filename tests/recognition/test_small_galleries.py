@@ -4,16 +4,18 @@ import numpy as np
 import pytest
 
 from lookalike import Gallery
+from lookalike.batch.sorting import sort_pictures
 from lookalike.evaluation import check_up
 
 
 def test_four_examples_find_more_than_one_and_the_check_up_foretells_it(shop):
-    queries, gallery = shop.queries(shop.DOZEN), shop.gallery(shop.DOZEN, 4)
+    queries, gallery = shop.queries(shop.TEN), shop.gallery(shop.TEN, 4)
     found, foretold = shop.found(gallery, queries), check_up(gallery)
-    assert found >= max(shop.found(shop.gallery(shop.DOZEN), queries), 0.55)
-    let_in = np.mean([result.label is not None for result in gallery.recognize_many(shop.strangers(shop.DOZEN))])
-    assert foretold.found == pytest.approx(found, abs=0.2) and foretold.false_accepts == pytest.approx(let_in, abs=0.2)
-    assert "known pictures to be found" in foretold.verdict
+    assert found >= max(shop.found(shop.gallery(shop.TEN), queries), 0.55)
+    assert foretold.found == pytest.approx(found, abs=0.2) and "known pictures to be found" in foretold.verdict
+    gallery.calibrate(unknown=shop.strangers(shop.TEN)[::2])
+    let_in = np.mean([result.label is not None for result in gallery.recognize_many(shop.strangers(shop.TEN)[1::2])])
+    assert check_up(gallery).false_accepts == pytest.approx(let_in, abs=0.1)
 
 
 def test_a_look_alike_makes_only_its_neighbours_stricter(shop):
@@ -23,33 +25,46 @@ def test_a_look_alike_makes_only_its_neighbours_stricter(shop):
     assert before >= 0.7 and after >= before - 0.05
 
 
-def test_other_products_are_seldom_let_in_and_never_with_high_confidence(shop):
+def test_most_other_products_are_unknown_and_few_get_a_high_confidence(shop):
+    """A third of them are other cartons of milk and the like, which a gallery with one carton cannot know of."""
     results = shop.gallery(shop.TEN).recognize_many(shop.strangers(shop.TEN))
-    assert np.mean([result.label is not None for result in results]) < 0.2
-    assert max(result.confidence for result in results) < 0.9
+    assert np.mean([result.label is not None for result in results]) < 0.25
+    assert np.mean([result.confidence > 0.9 for result in results]) < 0.1
 
 
-@pytest.mark.parametrize("labels", [["Arla-Standard-Milk"], ["Lemon"], ["Arla-Standard-Milk", "Garlic"]])
-def test_an_unrelated_label_never_turns_an_unknown_into_a_match(shop, labels):
-    added = ["Leek", "Arla-Standard-Milk" if "Lemon" in labels else "Banana"][: 3 - len(labels)]
-    strangers = shop.strangers(labels + added)
-    before = shop.gallery(labels).recognize_many(strangers)
-    for count in range(1, len(added) + 1):
-        after = shop.gallery(labels + added[:count]).recognize_many(strangers)
-        assert not [new.path for old, new in zip(before, after, strict=True) if not old.label and new.label in labels]
+def test_one_person_lets_in_no_strangers_and_few_beside_a_label_of_another_domain(shop, model, pictures):
+    gallery, (own, *others) = Gallery(model=model), list(pictures("faces").values())[:15]
+    for label, example, most in (("her", own[0], 0), ("fruit", shop.photo("Lemon", 1), 2)):
+        gallery.add(label, example)
+        assert sum(result.label is not None for result in gallery.recognize_many(files[0] for files in others)) <= most
+    assert gallery.recognize(own[0]).label == "her"
 
 
-def test_a_pile_carries_catalogue_examples_over_to_the_shop(shop, pictures, caplog):
-    gallery, queries = Gallery(model=shop.model), shop.queries(shop.TEN)
-    gallery.add_labelled((label, pictures("grocery", "iconic")[label][0]) for label in shop.TEN)
-    assert shop.found(gallery, queries) < 0.2 and "--unlabelled" in caplog.text
-    adapted = shop.found(gallery, queries, adapt=True)
+def test_unlabelled_pictures_show_a_lone_label_what_is_usual(shop):
+    gallery, queries = shop.gallery(["Pineapple"]), shop.queries(["Pineapple"])
+    batch = gallery.recognize_many([photo for _, photo in queries] + shop.strangers(["Pineapple"])[::4], adapt=True)
+    alone, adapted = shop.found(gallery, queries), np.mean([result.label is not None for result in batch[:3]])
+    assert not any(result.label for result in batch[3:])
     threshold = gallery.calibrate(unlabelled=shop.strangers([])[::2])
-    assert adapted > 0.5 and shop.found(gallery, queries) > 0.3
+    assert min(adapted, shop.found(gallery, queries)) >= alone + 0.5
     assert (threshold.source, threshold.advice) == ("unlabelled", "unknown")
-    caplog.clear()
-    gallery.recognize_many([files[0] for files in pictures("steel").values()])
-    assert "came out unknown" in caplog.text and "--unlabelled" not in caplog.text + threshold.note
+
+
+@pytest.mark.parametrize("kinds", [["Banana"], ["Banana", "Lemon"], ["Kiwi"]], ids=["one", "two", "strangers"])
+def test_a_batch_is_answered_no_worse_than_its_pictures_one_by_one(shop, kinds):
+    gallery, queries = shop.gallery(shop.TEN), shop.queries(kinds, range(1, 15 // len(kinds)))
+    expected, photos = [label if label in shop.TEN else None for label, _ in queries], [photo for _, photo in queries]
+    singly = [gallery.recognize(photo).label for photo in photos]
+    assert [picture.label for picture in sort_pictures(photos, gallery)] == singly
+    adapted = [result.label for result in gallery.recognize_many(photos, adapt=True)]
+    assert all(ours in (theirs, right) for ours, theirs, right in zip(adapted, singly, expected, strict=True))
+
+
+def test_the_closed_set_confidence_is_how_often_it_is_right(shop):
+    queries = shop.queries(shop.labels[::3], (1,)) + shop.queries(shop.labels[::3], (5,))
+    results = shop.gallery(shop.labels[::3]).recognize_many([photo for _, photo in queries], closed_set=True)
+    right = np.mean([result.label == label for result, (label, _) in zip(results, queries, strict=True)])
+    assert np.mean([result.confidence for result in results]) == pytest.approx(right, abs=0.1)
 
 
 def test_adapting_stores_nothing_and_does_not_depend_on_the_order(shop):
@@ -73,12 +88,12 @@ def test_saying_what_labels_are_moves_a_lone_label_the_right_way(model, pictures
     def accepted(example, queries, labels_are):
         gallery = Gallery(model=model)
         gallery.add("it", example)
-        assert gallery.calibrate(labels_are=labels_are).advice == ("unlabelled" if labels_are else "labels_are")
+        gallery.calibrate(labels_are=labels_are, false_accept_rate=0.1)
         return sum(result.label == "it" for result in gallery.recognize_many(queries))
 
     (face, *_), *others = list(pictures("faces").values())[:15]
     strangers, (flaw, *flaws) = [files[0] for files in others], pictures("steel")["pitted_surface"][:15]
-    assert accepted(face, strangers, "individuals") < accepted(face, strangers, None)
+    assert accepted(face, strangers, "individuals") == 0 < accepted(face, strangers, "kinds")
     assert accepted(flaw, flaws, "kinds") > accepted(flaw, flaws, None)
 
 
@@ -94,9 +109,10 @@ def test_a_vector_gets_the_answer_that_its_picture_gets(shop):
 def test_a_stored_fit_gives_the_same_answers_and_follows_changes(shop, location, monkeypatch):
     gallery, photos = shop.gallery(shop.TEN[:4], location=location), shop.strangers([])[:12]
     gallery.calibrate(unlabelled=photos, known={"Banana": [shop.photo("Banana", 5)]})
-    first = gallery.recognize_many(photos)
+    monkeypatch.setattr("lookalike.gallery.view._WORTH_CACHING", 1)
+    first = Gallery(location, model=shop.model).recognize_many(photos)
     with monkeypatch.context() as patched:
-        patched.setattr(type(shop.model.head), "fit", None)
+        patched.setattr("lookalike.gallery.view.fit", None)
         assert Gallery(location, model=shop.model).recognize_many(photos) == first
     gallery.add("new", photos[0])
     assert Gallery(location, model=shop.model).recognize(photos[0]).label == "new"

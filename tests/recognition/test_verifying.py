@@ -39,7 +39,7 @@ def test_the_gallerys_labels_count(shop):
 def test_strangers_faces_cannot_be_told_without_a_gallery_but_can_with_one(model, faces):
     people, gallery = [files[0] for files in faces.values()], Gallery(model=model)
     results = [gallery.verify(*pair) for pair in itertools.combinations(people, 2)]
-    assert np.mean([result.same and not result.undecided for result in results]) < 0.05
+    assert not any(result.same for result in results)
     assert all("cannot tell" in result.note for result in results if result.undecided)
     gallery.add_labelled((label, files[0]) for label, files in list(faces.items())[:8])
     assert np.mean([gallery.verify(*pair).same for pair in itertools.combinations(people[8:], 2)]) < 0.15
@@ -54,6 +54,7 @@ def test_a_claim_is_checked_against_its_own_label(shop):
         passed[label, claim].append(result.same)
     true, false = (np.hstack([v for (a, b), v in passed.items() if (a == b) == side]).mean() for side in (True, False))
     assert true > 0.8 and false < 0.05
+    assert all(np.sum([passed[label, claim] for claim in shop.TEN], axis=0).max() <= 1 for label in shop.TEN)
     with pytest.raises(NotFoundError, match="no label"):
         gallery.verify_label("Kiwi", queries[0][1])
 

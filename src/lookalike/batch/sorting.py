@@ -1,4 +1,4 @@
-"""Decide where each picture of a pile belongs: under a label, or in a group of pictures that are like it."""
+"""Decide where each picture belongs: under a label, or in a group of pictures that are like it."""
 
 import os
 from collections import Counter
@@ -9,6 +9,7 @@ import numpy as np
 
 from lookalike.batch.grouping import group_vectors
 from lookalike.core.arrays import Vectors
+from lookalike.core.calibration import check_rate
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
 from lookalike.gallery.people import name_people
@@ -16,7 +17,6 @@ from lookalike.images import ImageSource, as_many, digest_of, path_of, read_once
 from lookalike.models import Model
 from lookalike.reports.record import Record
 from lookalike.results import Recognition
-from lookalike.tasks.recognition.heads.pile import FEWEST_PICTURES
 
 NO_FACE = 0
 """The group of the photos in which the face model finds no one."""
@@ -44,6 +44,7 @@ def sort_pictures(
     model: Model | str | os.PathLike[str] | None = None,
     false_accept_rate: float | None = None,
     closed_set: bool = False,
+    adapt: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> list[Sorted]:
     """Give each picture a label or a group, in order. No file is touched.
@@ -51,31 +52,33 @@ def sort_pictures(
     With the face model, a photo is listed once for each person in it.
 
     Args:
-        images: The pile.
-        gallery: Adapts to the pile, and names the pictures that it knows. Without one, or with an empty one, the
-            whole pile is grouped.
+        images: The pictures to sort.
+        gallery: Names the pictures that it knows. Without one, or with an empty one, all are grouped.
         model: A `Model`, a catalogue name or a model folder, for sorting without a gallery.
         false_accept_rate: As for `Gallery.recognize`.
         closed_set: As for `Gallery.recognize`.
+        adapt: As for `Gallery.recognize_many`.
         progress: Called with how many pictures are done, and of how many.
     """
     if gallery is not None and model is not None:
         raise InputError("A gallery has its own model. Give a gallery or a model, not both.")
     model = gallery.model if gallery is not None else model if isinstance(model, Model) else Model.load(model)
+    if false_accept_rate is not None:
+        check_rate(false_accept_rate)  # before the long part
     images = list(as_many(images))
     if model.profile.detector:
         return _sort_people(images, gallery, model, false_accept_rate, closed_set, progress)
     vectors, readable = np.empty((len(images), model.dimension), np.float32), list[int]()
-    pile: list[Sorted] = []
+    placed: list[Sorted] = []
     for image, embedded in zip(images, model.embed_each(images), strict=True):
         if isinstance(embedded, PictureError):
-            pile.append(Sorted(path_of(image), error=str(embedded)))
+            placed.append(Sorted(path_of(image), error=str(embedded)))
         else:
             vectors[len(readable)] = embedded.vector
-            readable.append(len(pile))
-            pile.append(Sorted(path_of(image), digest=embedded.digest))
+            readable.append(len(placed))
+            placed.append(Sorted(path_of(image), digest=embedded.digest))
         if progress:
-            progress(len(pile), len(images))
+            progress(len(placed), len(images))
     vectors = vectors[: len(readable)]
     if gallery is not None and gallery.labels():
         results = gallery.recognize_each(
@@ -83,14 +86,14 @@ def sort_pictures(
             top=1,
             false_accept_rate=false_accept_rate,
             closed_set=closed_set,
-            adapt=len(vectors) >= FEWEST_PICTURES,
+            adapt=adapt,
         )
         for row, result in zip(readable, results, strict=True):
             if isinstance(result, Recognition) and result.label:
-                pile[row] = replace(pile[row], label=result.label, confidence=result.confidence)
-    for row, group in zip(readable, group_unknown(vectors, [pile[row].label for row in readable]), strict=True):
-        pile[row] = replace(pile[row], group=group)
-    return pile
+                placed[row] = replace(placed[row], label=result.label, confidence=result.confidence)
+    for row, group in zip(readable, group_unknown(vectors, [placed[row].label for row in readable]), strict=True):
+        placed[row] = replace(placed[row], group=group)
+    return placed
 
 
 def _sort_people(
@@ -121,18 +124,18 @@ def _sort_people(
             progress(len(photos), len(images))
     labels = [row.label for rows, vectors in photos if len(vectors) for row in rows]
     groups = group_unknown(np.vstack([vectors for _, vectors in photos]), labels) if labels else []
-    sizes, remaining, pile = Counter(groups), iter(groups), []
+    sizes, remaining, placed = Counter(groups), iter(groups), []
     for rows, vectors in photos:
         rows = list(dict.fromkeys(replace(row, group=next(remaining)) for row in rows)) if len(vectors) else rows
-        pile += [row for row in rows if not row.group or sizes[row.group] > 1] or rows[:1]
-    return pile
+        placed += [row for row in rows if not row.group or sizes[row.group] > 1] or rows[:1]
+    return placed
 
 
 def group_unknown(vectors: Vectors, labels: Sequence[str | None]) -> list[int | None]:
     """Give each picture without a label a group, counted from 1 and largest first, and the others None.
 
     Args:
-        vectors: `[N, D]`, of the whole pile. Those with a label help to show how alike pictures of one kind are.
+        vectors: `[N, D]`, of all the pictures. Those with a label help to show how alike pictures of one kind are.
         labels: What each was recognised as, or None.
     """
     unknown = np.flatnonzero([label is None for label in labels])

@@ -19,7 +19,6 @@ from lookalike.reports.sheet import example_uris
 from lookalike.results import Candidate, Example, Recognition
 
 _RECOGNITION_COLUMNS = ["path", "label", "confidence", "best_candidate", "closest_example", "error"]
-_ADAPTED = "The threshold is rough. For a firm one, give `lookalike calibrate --unknown` things that are not enrolled."
 
 
 def recognize(
@@ -30,10 +29,7 @@ def recognize(
     closed_set: Annotated[
         bool, typer.Option("--closed-set", help='Always name the best label, never "unknown".')
     ] = False,
-    adapt: Annotated[
-        bool,
-        typer.Option("--adapt", help="First learn from the pictures asked about, if there are 10 or more."),
-    ] = False,
+    adapt: options.AdaptOption = False,
     check: Annotated[bool, typer.Option("--check", help="Exit with 3 if any picture is unknown.")] = False,
     box: options.BoxesOption = None,
 ) -> None:
@@ -52,7 +48,7 @@ def recognize(
         )
     run.prepare(_RECOGNITION_COLUMNS, box)
     gallery = run.open(examples, options.open_examples)
-    threshold = gallery.threshold(false_accept_rate)
+    gallery.threshold(false_accept_rate)  # so that an empty gallery or a bad rate fails before any output
     run.rows.add_columns(_detail_headings(gallery))
     ask = functools.partial(
         Gallery.recognize_each, top=top, false_accept_rate=false_accept_rate, closed_set=closed_set, adapt=adapt
@@ -62,9 +58,7 @@ def recognize(
         run.print(item, "recognised" if result.label else "unknown", asdict(result), _line(result))
         if run.report:
             sheet.add(functools.partial(recognition_card, result, item.name(), item.image, uris))
-    # The gallery's own note would advise the very step that --adapt has taken.
-    notes = [_ADAPTED if adapt else threshold.note] if threshold.rough and not closed_set else []
-    run.finish(sheet, notes=notes, check_failed=check and "unknown" in run.rows.tally)
+    run.finish(sheet, check_failed=check and "unknown" in run.rows.tally)
 
 
 def _line(result: Recognition) -> Line:

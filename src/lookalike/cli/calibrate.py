@@ -8,7 +8,7 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import print_json, progress_bar
-from lookalike.tasks.recognition.judge import LabelsAre
+from lookalike.tasks.recognition.calibration import LabelsAre
 
 
 def calibrate(
@@ -28,6 +28,9 @@ def calibrate(
     labels_are: Annotated[
         str | None,
         typer.Option(metavar="individuals|kinds", help="Whether a label is this face, or any scratch."),
+    ] = None,
+    use_names: Annotated[
+        bool | None, typer.Option("--names/--no-names", help="Whether the labels' names count beside their examples.")
     ] = None,
     add: Annotated[
         bool, typer.Option("--add", help="Keep the earlier pictures too, rather than replace them.")
@@ -56,6 +59,7 @@ def calibrate(
             unlabelled=unlabelled,
             forged=forged,
             labels_are=cast(LabelsAre | None, labels_are),
+            use_names=use_names,
             add=add,
             false_accept_rate=false_accept_rate,
             reset=reset,

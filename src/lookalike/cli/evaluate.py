@@ -10,7 +10,7 @@ from lookalike.cli import options
 from lookalike.cli.output import PARTLY_DONE, Rows, progress_bar, say
 from lookalike.core.text import printable
 from lookalike.errors import InputError
-from lookalike.models.catalogue import DEFAULT
+from lookalike.models.catalogue import default_name
 from lookalike.reports import check_writable
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ def evaluate(
         outcome: CheckUp | Evaluation = evaluation.check_up(gallery, report=report)
     else:
         rows = Rows(["model", "head", "ways", "shots", *_SHARES], as_json=as_json, as_csv=as_csv)
-        models = [options.load_model(name, device) for name in dict.fromkeys(model or [DEFAULT])]
+        models = [options.load_model(name, device) for name in dict.fromkeys(model or [default_name()])]
         with progress_bar("Reading the pictures") as progress:
             outcome = evaluation.evaluate(
                 data, model=models, seed=seed, report=report, skip_errors=True, progress=progress, **task

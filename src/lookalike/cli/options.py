@@ -64,6 +64,9 @@ OverwriteOption = Annotated[
     bool,
     typer.Option("--overwrite", callback=_allow_overwriting, help="Also replace files that lookalike did not write."),
 ]
+AdaptOption = Annotated[
+    bool, typer.Option("--adapt", help="First learn from the pictures asked about, if there are 10 or more.")
+]
 RateOption = Annotated[
     float | None,
     typer.Option(

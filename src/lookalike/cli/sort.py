@@ -1,4 +1,4 @@
-"""The command that files a pile of pictures into folders."""
+"""The command that files unsorted pictures into folders."""
 
 import contextlib
 import shlex
@@ -19,17 +19,13 @@ if TYPE_CHECKING:
 
 _COLUMNS = ["path", "label", "confidence", "group", "to", "error"]
 _DONE = {"copy": "copied", "link": "linked", "move": "moved"}
-_ROUGH = (
-    "The threshold is rough, so look through the labels' folders for strangers. "
-    "`lookalike calibrate --unknown` makes it firm."
-)
 
 
 def sort(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="[GALLERY_OR_FOLDER] PILE", help="The examples, if there are any; then the folder to sort."
+            metavar="[GALLERY_OR_FOLDER] FOLDER", help="The examples, if there are any; then the folder to sort."
         ),
     ],
     into: Annotated[Path, typer.Option("--into", metavar="DIR", help="Gets a folder for each label and each group.")],
@@ -38,13 +34,14 @@ def sort(
     dry_run: options.DryRunOption = False,
     false_accept_rate: options.RateOption = None,
     closed_set: Annotated[bool, typer.Option("--closed-set", help="Put every picture under its best label.")] = False,
+    adapt: options.AdaptOption = False,
     as_json: options.JsonOption = False,
     as_csv: options.CsvOption = False,
     model: options.ModelOption = None,
     device: options.DeviceOption = "cpu",
     scheduler: options.SchedulerOption = None,
 ) -> None:
-    """Copy a pile into a folder for each label, and group the unknown pictures by likeness.
+    """Copy pictures into a folder for each label, and group the unknown pictures by likeness.
 
     Examples:
       lookalike sort examples/ new/ --into sorted/
@@ -57,13 +54,15 @@ def sort(
     if link and move:
         raise InputError("Choose one of --link and --move.")
     action: Action = "move" if move else "link" if link else "copy"
-    examples, *piles = sources if sources[1:] else ["", *sources]
-    if not examples and Path(piles[0]).suffix.lower() == ".db":
-        raise InputError(f"Name the folder to sort after the gallery: lookalike sort {piles[0]} PILE --into {into}")
+    examples, *unsorted = sources if sources[1:] else ["", *sources]
+    if not examples and Path(unsorted[0]).suffix.lower() == ".db":
+        raise InputError(
+            f"Name the folder to sort after the gallery: lookalike sort {unsorted[0]} FOLDER --into {into}"
+        )
     if not examples and (closed_set or false_accept_rate is not None):
-        raise InputError("--closed-set and --false-accept-rate need examples. Name them before the pile.")
+        raise InputError("--closed-set and --false-accept-rate need examples. Name them before the folder to sort.")
     check_folder(into)
-    folders = [Path(pile) for pile in piles]
+    folders = [Path(pictures) for pictures in unsorted]
     files = list_unsorted(folders, into, Path(examples) if examples else None, action)
     with contextlib.ExitStack() as stack:
         gallery, loaded, has_faults = None, None, False
@@ -72,19 +71,19 @@ def sort(
         else:
             loaded = stack.enter_context(options.running_model(model, device, scheduler))
         labels = list(gallery.labels()) if gallery else []
-        threshold = gallery.threshold(false_accept_rate) if gallery and labels else None
         with progress_bar("Sorting") as progress:
-            pile = sort_pictures(
+            pictures = sort_pictures(
                 files,
                 gallery,
                 model=loaded,
                 false_accept_rate=false_accept_rate,
                 closed_set=closed_set,
+                adapt=adapt,
                 progress=progress,
             )
     in_labels, in_groups, left = Counter[str](), Counter[int](), 0
     with rows, progress_bar("Filing") as progress:
-        filed = file_sorted(pile, into, labels, action=action, dry_run=dry_run, sources=folders)
+        filed = file_sorted(pictures, into, labels, action=action, dry_run=dry_run, sources=folders)
         for done, (picture, placed) in enumerate(filed, 1):
             record = {"path": placed.path, "label": picture.label, "confidence": picture.confidence}
             record |= {"group": picture.group, "to": placed.to, "error": placed.error}
@@ -99,11 +98,9 @@ def sort(
                 in_labels[picture.label] += 1
             else:
                 in_groups[picture.group or 0] += 1
-            progress(done, len(pile))
+            progress(done, len(pictures))
     say(_summary(in_labels, in_groups, left, f"{'would be ' * dry_run}{_DONE[action]} into {into}"))
-    if threshold and threshold.rough and not closed_set:
-        say(_ROUGH, kind="note")
-    if move and not dry_run and left < len(pile):
+    if move and not dry_run and left < len(pictures):
         say(f"To put them back: {shlex.join(['lookalike', 'undo', str(into)])}")
     if has_faults or left:
         raise typer.Exit(PARTLY_DONE)

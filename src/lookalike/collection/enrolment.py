@@ -18,6 +18,7 @@ from lookalike.errors import ConnectionLostError, GalleryError, InputError, Pict
 from lookalike.images import ImageSource, Region, digest_of, path_of
 from lookalike.images.sources import WholePicture
 from lookalike.models import Model
+from lookalike.models.catalogue import advice_on_vectors
 from lookalike.results import Changes
 
 logger = logging.getLogger(__name__)
@@ -107,7 +108,8 @@ def add_vectors(store: Store, model: Model, labels: Sequence[str], vectors: Any)
     if matrix.shape != (len(labels), model.dimension):
         raise InputError(
             f"{counted(len(labels), 'label')} need vectors of shape ({len(labels)}, {model.dimension}) "
-            f'from the model "{model.name}", not {matrix.shape}.'
+            f'from the model "{model.name}", not {matrix.shape}. '
+            + advice_on_vectors(np.atleast_1d(matrix).shape[-1], model.dimension)
         )
     if not np.isfinite(matrix.sum(1)).all():
         raise InputError("The vectors hold NaN or infinite values. Give what Model.embed returns.")

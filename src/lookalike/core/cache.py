@@ -100,6 +100,11 @@ class Cache:
                 logger.warning("The cache %s is not usable (%s). It is safe to delete.", self._file, error)
 
 
+def number_for(value: object) -> int:
+    """Return a number that stands for anything's `repr`, so that a cached value can hold a token."""
+    return int.from_bytes(hashlib.sha256(repr(value).encode()).digest()[:7])
+
+
 def arrays_of(value: Any, name: str = "value") -> Iterator[tuple[str, np.ndarray]]:
     """Yield every array and number in a dataclass, under a dotted name."""
     if dataclasses.is_dataclass(value):

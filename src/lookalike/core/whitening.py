@@ -38,7 +38,7 @@ class Whitening:
         if is_wide:
             axes = variation.T @ axes / np.sqrt(variances)
         gains = (1 + variances / ridge) ** -power
-        return cls(centre.astype(np.float32), axes.astype(np.float32), gains.astype(np.float32))
+        return cls(centre.astype(np.float32), np.ascontiguousarray(axes, np.float32), gains.astype(np.float32))
 
     def __call__(self, vectors: Vectors) -> Vectors:
         centred = vectors - self.centre

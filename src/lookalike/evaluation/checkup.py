@@ -9,12 +9,14 @@ from numbers import Integral
 
 import numpy as np
 
-from lookalike.core.arrays import Indices, Scores
+from lookalike.core.arrays import Indices, Scores, Vectors
+from lookalike.core.examples import Examples
 from lookalike.core.text import counted
 from lookalike.errors import EmptyGalleryError, InputError
 from lookalike.evaluation.dataset import thinned
 from lookalike.evaluation.episodes import EpisodePool
 from lookalike.evaluation.findings import CheckUp, ConfusablePair, LabelNeed, Suspect
+from lookalike.evaluation.forecast import forecast
 from lookalike.evaluation.leave_out import answers_left_out
 from lookalike.evaluation.metrics import Estimate
 from lookalike.evaluation.naming import Answers
@@ -23,14 +25,14 @@ from lookalike.gallery import Gallery
 from lookalike.models import Model
 from lookalike.reports import check_writable, thumbnail_uri, write_page
 from lookalike.results import Example
-from lookalike.tasks.recognition.forecast import forecast
-from lookalike.tasks.recognition.heads import Examples
+from lookalike.tasks.recognition import Rule
 
 MOST_EXAMPLES = 100_000
 _ALIKE = "Their examples would pass for the same thing."
 _ONE_SITTING = (
-    "Examples taken in one sitting flatter these figures. For true ones, give `lookalike calibrate --known` pictures "
-    "from another day."
+    "Found is stricter than accuracy: a picture must be accepted too, and each example's closest sibling is left out "
+    "with it. Examples taken in one sitting still flatter both. For true ones, give `lookalike calibrate --known` "
+    "pictures from another day."
 )
 
 
@@ -60,7 +62,8 @@ def check_up(gallery: Gallery, *, top: int = 10, report: str | os.PathLike[str] 
         kept = kept[np.argsort(pool.labels[kept], kind="stable")]
         chosen, (names, counts) = [records[row] for row in kept], np.unique(pool.labels[kept], return_counts=True)
         examples = Examples(gallery.vectors(chosen), counts, names, kept)
-        result = _Review(gallery.model, examples, chosen, np.bincount(pool.labels)).findings(top)
+        texts = gallery.view().name_vectors([chosen[row].label for row in examples.starts])
+        result = _Review(gallery.model, examples, texts, chosen, np.bincount(pool.labels)).findings(top)
     result = _with_forecast(result, gallery)
     if report is not None:
         write_page(report, "check_up.html", found=result, uri=lambda shown: thumbnail_uri(gallery.picture(shown.id)))
@@ -70,7 +73,7 @@ def check_up(gallery: Gallery, *, top: int = 10, report: str | os.PathLike[str] 
 def _with_forecast(result: CheckUp, gallery: Gallery) -> CheckUp:
     """Naming the right label is half of the job. This adds the other half: whether it is then accepted."""
     rate = gallery.threshold().false_accept_rate
-    found, false_accepts, from_examples = forecast(gallery._filled_view().recognizer, rate)
+    found, false_accepts, from_examples = forecast(gallery.view(), rate)
     expected = [f"about {share(found)} of known pictures to be found"] if found is not None else []
     expected += [f"about {share(false_accepts)} of unknown ones to be let in"] if false_accepts is not None else []
     verdict = f" With {rate * 100:g}% false accepts asked for, expect {', and '.join(expected)}." if expected else ""
@@ -84,6 +87,7 @@ def _with_forecast(result: CheckUp, gallery: Gallery) -> CheckUp:
 class _Review:
     model: Model
     examples: Examples
+    names: Vectors | None
     records: list[Example]
     """By row of `examples`."""
     sizes: Indices
@@ -91,7 +95,7 @@ class _Review:
 
     @cached_property
     def answers(self) -> Answers:
-        return answers_left_out(self.model.head, self.examples)
+        return answers_left_out(Rule.of(self.model), self.examples, self.names)
 
     @cached_property
     def labels(self) -> Indices:
@@ -123,6 +127,9 @@ class _Review:
             verdict = "Every label has one example, so accuracy cannot be measured. Add a second picture of each."
         if len(self.labels) < total:
             notes.append(f"The gallery is large, so {len(self.labels):,} of its {total:,} examples were checked.")
+        confusable, mistakes = tuple(self._confusable(top)), int((credit < 1).sum())
+        if (listed := sum(pair.mistakes for pair in confusable)) < mistakes:
+            notes.append(f"The pairs of labels that are listed make {listed:,} of the {mistakes:,} mistakes.")
         return CheckUp(
             verdict=verdict,
             accuracy=accuracy.mean if accuracy else None,
@@ -130,7 +137,7 @@ class _Review:
             labels=len(self.sizes),
             examples=total,
             tested=len(credit),
-            confusable=tuple(self._confusable(top)),
+            confusable=confusable,
             suspects=tuple(self._suspects(top)),
             needs=tuple(self._needs(top)),
             notes=tuple(notes),
@@ -152,10 +159,10 @@ class _Review:
 
     def _stands_out(self, score: float) -> bool:
         """Whether two labels' examples are far more alike than the model, and this gallery, find different things."""
-        head, defaults, sample = self.model.head, self.model.manifest.calibration, self.examples.sample(128)
+        head, scale, sample = self.model.head, self.model.manifest.calibration, self.examples.sample(128)
         levels = head.unbounded(head.compare(sample.vectors, sample.vectors)[sample.labels[:, None] < sample.labels])
-        usual = float(np.median(levels)) if len(sample.counts) > 3 else defaults.pair_mean
-        return bool(head.unbounded(np.array(score)) > max(usual, defaults.pair_mean) + 2 * defaults.pair_spread)
+        usual = float(np.median(levels)) if len(sample.counts) > 3 else scale.pair_mean
+        return bool(head.unbounded(np.array(score)) > max(usual, scale.pair_mean) + 2 * scale.pair_spread)
 
     def _suspects(self, top: int) -> Iterator[Suspect]:
         answers = self.answers
@@ -174,7 +181,7 @@ class _Review:
         """By the share of mistakes expected, which starts at a half and moves with each example tested."""
         count = len(self.examples.counts)
         tested = np.bincount(self.labels, self.is_tested, count)
-        wrong = np.bincount(self.labels, self.is_tested * (1 - self.answers.credit), count)
+        wrong = np.bincount(self.labels, self.is_tested & (self.answers.credit < 1), count)
         # One more picture is a smaller share of a larger label, and helps it less.
         need = (wrong + 0.5) / (tested + 1) / np.sqrt(self.examples.counts)
         order = np.lexsort((-self.wrongness, -need[self.labels]))

@@ -8,8 +8,7 @@ import numpy as np
 from lookalike.core.arrays import Indices, Scores, Vectors
 from lookalike.evaluation.episodes import Episode, EpisodePool
 from lookalike.evaluation.metrics import Estimate, tie_fair_credit
-from lookalike.evaluation.systems import System, scores_in_blocks
-from lookalike.tasks.recognition.heads import Head, Scorer
+from lookalike.evaluation.systems import Scorer, System, scores_in_blocks
 
 
 @dataclass(frozen=True)
@@ -19,20 +18,20 @@ class Answers:
     rows: Indices
     credit: Scores
     own: Scores
-    """The level of the right label."""
+    """The logit of the right label."""
     rivals: Indices
     """The best of the wrong labels."""
     rival_levels: Scores
 
     @classmethod
-    def of(cls, head: Head, scorer: Scorer, vectors: Vectors, labels: Indices, rows: Indices) -> "Answers":
+    def of(cls, scorer: Scorer, vectors: Vectors, labels: Indices, rows: Indices) -> "Answers":
         """Ask a scorer, which holds their labels and at least one more, about these rows."""
         names, parts = scorer.examples.names, []
         for block, scores in scores_in_blocks(scorer, vectors, rows):
             each, columns = np.arange(len(block)), np.searchsorted(names, labels[block])
             others = scores.copy()
             others[each, columns] = -np.inf
-            own, rival_levels = head.unbounded(scores[each, columns]), head.unbounded(others.max(1))
+            own, rival_levels = scorer.rule.logits(scores[each, columns]), scorer.rule.logits(others.max(1))
             parts.append(cls(block, tie_fair_credit(scores, columns), own, names[others.argmax(1)], rival_levels))
         return cls.joined(parts)
 
@@ -43,10 +42,7 @@ class Answers:
 
 
 def answer(system: System, episodes: Sequence[Episode]) -> list[Answers]:
-    return [
-        Answers.of(system.head, system.recognizer(e.examples).scorer, system.vectors, system.labels, e.queries)
-        for e in episodes
-    ]
+    return [Answers.of(system.scorer(e.examples), system.vectors, system.labels, e.queries) for e in episodes]
 
 
 def estimate(pool: EpisodePool, episodes: Sequence[Episode], credits: Sequence[Scores]) -> Estimate:

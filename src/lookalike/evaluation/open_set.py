@@ -10,7 +10,8 @@ from lookalike.core.arrays import Scores
 from lookalike.evaluation.episodes import Episode, EpisodePool, at_most
 from lookalike.evaluation.figures import OpenSetFigures
 from lookalike.evaluation.metrics import Reliability, Roc, tie_fair_credit
-from lookalike.evaluation.systems import System, scores_in_blocks
+from lookalike.evaluation.systems import Scorer, System, scores_in_blocks
+from lookalike.tasks.recognition import predict
 
 RATES_PLOTTED = (0.002, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 0.99)
 _UNKNOWN_SHARE = 0.25
@@ -71,12 +72,14 @@ def measure_open_set(system: System, episodes: Sequence[Episode], rate: float) -
 
 def _decide(system: System, episode: Episode, rates: Sequence[float]) -> tuple[np.ndarray, ...]:
     """For each query: whether it is known, its credit, its confidence, and whether each rate accepts it."""
-    recognizer = system.recognizer(episode.examples)
-    names, parts = recognizer.examples.names, []
-    for block, scores in scores_in_blocks(recognizer.scorer, system.vectors, episode.queries):
+    rule, examples, parts = system.rule, system.examples(episode.examples), []
+    state, names = system.fit(examples), examples.names
+    for block, scores in scores_in_blocks(
+        Scorer(rule, examples, state.metric, state.labels), system.vectors, episode.queries
+    ):
         columns = np.searchsorted(names, system.labels[block]).clip(max=len(names) - 1)
         is_known = names[columns] == system.labels[block]
-        decisions = recognizer.decide(system.vectors[block], top=1)
-        accepted = decisions.log_odds[:, None] > [recognizer.calibration.threshold(rate) for rate in rates]
+        decisions = predict(rule, state, system.vectors[block], top=1)
+        accepted = decisions.log_odds[:, None] > [state.calibration.threshold(rule.profile, rate) for rate in rates]
         parts.append((is_known, is_known * tie_fair_credit(scores, columns), decisions.confidence, accepted))
     return tuple(map(np.concatenate, zip(*parts, strict=True)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from lookalike.evaluation.episodes import Episode, at_most
 from lookalike.evaluation.figures import RetrievalFigures, VerificationFigures
 from lookalike.evaluation.metrics import Roc, average_precision, recall_at
 from lookalike.evaluation.systems import System
-from lookalike.tasks.recognition import Recognizer, Verifier
+from lookalike.tasks.recognition.claims import pair_margin
 
 RATES = (0.001, 0.01, 0.1)
 RANKS = (1, 5, 10)
@@ -18,7 +19,7 @@ RANKS = (1, 5, 10)
 _EXAMPLES = 2000
 _QUERIES = 4000
 _PAIRS_SCORED = 2**23
-_EPISODES_VERIFIED, _PAIRS_VERIFIED = 10, 500
+_EPISODES_VERIFIED, _PAIRS_VERIFIED = 10, 200
 _PAIRS_KEPT = 100_000  # same ones, and different ones again
 
 
@@ -45,7 +46,7 @@ def measure_pairs(system: System, episodes: Sequence[Episode], rate: float, seed
         for ranking in zip(scores, is_same, strict=True):
             precisions.append(average_precision(*ranking))
             recalls.append([recall_at(k, *ranking) for k in RANKS])
-        if head.learned:  # `verify` averages the two orders, which only a learned head tells apart
+        if head.kind == "learned":  # `verify` averages the two orders, which only a learned head tells apart
             scores = (scores + head.compare(examples.vectors, system.vectors[rows]).T) / 2
         same.append(at_most(_PAIRS_KEPT // len(episodes), scores[is_same], rng))
         different.append(at_most(_PAIRS_KEPT // len(episodes), scores[~is_same], rng))
@@ -53,8 +54,11 @@ def measure_pairs(system: System, episodes: Sequence[Episode], rate: float, seed
             queries, most = system.vectors[rows], _PAIRS_VERIFIED // min(len(episodes), _EPISODES_VERIFIED)
             sides = (np.argwhere(side) for side in (is_same, ~is_same))
             pairs = [side[at_most(most, np.arange(len(side)), rng)].T for side in sides]
-            verifier = Verifier(Recognizer(head, system.defaults, examples))
-            accepts.append([(verifier.pairs(queries[q], examples.vectors[e], rate) > 0).mean() for q, e in pairs])
+            margin = partial(
+                pair_margin, system.rule, system.fit(examples), rate=rate, label_count=len(examples.counts)
+            )
+            stacked = (np.stack([queries[q], examples.vectors[e]], axis=1) for q, e in pairs)
+            accepts.append([sum(margin(pair) > 0 for pair in side) / len(side) for side in stacked])
     roc = Roc.of(np.hstack(same), np.hstack(different))
     in_hindsight = {str(rate): roc.true_accepts_at(rate) for rate in sorted({*RATES, rate})}
     return Pairs(

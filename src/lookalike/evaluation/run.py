@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from lookalike.collection.enrolment import Progress
+from lookalike.core.calibration import DEFAULT_RATE, check_rate
 from lookalike.datasets.forgeries import as_writers
 from lookalike.datasets.given import File, LabelledFiles
 from lookalike.datasets.pairs import is_pair_list, read_pairs
@@ -21,7 +22,6 @@ from lookalike.evaluation.tasks import Protocol
 from lookalike.evaluation.verification.run import VerificationRun
 from lookalike.models import Model
 from lookalike.reports import check_writable
-from lookalike.tasks.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE, check_rate
 
 ModelChoice: TypeAlias = Model | str | os.PathLike[str]
 
@@ -82,7 +82,7 @@ def evaluate(
     _check_count("seed", seed, 0)
     if unknown := [name for name in heads if name not in (OWN_HEAD, *HEADS)]:
         raise InputError(f'There is no head "{unknown[0]}". Choose from: {", ".join([OWN_HEAD, *HEADS])}.')
-    rates = [check_rate(rate) for rate in _several(false_accept_rate)] or [DEFAULT_FALSE_ACCEPT_RATE]
+    rates = [check_rate(rate) for rate in _several(false_accept_rate)] or [DEFAULT_RATE]
     rule = GroupRule(groups, group_pattern, group_folder)
     if report is not None:
         check_writable(report)

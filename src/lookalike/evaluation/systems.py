@@ -1,45 +1,79 @@
 """What is compared: a model's vectors under a head, and raw pixels as the floor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from lookalike.collection.enrolment import Progress
 from lookalike.core.arrays import Indices, Scores, Vectors
+from lookalike.core.examples import Examples
+from lookalike.datasets.labelled import details_of
 from lookalike.errors import PictureError
 from lookalike.evaluation.dataset import Dataset
+from lookalike.gallery.names import texts_of
 from lookalike.models import Model
-from lookalike.tasks.recognition import Defaults, Recognizer, measure_defaults
-from lookalike.tasks.recognition.heads import Examples, Head, Scorer, make_head
+from lookalike.models.decisions import GENERAL, SPECIALISED
+from lookalike.models.heads import Head, ScoreScale
+from lookalike.tasks.recognition import Rule, State, fit
+from lookalike.tasks.recognition.ranking import Labels, Metric, label_scores
 
 OWN_HEAD, FLOOR = "own", "raw pixels"
 _SHARP = 1e-4  # attention at this temperature sees only the nearest example
-HEADS = {
-    "adaptive": make_head("adaptive"),
-    "cosine": make_head("cosine"),
-    "euclidean": make_head("euclidean"),
-    "nearest": make_head("cosine", "attention", _SHARP),
+HEADS = {name: Head(name) for name in ("adaptive", "cosine", "euclidean")} | {
+    "nearest": Head("cosine", "attention", _SHARP)
 }
 _SCORES_AT_ONCE = 2**22
-_ROWS_FOR_DEFAULTS = 2000
+_ROWS_FOR_SCALE = 2000
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """The ranking that `recognize` fits, without its calibration."""
+
+    rule: Rule
+    examples: Examples
+    metric: Metric
+    labels: Labels
+
+    @classmethod
+    def fit(cls, rule: Rule, examples: Examples, names: Vectors | None = None, metric: Metric | None = None) -> Self:
+        """`names` has a row for each label that `examples.names` may number."""
+        metric, names = metric or Metric.fit(rule, examples), None if names is None else names[examples.names]
+        return cls(rule, examples, metric, Labels.fit(rule, metric, examples, names))
+
+    def scores(self, queries: Vectors) -> Scores:
+        return label_scores(self.rule, self.metric, self.labels, queries)
 
 
 @dataclass(frozen=True)
 class System:
     model: str
     head_name: str
-    head: Head
-    defaults: Defaults
+    rule: Rule
     vectors: Vectors
     labels: Indices
     """Both have one row a picture."""
+    names: Vectors | None = None
+    """One row a label."""
+
+    @property
+    def head(self) -> Head:
+        return self.rule.head
 
     def examples(self, rows: Indices) -> Examples:
         return Examples.group(self.vectors[rows], self.labels[rows])
 
-    def recognizer(self, rows: Indices) -> Recognizer:
-        return Recognizer(self.head, self.defaults, self.examples(rows))
+    def scorer(self, rows: Indices) -> Scorer:
+        return Scorer.fit(self.rule, self.examples(rows), self.names)
+
+    def fit(self, examples: Examples) -> State:
+        return fit(self.rule, examples, None if self.names is None else self.names[examples.names])
+
+
+def names_of(model: Model, labels: Sequence[str], details: Mapping[str, Mapping[str, str]]) -> Vectors | None:
+    return model.embed_names(texts_of(labels, details)) if model.profile.reads_names else None
 
 
 def build_systems(dataset: Dataset, models: Sequence[Model], heads: Sequence[str], progress: Progress) -> list[System]:
@@ -54,17 +88,19 @@ def build_systems(dataset: Dataset, models: Sequence[Model], heads: Sequence[str
         name = model.reference if [other.name for other in models].count(model.name) > 1 else model.name
         for head in dict.fromkeys(OWN_HEAD if HEADS.get(head) == model.head else head for head in heads):
             if head == OWN_HEAD:
-                systems.append(System(name, model.head.kind, model.head, model.manifest.calibration, vectors, labels))
+                names = names_of(model, dataset.names, details_of(dataset.pictures))
+                systems.append(System(name, model.head.kind, Rule.of(model), vectors, labels, names))
             else:
                 systems.append(_calibrated_here(name, head, HEADS[head], vectors, labels))
     pixels = np.divide(dataset.pixels, 255, dtype=np.float32)
-    return [*systems, _calibrated_here(FLOOR, "nearest", make_head("euclidean", "attention", _SHARP), pixels, labels)]
+    return [*systems, _calibrated_here(FLOOR, "nearest", Head("euclidean", "attention", _SHARP), pixels, labels)]
 
 
 def _calibrated_here(model: str, head_name: str, head: Head, vectors: Vectors, labels: Indices) -> System:
     """Only a model's own head comes with a default calibration. Its rivals get one from the very pictures."""
-    sample = Examples.group(vectors, labels).sample(_ROWS_FOR_DEFAULTS)
-    return System(model, head_name, head, measure_defaults(head, [sample]), vectors, labels)
+    sample = Examples.group(vectors, labels).sample(_ROWS_FOR_SCALE)
+    rule = Rule(head, ScoreScale.measure(head, [sample]), GENERAL if head.kind == "adaptive" else SPECIALISED)
+    return System(model, head_name, rule, vectors, labels)
 
 
 def scores_in_blocks(scorer: Scorer, vectors: Vectors, rows: Indices) -> Iterator[tuple[Indices, Scores]]:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.core.arrays import Indices, unit
+from lookalike.core.examples import Examples
 from lookalike.finding.boxes import Measures, overlaps, sides, sizes
 from lookalike.finding.exemplars import Exemplar
 from lookalike.finding.search import Candidates
 from lookalike.images import Box
-from lookalike.tasks.recognition.heads import Examples
 
 _TEMPERATURE = 0.03
 _USUAL_LIKENESS, _LEAST_LIKENESS = 0.6, 0.1  # between two examples of a label

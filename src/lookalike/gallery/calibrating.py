@@ -4,22 +4,24 @@ import hashlib
 import logging
 import os
 from collections.abc import Mapping
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lookalike.collection import given
 from lookalike.collection.enrolment import Progress, embed_labelled, stamp
 from lookalike.collection.stores import NewPicture, Role, Store, StoredPicture
+from lookalike.core.examples import Examples
 from lookalike.core.text import counted
 from lookalike.datasets.forgeries import read_forged
 from lookalike.errors import InputError, PictureError
+from lookalike.gallery.names import USE_NAMES
 from lookalike.gallery.queries import checked_vector, is_bare_vector
 from lookalike.images import ImageSource
 from lookalike.models import Model
 from lookalike.tasks.recognition import CalibrationSet
-from lookalike.tasks.recognition.heads import Examples
-from lookalike.tasks.recognition.judge import LabelsAre
+from lookalike.tasks.recognition.calibration import LabelsAre
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +35,7 @@ Listed = list[tuple[str, ImageSource]]
 def listed_forgeries(store: Store, forged: given.LabelledPictures) -> Listed:
     """Forgeries of labels that are not enrolled are passed over, since they imitate nothing."""
     listed = given.labelled(read_forged(forged) if isinstance(forged, str | os.PathLike) else forged)
-    enrolled = _enrolled(store, {label for label, _ in listed})
+    enrolled = store.enrolled(label for label, _ in listed)
     kept = [(label, image) for label, image in listed if label in enrolled]
     if listed and not kept:
         raise InputError(f'No forgery is of an enrolled label (the first is of "{listed[0][0]}"). Add examples first.')
@@ -82,6 +84,7 @@ def keep(store: Store, model: Model, embedded: Mapping[Role, list[NewPicture]], 
 def forget(store: Store) -> None:
     store.delete([picture for role in ROLES for picture in store.pictures(role)])
     store.set_setting(LABELS_ARE, None)
+    store.set_setting(USE_NAMES, None)
     store.set_false_accept_rate(None)
 
 
@@ -92,22 +95,25 @@ def read_calibration_set(store: Store) -> tuple[CalibrationSet, dict[str, int]]:
     """
     held = {role: sorted(store.pictures(role), key=lambda picture: picture.digest) for role in ROLES}
     taught = store.with_digests([picture.digest for picture in held["known"] + held["unknown"]])
-    enrolled = _enrolled(store, {picture.label for picture in held["known"] + held["forged"]})
+    enrolled = store.enrolled(picture.label for picture in held["known"] + held["forged"])
     untaught = [picture for picture in held["known"] + held["unknown"] if picture.digest not in taught]
     known, forged = ([p for p in pictures if p.label in enrolled] for pictures in (untaught, held["forged"]))
+    unknown = [picture for picture in untaught if picture.label not in enrolled]
+
+    def is_taught_since(labels: NDArray[Any]) -> NDArray[np.bool_]:
+        oldest = store.oldest_ids(labels)
+        return np.array([oldest.get(label, 0) > p.id for label, p in zip(labels, unknown, strict=True)], bool)
+
     calibration_set = CalibrationSet(
         known=grouped(store, known) if known else None,
         forged=grouped(store, forged) if forged else None,
-        unknown=store.vectors([picture for picture in untaught if picture.label not in enrolled]),
+        unknown=store.vectors(unknown),
         unlabelled=store.vectors(held["unlabelled"]),
         labels_are=store.state().settings.get(LABELS_ARE),
+        is_taught_since=is_taught_since,
     )
     return calibration_set, {role: len(pictures) for role, pictures in held.items()}
 
 
 def grouped(store: Store, pictures: list[StoredPicture]) -> Examples:
     return Examples.group(store.vectors(pictures), np.array([picture.label for picture in pictures], object))
-
-
-def _enrolled(store: Store, labels: set[str]) -> set[str]:
-    return {picture.label for picture in store.newest(list(labels), 1)}

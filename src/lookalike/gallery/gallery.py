@@ -3,7 +3,7 @@
 import functools
 import logging
 import os
-import threading
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
 
@@ -13,11 +13,13 @@ from lookalike.collection import given
 from lookalike.collection.collection import Collection
 from lookalike.collection.enrolment import Progress
 from lookalike.collection.given import LabelledPictures, Pictures
+from lookalike.collection.refitting import Refitting
 from lookalike.collection.stores import Role, State
+from lookalike.core.calibration import DEFAULT_RATE, check_rate
 from lookalike.core.text import clean_label
-from lookalike.errors import EmptyGalleryError, InputError, NotFoundError, PictureError
+from lookalike.errors import EmptyGalleryError, InputError, ModelError, NotFoundError, PictureError
 from lookalike.finding import Scene
-from lookalike.gallery import calibrating
+from lookalike.gallery import advice, calibrating, names
 from lookalike.gallery.indexed import LARGEST_EXACT, IndexedView
 from lookalike.gallery.people import suggesting_faces
 from lookalike.gallery.queries import Query, kept_pictures, queries_of, vectors_of
@@ -28,11 +30,9 @@ from lookalike.images import ImageSource
 from lookalike.models import Model
 from lookalike.reports.sheet import example_uris
 from lookalike.results import Candidate, Changes, Example, Recognition, Threshold, Verification
-from lookalike.tasks.recognition.advice import describe_threshold, explain_rejections
-from lookalike.tasks.recognition.calibration import DEFAULT_FALSE_ACCEPT_RATE, check_rate
-from lookalike.tasks.recognition.heads.pile import FEWEST_PICTURES
-from lookalike.tasks.recognition.judge import LabelsAre
-from lookalike.tasks.recognition.verifier import verify_without_gallery
+from lookalike.tasks.recognition import Rule, claims
+from lookalike.tasks.recognition.calibration import LabelsAre
+from lookalike.tasks.recognition.task import adapted
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +56,10 @@ class Gallery(Collection):
         create: bool = True,
     ) -> None:
         super().__init__(location, model=model, create=create)
-        self._view: View | None = None
-        self._refreshing = threading.RLock()
+        # By a proxy, since a cycle would keep the store open after the last reference to the gallery has gone.
+        self._views: Refitting[View | None] = Refitting(
+            self._store, functools.partial(Gallery._new_view, weakref.proxy(self))
+        )
         self._scenes = Scenes(self, self._store)
 
     def recognize(
@@ -89,8 +91,8 @@ class Gallery(Collection):
             top: As for `recognize`.
             false_accept_rate: As for `recognize`.
             closed_set: As for `recognize`.
-            adapt: First learn from all of them, if there are 10 or more. Nothing is stored. Without it, no answer
-                depends on the other pictures.
+            adapt: First learn what is usual among them, if there are 10 or more. That can only turn an unknown into
+                a match, and nothing is stored. Without it, no answer depends on the other pictures.
         """
         results = []
         for outcome in self.recognize_each(
@@ -120,26 +122,24 @@ class Gallery(Collection):
             adapt: As for `recognize_many`. Every vector is then held, and the first result waits for the last picture.
         """
         _check_top(top)
-        view = self._filled_view()
-        rate = None if closed_set else _rate(false_accept_rate, view.state)
+        view = self.view()
+        rate = None if closed_set else _rate(false_accept_rate, view.stored)
         queries: Iterable[Query | PictureError] = queries_of(view.model, images)
-        recognizer, rejected, total = view.recognizer, 0, 0
+        state, near_misses, total = view.state, 0, 0
         if adapt:
             queries = list(queries)
-            if vectors := [query.vector for query in queries if isinstance(query, Query)]:
-                recognizer = recognizer.with_pile(np.array(vectors))
-            if recognizer.pile is None:
-                logger.info("It takes %d pictures to adapt, so these are answered one by one.", FEWEST_PICTURES)
+            vectors = np.array([query.vector for query in queries if isinstance(query, Query)])
+            state = adapted(view.rule, state, np.unique(vectors, axis=0))  # sorted, so that their order does not matter
         card = functools.partial(recognition_card, example_uri=example_uris(self.picture))
         for query in queries:
             if isinstance(query, PictureError):
                 yield query
                 continue
-            result = view.recognize(recognizer, query.vector, query.path, top, rate)
-            rejected, total = rejected + (result.label is None), total + 1
+            result = view.recognize(state, query.vector, query.path, top, rate)
+            near_misses, total = near_misses + (result.perhaps is not None), total + (query.picture is not None)
             yield result.showing(*filter(None, [query.picture]), card=card)
-        if advice := explain_rejections(recognizer, rejected, total, adapt):
-            logger.warning("%s", advice)
+        if total and (step := advice.after_batch(view.rule, state, near_misses, total)):
+            logger.warning("%s", step)
 
     def verify(
         self, first: ImageSource, second: ImageSource, *, false_accept_rate: float | None = None
@@ -151,12 +151,14 @@ class Gallery(Collection):
             second: Another. Their order does not matter.
             false_accept_rate: The share of different pairs that may pass as the same.
         """
-        view, model = self._current_view(), self.model
+        view, model = self._views.current(), self.model
         rate, vectors = _rate(false_accept_rate, self._store.state()), vectors_of(model, first, second)
         if view is None:
-            result = verify_without_gallery(model.head, model.manifest.calibration, vectors, rate)
+            margin, is_undecided = claims.lone_pair_margin(rule := Rule.of(model), vectors, rate)
+            note = advice.CANNOT_TELL if is_undecided else advice.NO_GALLERY
+            result = advice.verification(margin, claims.pair_score(rule, vectors), note, undecided=is_undecided)
         else:
-            result = view.verifier.verify_pair(vectors, rate)
+            result = view.verify_pair(vectors, rate)
         return result.showing(*kept_pictures(first, second))
 
     def verify_label(self, label: str, image: ImageSource, *, false_accept_rate: float | None = None) -> Verification:
@@ -168,11 +170,11 @@ class Gallery(Collection):
             false_accept_rate: The share of false claims that may pass: by forgers, if the gallery was calibrated on
                 forgeries, and otherwise by strangers.
         """
-        view, label = self._filled_view(), clean_label(label)
+        view, label = self.view(), clean_label(label)
         if not self._store.newest([label], 1):
             self._of_label(label)
-        rate = _rate(false_accept_rate, view.state)
-        return view.verifier.verify_claim(vectors_of(view.model, image)[0], label, rate).showing(*kept_pictures(image))
+        rate = _rate(false_accept_rate, view.stored)
+        return view.verify_label(vectors_of(view.model, image)[0], label, rate).showing(*kept_pictures(image))
 
     def search(self, image: ImageSource, *, top: int = 10) -> list[Candidate]:
         """Return the most similar examples, best first.
@@ -182,7 +184,7 @@ class Gallery(Collection):
             top: How many.
         """
         _check_top(top)
-        view = self._filled_view()
+        view = self.view()
         card = functools.partial(candidate_card, example_uri=example_uris(self.picture))
         return [match.showing(card=card) for match in view.search(vectors_of(view.model, image)[0], top)]
 
@@ -192,8 +194,8 @@ class Gallery(Collection):
         Args:
             false_accept_rate: As for `recognize`.
         """
-        view = self._filled_view()
-        return describe_threshold(view.verifier, _rate(false_accept_rate, view.state), dict(view.held))
+        view = self.view()
+        return view.threshold(_rate(false_accept_rate, view.stored))
 
     def calibrate(
         self,
@@ -203,6 +205,7 @@ class Gallery(Collection):
         unlabelled: Pictures | None = None,
         forged: LabelledPictures | None = None,
         labels_are: LabelsAre | None = None,
+        use_names: bool | None = None,
         false_accept_rate: float | None = None,
         add: bool = False,
         reset: bool = False,
@@ -216,12 +219,13 @@ class Gallery(Collection):
             unlabelled: Any pictures from the queries' camera, 10 or more.
             forged: Forgeries, under the labels that they imitate. They set the threshold of `verify_label`.
             labels_are: "individuals" (this face) or "kinds" (any scratch).
+            use_names: False makes it go by the pictures alone, and True by the labels' names too, as at first.
             false_accept_rate: Becomes the gallery's default.
             add: Keep the earlier pictures of each kind that is given. Otherwise they are replaced, with a warning.
             reset: First forget all earlier calibration.
             progress: As for `add`.
         """
-        model, store = self._filled_view().model, self._store
+        model, store = self.view().model, self._store
         rate = None if false_accept_rate is None else check_rate(false_accept_rate)
         calibrating.check_labels_are(labels_are)
         listed: dict[Role, calibrating.Listed | None] = {
@@ -235,7 +239,7 @@ class Gallery(Collection):
             for role, pictures in listed.items()
             if pictures is not None
         }
-        if embedded or reset or rate or labels_are:
+        if embedded or reset or rate or labels_are or use_names is not None:
             with self.editing("calibrate"), store.transaction(write=True):
                 if reset:
                     calibrating.forget(store)
@@ -244,6 +248,8 @@ class Gallery(Collection):
                     store.set_false_accept_rate(rate)
                 if labels_are:
                     store.set_setting(calibrating.LABELS_ARE, labels_are)
+                if use_names is not None:
+                    store.set_setting(names.USE_NAMES, bool(use_names))
         threshold = self.threshold()
         if unknown is not None and threshold.advice == "check_unknown":
             logger.warning("Many of these unknown pictures look enrolled. Check that they are of other things.")
@@ -309,24 +315,31 @@ class Gallery(Collection):
         with self.editing("add"):
             return suggesting_faces(self._store, self.model, super()._add(role, pictures, skip_errors, progress))
 
-    def _current_view(self) -> View | None:
-        """None while there are no examples."""
-        with self._refreshing, self._store.transaction():
-            state = self._store.state()
-            if self._view is None or self._view.state != state:
-                model, count = self._model_for(state), self._store.count_examples(up_to=LARGEST_EXACT + 1)
-                kind = IndexedView if count > LARGEST_EXACT else ExactView
-                self._view = kind(self._store, model, self._view) if count else None
-            return self._view
-
-    def _filled_view(self) -> View:
-        if view := self._current_view():
+    def view(self) -> View:
+        """Return the gallery as it stands, fitted and ready to answer. It is for the package's own use."""
+        if view := self._views.current():
             return view
         raise EmptyGalleryError(f"{self._store.name} is empty. Add examples first: lookalike add GALLERY FOLDER")
 
+    def _new_view(self, _: State, previous: View | None) -> View | None:
+        with self._store.transaction():
+            model, count = self.model, self._store.count_examples(up_to=LARGEST_EXACT + 1)
+            kind = IndexedView if count > LARGEST_EXACT else ExactView
+            return kind(self._store, model, previous) if count else None
+
+    def _after_edit(self) -> None:
+        if self._store.state().model:
+            try:
+                names.embed_new_names(self._store, self.model)
+            except ModelError as error:  # the edit is stored, and the next one tries again
+                logger.warning("The labels' names could not be read. %s", error)
+
+    def _texts(self) -> Iterable[str]:
+        return names.all_texts(self._store).values()
+
 
 def _rate(asked: float | None, state: State) -> float:
-    return (state.false_accept_rate or DEFAULT_FALSE_ACCEPT_RATE) if asked is None else check_rate(asked)
+    return (state.false_accept_rate or DEFAULT_RATE) if asked is None else check_rate(asked)
 
 
 def _check_top(top: int) -> None:

@@ -12,7 +12,10 @@ from lookalike.errors import InputError, PictureError
 from lookalike.images import ImageSource, Region, as_many, snapshot
 from lookalike.models import Model
 from lookalike.models.boxes import shared_pictures
+from lookalike.models.catalogue import LIGHT, PRETRAINED, advice_on_vectors
 from lookalike.reports.kept import KeptPicture
+
+_LIGHT_DIMENSION = PRETRAINED[LIGHT].manifest.dimension  # such vectors are refused, and not taken for a grey picture
 
 
 class Query(NamedTuple):
@@ -26,7 +29,12 @@ class Query(NamedTuple):
 
 def queries_of(model: Model, images: Iterable[ImageSource]) -> Iterator[Query | PictureError]:
     """Yield a query or an error for each, in order. A one-dimensional array is a vector, and so is a matrix's row."""
-    is_matrix = isinstance(images, np.ndarray) and images.dtype.kind == "f" and images.shape[1:] == (model.dimension,)
+    is_matrix = (
+        isinstance(images, np.ndarray)
+        and images.dtype.kind == "f"
+        and images.ndim == 2
+        and images.shape[1] in (model.dimension, _LIGHT_DIMENSION)
+    )
     for are_vectors, run in itertools.groupby(iter(images) if is_matrix else as_many(images), is_bare_vector):
         if are_vectors:
             yield from (Query(checked_vector(vector, model), None) for vector in run)
@@ -69,6 +77,6 @@ def checked_vector(vector: Any, model: Model) -> Vectors:
     if len(vector) != model.dimension or not np.isfinite(vector).all():
         raise InputError(
             f'A vector must hold {model.dimension} finite numbers for the model "{model.name}"; this one has '
-            f"{np.isfinite(vector).sum():,} of {len(vector):,}. Give what Model.embed returns."
+            f"{np.isfinite(vector).sum():,} of {len(vector):,}. {advice_on_vectors(len(vector), model.dimension)}"
         )
     return vector.astype(np.float32)

@@ -14,21 +14,21 @@ from lookalike.models.dinov2 import BASE, Recipe
 from lookalike.models.encoder import Encoder
 from lookalike.models.faces import Faces
 from lookalike.models.folder_encoder import FolderEncoder
+from lookalike.models.heads import ScoreScale
 from lookalike.models.manifest import Manifest
 from lookalike.models.pretrained import LIGHT, Pretrained
-from lookalike.tasks.recognition import Defaults
 
-DEFAULT = LIGHT
+DEFAULT = "dinov2-siglip2"
 _HANDWRITING = Path(__file__).parent / "builtin" / "handwriting"
 
-# benchmarks/model_settings.py compares the recipes, and benchmarks/default_calibration.py prints the calibrations.
+# benchmarks/model_settings.py compares the recipes, and benchmarks/decision.py prints the scales.
 PRETRAINED = {
     entry.reference: entry
     for entry in (
-        Pretrained("dinov2-siglip2", Recipe(size=196, kept_patches=112), Defaults(0.756, 0.180), siglip_weight=1.5),
-        Pretrained(LIGHT, Recipe(size=196, kept_patches=112), Defaults(0.756, 0.180)),
-        Pretrained("dinov2-small-fast", Recipe(size=140, kept_patches=56), Defaults(0.761, 0.176)),
-        Pretrained("dinov2-base", Recipe(BASE), Defaults(0.798, 0.158)),
+        Pretrained("dinov2-siglip2", Recipe(size=196, kept_patches=112), ScoreScale(1.050, 0.158), siglip_weight=1.5),
+        Pretrained(LIGHT, Recipe(size=196, kept_patches=112), ScoreScale(0.756, 0.180)),
+        Pretrained("dinov2-small-fast", Recipe(size=140, kept_patches=56), ScoreScale(0.761, 0.176)),
+        Pretrained("dinov2-base", Recipe(BASE), ScoreScale(0.798, 0.158)),
     )
 }
 
@@ -48,14 +48,26 @@ CATALOGUE: dict[str, Callable[[], Encoder]] = {
 }
 
 
+def default_name() -> str:
+    return os.environ.get("LOOKALIKE_MODEL") or DEFAULT
+
+
 def names() -> list[str]:
     return list(CATALOGUE)
+
+
+def advice_on_vectors(given: int, wanted: int) -> str:
+    """Name the model that vectors of the wrong length are likely to be from."""
+    for name, entry in PRETRAINED.items():
+        if entry.manifest.dimension == given != wanted:
+            return f'Vectors of that length come from "{name}": ask for it with Gallery(model="{name}") or --model.'
+    return "Give what Model.embed returns."
 
 
 def find(name: str | os.PathLike[str] | None) -> Encoder:
     """A catalogue name wins over a folder of that name; write "./name" for the folder."""
     if name is None:
-        name = DEFAULT
+        name = default_name()
     if isinstance(name, str) and name in CATALOGUE:
         return CATALOGUE[name]()
     folder = Path(name)

@@ -37,7 +37,7 @@ class Encoder(Protocol):
 
     def open_texts(self) -> Callable[[str], Vectors] | None:
         """If `profile.reads_names`: from a label's name to a vector `[dimension]`. Its product with a picture's vector
-        is the cosine between the two."""
+        is the cosine between the two, less that of a name that means nothing."""
 
     def open_head(self) -> Session | None:
         """A graph from "queries" and "references" to "scores", if the comparison was learned."""

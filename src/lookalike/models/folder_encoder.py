@@ -10,13 +10,14 @@ import numpy as np
 
 from lookalike.core.arrays import Vectors
 from lookalike.errors import ModelError
+from lookalike.models.decisions import GENERAL, SPECIALISED
 from lookalike.models.encoder import Encoder
 from lookalike.models.graph_cache import cached_graph
+from lookalike.models.heads import NETWORK_HEADS
 from lookalike.models.manifest import ENCODER, HEAD, Manifest
 from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.profile import Profile
 from lookalike.models.runtime import GPU_BATCH_SIZE, Device, Session, open_session
-from lookalike.tasks.recognition.heads import HEADS
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ class FolderEncoder:
 
     @property
     def profile(self) -> Profile:
-        return self.origin.profile if self.origin else Profile()
+        own = Profile(decision=GENERAL if self.manifest.head == "adaptive" else SPECIALISED)
+        return self.origin.profile if self.origin else own
 
     def batch_size(self, device: Device) -> int:
         return GPU_BATCH_SIZE if self.origin and device == "cuda" else self.manifest.batch_size
@@ -70,4 +72,4 @@ class FolderEncoder:
         return self.origin.open_texts() if self.origin else None
 
     def open_head(self) -> Session | None:
-        return open_session(self.path / HEAD) if HEADS[self.manifest.head].needs_graph else None
+        return open_session(self.path / HEAD) if self.manifest.head in NETWORK_HEADS else None

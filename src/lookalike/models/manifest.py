@@ -9,9 +9,8 @@ import numpy as np
 
 from lookalike.core.arrays import Vectors
 from lookalike.errors import ModelError
+from lookalike.models.heads import HEADS, Pooling, ScoreScale
 from lookalike.models.preprocessing import Preprocessing
-from lookalike.tasks.recognition import Defaults
-from lookalike.tasks.recognition.heads import HEADS, Pooling
 
 FORMAT_VERSION = 2
 MANIFEST, ENCODER, HEAD, STAND_INS = "manifest.json", "encoder.onnx", "head.onnx", "stand-ins.npy"
@@ -25,7 +24,7 @@ class Manifest:
     preprocessing: Preprocessing
     head: str
     pooling: Pooling
-    calibration: Defaults
+    calibration: ScoreScale
     temperature: float = 1.0
     """Divides scores under "attention" pooling."""
     batch_size: int = 32
@@ -59,9 +58,9 @@ class Manifest:
                     "Upgrade lookalike."
                 )
             fields["preprocessing"] = Preprocessing(**fields["preprocessing"])
-            stored = fields["calibration"]  # format 1 has further numbers here, which the judge has made needless
+            stored = fields["calibration"]  # format 1 has further numbers here, which are needless now
             stand_ins = _read_stand_ins(folder, fields["dimension"]) if stored.get("stand_ins") else None
-            fields["calibration"] = Defaults(float(stored["pair_mean"]), float(stored["pair_spread"]), stand_ins)
+            fields["calibration"] = ScoreScale(float(stored["pair_mean"]), float(stored["pair_spread"]), stand_ins)
             return cls(**fields)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise ModelError(

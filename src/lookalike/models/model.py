@@ -18,13 +18,12 @@ from lookalike.images import ImageSource, as_many, load_picture, snapshot
 from lookalike.models import catalogue
 from lookalike.models.detector import Detection
 from lookalike.models.encoder import Encoder
-from lookalike.models.learned_head import LearnedHead
+from lookalike.models.heads import Head
 from lookalike.models.manifest import Manifest
 from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.pipeline import Embedded, Pipeline
 from lookalike.models.runtime import Device, Session, check_device
 from lookalike.models.workers import Result, ordered_map
-from lookalike.tasks.recognition.heads import make_head
 
 
 class Model:
@@ -38,9 +37,7 @@ class Model:
         self._opening = threading.Lock()
         self.manifest: Manifest = encoder.manifest
         self.profile = encoder.profile
-        head_graph = encoder.open_head()
-        learned = LearnedHead(head_graph, self.manifest) if head_graph else None
-        self.head = make_head(self.manifest.head, self.manifest.pooling, self.manifest.temperature, learned)
+        self.head = Head(self.manifest.head, self.manifest.pooling, self.manifest.temperature, encoder.open_head())
         cache = cache and not self.manifest.biometric  # erasing a person could not reach the cache
         vectors = Cache("vectors", (encoder.fingerprint, device), enabled=cache)
         self.cache = Cache("features", (encoder.fingerprint, device), enabled=cache)
@@ -134,6 +131,8 @@ class Model:
     def embed_names(self, names: Iterable[str]) -> Vectors:
         """Return float32 `[N, D]`, whose products with pictures' vectors say how well each name describes them.
 
+        A code gives about 0, and a fitting name 0.07 or more.
+
         Args:
             names: Labels' names or descriptions. They are encoded on this machine.
         """
@@ -146,7 +145,7 @@ class Model:
             return self._encode_text(name)
 
         def remembered(name: str) -> Vectors:
-            return self.cache.remember(("name", name), np.ndarray, partial(encode, name))
+            return self.cache.remember(("text", name), np.ndarray, partial(encode, name))
 
         return np.array(list(ordered_map(remembered, names, self.threads)), np.float32).reshape(-1, self.dimension)
 

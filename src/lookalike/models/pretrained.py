@@ -12,16 +12,17 @@ import numpy as np
 from lookalike.core.arrays import Vectors
 from lookalike.errors import InputError
 from lookalike.models import siglip
+from lookalike.models.decisions import GENERAL, JOINED
 from lookalike.models.dinov2.checkpoints import DEPTH, PATCH
 from lookalike.models.dinov2.recipe import Recipe
 from lookalike.models.graph_cache import cached_graph
+from lookalike.models.heads import ScoreScale
 from lookalike.models.manifest import Manifest
 from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.profile import PatchProfile, Profile
 from lookalike.models.runtime import GPU_BATCH_SIZE, Device, Session, open_session
 from lookalike.models.weights import Weights, fetch, read_weights
-from lookalike.tasks.recognition import Defaults
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ _PATCHES = PatchProfile(blocks=(6, 9, 10))
 class Pretrained:
     reference: str
     recipe: Recipe
-    calibration: Defaults
+    calibration: ScoreScale
     siglip_weight: float = 0.0
     """The length of SigLIP 2's part of the vector, where DINOv2's is 1."""
 
@@ -54,7 +55,8 @@ class Pretrained:
 
     @property
     def profile(self) -> Profile:
-        return Profile(patches=_PATCHES, reads_names=bool(self.siglip_weight))
+        is_joined = bool(self.siglip_weight)
+        return Profile(patches=_PATCHES, decision=JOINED if is_joined else GENERAL, reads_names=is_joined)
 
     @property
     def fingerprint(self) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from lookalike.models.decisions import GENERAL, DecisionProfile
 from lookalike.models.detector import Detector
 
 
@@ -43,6 +44,7 @@ class PatchProfile:
 @dataclass(frozen=True)
 class Profile:
     patches: PatchProfile = PatchProfile()
+    decision: DecisionProfile = GENERAL
     detector: Detector | None = None
     """Finds and aligns a picture's subject, in place of the manifest's preprocessing."""
     reads_names: bool = False

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from lookalike.core.arrays import Vectors
+from lookalike.core.examples import Examples
 from lookalike.errors import PictureError
 from lookalike.images import ImageSource
 from lookalike.models.folders import staged_model_folder
+from lookalike.models.heads import Pooling, ScoreScale
 from lookalike.models.manifest import ENCODER, HEAD, Manifest
 from lookalike.models.model import Model
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.runtime import open_session
-from lookalike.tasks.recognition import Defaults, measure_defaults
-from lookalike.tasks.recognition.heads import Examples, Pooling
 
-_NOT_YET_MEASURED = Defaults(0, 1)
+_NOT_YET_MEASURED = ScoreScale(0, 1)
 
 
 def publish_model(
@@ -36,7 +36,7 @@ def publish_model(
     batch_size: int = 32,
     pictures: Sequence[ImageSource] = (),
     labels: Sequence[Any] = (),
-    calibration: Defaults | None = None,
+    calibration: ScoreScale | None = None,
     notes: dict[str, Any] | None = None,
     dimension: int | None = None,
     check: Callable[[Model], dict[str, Any]] | None = None,
@@ -77,7 +77,7 @@ def publish_model(
             notes = manifest.notes | (check(model) if check else {})
             if calibration is None:
                 examples = Examples.group(_embedded(model, pictures, progress), labels)
-                calibration = measure_defaults(model.head, [examples])
+                calibration = ScoreScale.measure(model.head, [examples])
             replace(manifest, calibration=calibration, notes=notes).write(staging)
     return Model.load(Path(out))
 

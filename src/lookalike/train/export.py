@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from lookalike.errors import ModelError
+from lookalike.models.heads import NETWORK_HEADS
 from lookalike.models.runtime import open_session
-from lookalike.tasks.recognition.heads import HEADS
 from lookalike.train.networks.koch import Koch
 from lookalike.train.networks.network import Network
 
@@ -42,7 +42,7 @@ def export_graphs(network: Network, views: int, pixels: Tensor) -> tuple[bytes, 
             branch.fold_batch_norm()
     encoder = _trace(_Graph(network, network.embed, views), {"pixels": pixels[:2]}, "vector")
     check_parity(encoder, [({"pixels": pixels[:count]}, vectors[:count]) for count in PARITY_BATCHES])
-    if not HEADS[network.method.head].needs_graph:
+    if network.method.head not in NETWORK_HEADS:
         return encoder, None
     head = _trace(_Graph(network, network.scores, views), {"queries": vectors[:2], "references": vectors[:4]}, "scores")
     sizes = zip(PARITY_BATCHES, (7, 1, 3), strict=True)

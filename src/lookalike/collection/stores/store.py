@@ -74,6 +74,13 @@ class Store(Database):
         """Those of these labels that have examples."""
         return {picture.label for picture in self.newest(list(set(labels)), 1)}
 
+    def oldest_ids(self, labels: Iterable[str]) -> dict[str, int]:
+        """The id of each label's first example."""
+        query = "SELECT min(id) FROM pictures WHERE role = 'example' AND label IN ? GROUP BY label"
+        with self.transaction():
+            ids = [row[0] for row in self.read(query, self._spellings.as_stored(list(set(labels))))]
+            return {picture.label: picture.id for picture in reversed(self.with_ids(ids))}
+
     def count_examples(self, up_to: int) -> int:
         query = "SELECT count(*) FROM (SELECT 1 FROM pictures WHERE role = 'example' LIMIT ?) AS t"
         return self.read(query, up_to)[0][0]
@@ -199,10 +206,15 @@ class Store(Database):
             else:
                 self.write_setting(name, value)
 
-    def text_vectors(self, fingerprint: str) -> dict[str, Vectors]:
-        """Return the vector of each text, such as a label's name, that is kept for this model."""
-        rows = self.read("SELECT text, vector FROM text_vectors WHERE fingerprint = ?", fingerprint, since_format=3)
+    def text_vectors(self, fingerprint: str, texts: Iterable[str]) -> dict[str, Vectors]:
+        """Return the vector of each of these texts, such as labels' names, that is kept for this model."""
+        query = "SELECT text, vector FROM text_vectors WHERE fingerprint = ? AND digest IN ?"
+        rows = self.read(query, fingerprint, list(map(_digest, texts)), since_format=3)
         return {text: self._from_column(vector) for text, vector in rows}
+
+    def embedded_texts(self, fingerprint: str) -> set[str]:
+        rows = self.read("SELECT text FROM text_vectors WHERE fingerprint = ?", fingerprint, since_format=3)
+        return {text for (text,) in rows}
 
     def add_text_vectors(self, fingerprint: str, vectors: Mapping[str, Vectors]) -> None:
         """A text that already has a vector from this model keeps it."""

@@ -51,7 +51,7 @@ class VerificationRun:
         counts = benches[0].genuine_counts
         shots = shots or ([1, _MORE_SHOTS] if (counts > _MORE_SHOTS).mean() >= _WRITERS_KEPT else [1])
         trials = [
-            [each for count in shots for each in bench.run(model.head, count, episodes or EPISODES, self.seed)]
+            [each for count in shots for each in bench.run(model, count, episodes or EPISODES, self.seed)]
             for model, bench in zip(self.models, benches, strict=True)
         ]
         if not trials[0]:

@@ -1,21 +1,24 @@
 """Scoring true and false claims."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from lookalike.collection.enrolment import Progress
 from lookalike.core.arrays import Indices, Scores, Vectors
+from lookalike.core.examples import Examples
 from lookalike.datasets.forgeries import Writers
 from lookalike.datasets.pairs import Pair
 from lookalike.errors import InputError, PictureError
 from lookalike.evaluation.episodes import at_most, ranks_within
-from lookalike.evaluation.systems import scores_in_blocks
+from lookalike.evaluation.systems import Scorer, names_of, scores_in_blocks
 from lookalike.images import Region
 from lookalike.models import Model
-from lookalike.tasks.recognition.heads import Examples, Head
+from lookalike.models.heads import Head
+from lookalike.tasks.recognition import Rule
 
 ImageFile = Path | bytes | Region
 
@@ -95,26 +98,34 @@ class WriterTrials:
         self.is_forged = forged.astype(bool)
         self.genuine_counts = np.bincount(self.writers[~self.is_forged], minlength=len(self.names))
 
-    def run(self, head: Head, shots: int, episodes: int, seed: int) -> Iterator[Trials]:
+    def run(self, model: Model, shots: int, episodes: int, seed: int) -> Iterator[Trials]:
         takes_part = self.genuine_counts[self.writers] > shots
         if not takes_part.any():
             raise InputError(f"No writer has more than {shots} genuine pictures. Add some, or lower --shots.")
-        rng = np.random.default_rng(seed)
-        drawn = [part for _ in range(episodes) for part in self._episode(head, shots, takes_part, episodes, rng)]
+        rng, fit = (
+            np.random.default_rng(seed),
+            partial(Scorer.fit, Rule.of(model), names=names_of(model, self.names, {})),
+        )
+        drawn = [part for _ in range(episodes) for part in self._episode(fit, shots, takes_part, episodes, rng)]
         true, forged, strangers = (Claims.joined(parts) for parts in zip(*drawn, strict=True))
         for against, false in (("forgeries", forged), ("strangers", strangers)):
             if len(false.scores):
                 yield Trials(against, shots, true, false)
 
     def _episode(
-        self, head: Head, shots: int, takes_part: np.ndarray, episodes: int, rng: np.random.Generator
+        self,
+        fit: Callable[[Examples], Scorer],
+        shots: int,
+        takes_part: np.ndarray,
+        episodes: int,
+        rng: np.random.Generator,
     ) -> Iterator[tuple[Claims, Claims, Claims]]:
         genuine = rng.permutation(np.flatnonzero(takes_part & ~self.is_forged))
         chosen = genuine[ranks_within(self.writers[genuine]) < shots]
         examples = Examples.group(self.vectors[self.rows[chosen]], self.writers[chosen])
         shown = self.rows[chosen][examples.origins[examples.starts]]
         asked = np.setdiff1d(np.flatnonzero(takes_part), chosen)
-        for block, scores in scores_in_blocks(head.fit(examples), self.vectors[self.rows], asked):
+        for block, scores in scores_in_blocks(fit(examples), self.vectors[self.rows], asked):
             is_own, is_forged = self.writers[block, None] == examples.names, self.is_forged[block, None]
             most = max(1, _STRANGER_CLAIMS * len(block) // (len(asked) * episodes))
             strangers = at_most(most, np.argwhere(~is_own & ~is_forged), rng)

@@ -5,8 +5,8 @@ import logging
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.collection.cache import ArrayCache
 from lookalike.collection.stores import Store
+from lookalike.core.cache import Cache, number_for
 from lookalike.gallery.indexed.sketches import Sketches
 
 logger = logging.getLogger(__name__)
@@ -16,17 +16,16 @@ _SAMPLE = 2048
 _WORTH_SAVING = 512  # rows; fewer are quicker to encode again than the whole index is to write
 
 
-def current_sketches(store: Store, cache: ArrayCache, old: Sketches | None) -> Sketches:
+def current_sketches(store: Store, cache: Cache, old: Sketches | None) -> Sketches:
     """Start from `old`, or else from the cache. Call it inside a transaction."""
-    removals, is_opening = store.state().removals, old is None
-    if old is None and (saved := cache.load("sketches")):
-        old = Sketches(**{**saved, "removals": str(saved["removals"])})
+    removals, is_opening = number_for(store.state().removals), old is None
+    old = old or cache.get("sketches", Sketches)
     if old and old.removals == removals:
         ids, stamps = _listing(store, after=int(old.ids[-1]) - 1)
         if len(ids) and (ids[0], stamps[0]) == (old.ids[-1], old.stamps[-1]):
             sketches = _extended(store, old, ids[1:], stamps[1:])
             if is_opening and len(ids) > _WORTH_SAVING:
-                cache.save("sketches", **vars(sketches))
+                cache.put({"sketches": sketches})
             return sketches
     ids, stamps = _listing(store, after=0)
     kept = old.where(old.are_among(ids, stamps)) if old else None
@@ -37,7 +36,7 @@ def current_sketches(store: Store, cache: ArrayCache, old: Sketches | None) -> S
     is_new = ~np.isin(ids, kept.ids)
     sketches = _extended(store, kept, ids[is_new], stamps[is_new]).sorted_as_of(removals)
     if is_opening or is_fresh:
-        cache.save("sketches", **vars(sketches))
+        cache.put({"sketches": sketches})
     return sketches
 
 

@@ -27,8 +27,8 @@ class Sketches:
     """The start of each picture's digest. A restored backup may give an old id to another picture."""
     codes: NDArray[np.uint64]
     """`[BITS / 64, N]`: word by word, which NumPy scans fastest."""
-    removals: str = ""
-    """The store's token at the last full comparison with it."""
+    removals: int = 0
+    """For the store's token at the last full comparison with it."""
 
     @classmethod
     def around(cls, sample: Vectors) -> "Sketches":
@@ -52,7 +52,7 @@ class Sketches:
         rows = np.arange(len(self.ids))[rows]
         return replace(self, ids=self.ids[rows], stamps=self.stamps[rows], codes=self.codes.take(rows, axis=1))
 
-    def sorted_as_of(self, removals: str) -> "Sketches":
+    def sorted_as_of(self, removals: int) -> "Sketches":
         return replace(self.where(np.argsort(self.ids, kind="stable")), removals=removals)
 
     def hold(self, ids: Indices, stamps: NDArray[np.uint64]) -> NDArray[np.bool_]:

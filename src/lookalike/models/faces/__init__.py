@@ -2,13 +2,14 @@
 
 import hashlib
 
+from lookalike.models.decisions import SPECIALISED
 from lookalike.models.faces.detection import FaceDetector
 from lookalike.models.faces.networks import DIMENSION, SFACE, SIDE, YUNET, open_network
+from lookalike.models.heads import ScoreScale
 from lookalike.models.manifest import Manifest
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.profile import Profile
 from lookalike.models.runtime import Device, Session
-from lookalike.tasks.recognition import Defaults
 
 NAME = "faces"
 
@@ -16,7 +17,7 @@ NAME = "faces"
 class Faces:
     reference = NAME
     fingerprint = hashlib.sha256((YUNET.sha256 + SFACE.sha256).encode()).hexdigest()
-    profile = Profile(detector=FaceDetector())
+    profile = Profile(decision=SPECIALISED, detector=FaceDetector())
     manifest = Manifest(
         name=NAME,
         licence="MIT AND Apache-2.0",
@@ -24,7 +25,7 @@ class Faces:
         preprocessing=Preprocessing(SIDE),
         head="cosine",
         pooling="prototype",
-        calibration=Defaults(0.08, 0.11),  # benchmarks/faces.py measures 0.08 and 0.10; like ages and looks widen it
+        calibration=ScoreScale(0.08, 0.11),  # benchmarks/faces.py measures 0.08 and 0.10; like ages and looks widen it
         batch_size=1,
         biometric=True,
     )

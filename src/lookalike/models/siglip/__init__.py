@@ -17,10 +17,14 @@ WEIGHTS = Pinned(
 TOKENIZER = Pinned(
     *_SOURCE, "tokenizer.model", "61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2", 4_241_003
 )
+_CODES = "W-6732", "N-3427", "I-1368", "B-1148"
 
 
 class TextEncoder:
-    """From a label's name to a unit vector `[WIDTH]`."""
+    """From a label's name to its unit vector `[WIDTH]`, less that of a name that means nothing.
+
+    Any text lies fairly close to pictures that SigLIP has no words for, such as steel or script.
+    """
 
     def __init__(self) -> None:
         from sentencepiece import SentencePieceProcessor
@@ -32,8 +36,12 @@ class TextEncoder:
 
         self._tokenizer = SentencePieceProcessor(model_proto=fetch([TOKENIZER])[0].read_bytes())
         self._session = open_session(cached_graph(f"siglip2-text-int8-{WEIGHTS.sha256[:12]}", build))
+        self._meaningless = np.mean([self._encode(code) for code in _CODES], axis=0)
 
     def __call__(self, name: str) -> Vectors:
+        return self._encode(name) - self._meaningless
+
+    def _encode(self, name: str) -> Vectors:
         """It was trained on lower-case captions that are padded to `TOKENS`. Folders' names join words with - or _."""
         words = re.sub(r"[-_\s]+", " ", name.lower()).strip(" .")
         tokens = [*self._tokenizer.encode(f"this is a photo of {words}.")[: TOKENS - 1], self._tokenizer.eos_id()]

@@ -43,6 +43,7 @@ async def calibrate(
     labels_are: Annotated[
         Literal["individuals", "kinds"] | None, Form(description="Whether a label is this one face, or any apple")
     ] = None,
+    use_names: Annotated[bool | None, Form(description="Whether the labels' names count beside their examples")] = None,
     false_accept_rate: uploads.Rate = None,
     reset: Annotated[bool, Form(description="Forget all earlier calibration first")] = False,
 ) -> Threshold:
@@ -59,6 +60,7 @@ async def calibrate(
                 unlabelled=_readable(unlabelled) or None,
                 add=add,
                 labels_are=labels_are,
+                use_names=use_names,
                 false_accept_rate=false_accept_rate,
                 reset=reset,
             )

@@ -12,7 +12,7 @@ from lookalike.server.settings import Settings
 
 router = APIRouter(tags=["monitoring"])
 
-_MODELS: dict[Subject, str] = {"things": catalogue.DEFAULT, "people": faces.NAME}
+_MODELS: dict[Subject, str] = {"things": catalogue.default_name(), "people": faces.NAME}
 
 
 @router.get("/state")

@@ -1,7 +1,6 @@
-"""All that decides, for galleries and evaluation alike: a head ranks the labels, and the judge weighs the best one."""
+"""What is it? Rank the labels for a vector, and decide whether the best one is right or the picture is unknown."""
 
-from lookalike.tasks.recognition.defaults import Defaults, measure_defaults
-from lookalike.tasks.recognition.recognizer import CalibrationSet, Decisions, Recognizer
-from lookalike.tasks.recognition.verifier import Verifier
+from lookalike.tasks.recognition.rule import Rule
+from lookalike.tasks.recognition.task import CalibrationSet, Decisions, State, fit, predict
 
-__all__ = ["CalibrationSet", "Decisions", "Defaults", "Recognizer", "Verifier", "measure_defaults"]
+__all__ = ["CalibrationSet", "Decisions", "Rule", "State", "fit", "predict"]

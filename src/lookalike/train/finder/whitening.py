@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 from lookalike.core.arrays import Vectors
+from lookalike.core.examples import Examples
 from lookalike.finding.descriptors import appearances
 from lookalike.finding.features import Features
 from lookalike.models.patch_encoder import PatchEncoder
-from lookalike.tasks.recognition.heads import Examples
 from lookalike.train.finder.scenes import SIDE, DrawnScene
 from lookalike.train.finder.surfaces import Pixels, Random, log_uniform
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from lookalike.tasks.recognition.heads import Pooling
+from lookalike.models.heads import Pooling
 from lookalike.train.settings import Settings
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lookalike.tasks.recognition.heads import Pooling
+from lookalike.models.heads import Pooling
 from lookalike.train.methods.base import PairMethod, mean, squared_distances
 from lookalike.train.networks.koch import SIGMOID_SPREAD
 from lookalike.train.settings import Settings

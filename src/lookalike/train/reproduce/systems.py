@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from lookalike.core.examples import Examples
 from lookalike.evaluation.metrics import tie_fair_credit
+from lookalike.evaluation.systems import Scorer
 from lookalike.images import load_picture
 from lookalike.models import Model
-from lookalike.tasks.recognition.heads import Examples
+from lookalike.tasks.recognition import Rule
 from lookalike.train.reproduce.protocols import Accuracy, Task
 
 
@@ -60,7 +62,7 @@ class Exported(System):
         return list(self.model.embed(pictures))
 
     def scores(self, queries: Sequence[np.ndarray], examples: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray:
-        return self.model.head.fit(Examples.group(np.stack(examples), labels)).scores(np.stack(queries))
+        return Scorer.fit(Rule.of(self.model), Examples.group(np.stack(examples), labels)).scores(np.stack(queries))
 
 
 class Pixels(System):

@@ -1,12 +1,15 @@
 """Foretell how many known pictures a gallery will find, and how many unknown ones it will let in."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from lookalike.core.arrays import unit
-from lookalike.tasks.recognition.heads.pile import FEWEST_PICTURES
-from lookalike.tasks.recognition.recognizer import Recognizer
+from lookalike.core.examples import Examples
+from lookalike.gallery.view import View
+from lookalike.tasks.recognition import fit
+from lookalike.tasks.recognition.task import FEWEST_PICTURES, best_matches, left_out_probes
 
 _MOST_ROUNDS = 8
 _ROWS_FITTED = 3000
@@ -22,24 +25,27 @@ class Forecast(NamedTuple):
     """Whether `found` rests on the examples alone, and not on known pictures."""
 
 
-def forecast(recognizer: Recognizer, rate: float) -> Forecast:
+def forecast(view: View, rate: float) -> Forecast:
     """Use the calibration pictures where there are enough, and otherwise leave examples and labels out in turn."""
-    calibration, known = recognizer.calibration, recognizer.given.known
-    threshold, impostors = calibration.threshold(rate), calibration.unknown.log_odds
-    if len(impostors) < FEWEST_PICTURES and recognizer.label_count > 1:
-        impostors = calibration.probes.log_odds if calibration.probes.weight else recognizer.left_out_probes()[0]
+    state, known, examples = view.state, view.given.known, view.sample()
+    threshold, impostors = state.calibration.threshold(view.rule.profile, rate), state.calibration.unknown
+    if len(impostors) < FEWEST_PICTURES and len(examples.counts) > 1:
+        impostors = state.calibration.probes
+        if not len(impostors):
+            impostors = left_out_probes(view.rule, state, examples, view.name_vectors(examples.names))
     # The rate that was asked for counts as a few more pictures, since a handful of labels can easily show none.
-    false_accepts = ((impostors > threshold).sum() + 5 * rate) / (len(impostors) + 5) if len(impostors) else None
+    false_accepts = float((impostors > threshold).sum() + 5 * rate) / (len(impostors) + 5) if len(impostors) else None
     if known and len(known.vectors) >= FEWEST_PICTURES:
-        names, log_odds = recognizer.best_matches(known.vectors)
-        found = np.mean((names == known.names[known.labels]) & (log_odds > threshold))
-        return Forecast(float(found), false_accepts and float(false_accepts), False)
-    return Forecast(_found_left_out(recognizer, threshold), false_accepts and float(false_accepts), True)
+        labels, log_odds = view.best_matches(state, known.vectors, None)
+        return Forecast(
+            float(np.mean((labels == known.names[known.labels]) & (log_odds > threshold))), false_accepts, False
+        )
+    return Forecast(_found_left_out(view, examples, threshold), false_accepts, True)
 
 
-def _found_left_out(recognizer: Recognizer, threshold: float) -> float | None:
+def _found_left_out(view: View, examples: Examples, threshold: float) -> float | None:
     """Each round asks about one example of every label. Its closest sibling, often the next shot, leaves with it."""
-    examples, outcomes = recognizer.examples, []
+    outcomes, names = [], view.name_vectors(examples.names)
     for rank in range(min(examples.counts.max(), _MOST_ROUNDS, max(1, _ROWS_FITTED // len(examples.vectors)))):
         labels = np.flatnonzero(examples.counts > max(rank, 1))
         asked = examples.starts[labels] + rank
@@ -49,7 +55,7 @@ def _found_left_out(recognizer: Recognizer, threshold: float) -> float | None:
                 siblings = np.flatnonzero(is_kept[examples.rows_of(label)])[:_MOST_COMPARED] + examples.starts[label]
                 is_kept[siblings[(unit(examples.vectors[siblings]) @ examples.vectors[row]).argmax()]] = False
         if len(asked):
-            scorer = recognizer.refit(examples.where(is_kept))
-            names, log_odds = recognizer.best_matches(examples.vectors[asked], scorer=scorer)
-            outcomes += list((names == examples.names[labels]) & (log_odds > threshold))
+            state = replace(fit(view.rule, examples.where(is_kept), names), backgrounds=view.state.backgrounds)
+            best, log_odds = best_matches(view.rule, examples.names, state, examples.vectors[asked])
+            outcomes += list((best == examples.names[labels]) & (log_odds > threshold))
     return float(np.mean(outcomes)) if outcomes else None

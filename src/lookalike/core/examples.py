@@ -69,10 +69,6 @@ class Examples:
         counts = np.bincount(self.labels[is_kept], minlength=len(self.counts))
         return Examples(self.vectors[is_kept], counts[counts > 0], self.names[counts > 0], self.origins[is_kept])
 
-    def plus(self, other: "Examples") -> "Examples":
-        names = np.hstack([self.names[self.labels], other.names[other.labels]])
-        return Examples.group(np.vstack([self.vectors, other.vectors]), names)
-
     def sample(self, most_rows: int) -> "Examples":
         """At most `most_rows` rows: as many of each label as fit (at least 4), from evenly spaced labels."""
         if len(self.vectors) <= most_rows:
