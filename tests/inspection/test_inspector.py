@@ -187,7 +187,7 @@ def test_a_picture_removed_during_a_fit_is_left_out(line, board, monkeypatch):
 
 
 def test_the_default_model_is_the_light_one(board, monkeypatch):
-    monkeypatch.setattr(catalogue, "DEFAULT", "handwriting")
+    monkeypatch.setenv("LOOKALIKE_MODEL", "handwriting")
     inspector = Inspector()
     inspector.add_good(board(1))
     inspector.reembed()

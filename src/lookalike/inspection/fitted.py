@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 MOST_GOOD_PATCHES = 200_000  # about 290 good pictures, or 7 that are searched in 25,000 patches each
 _ANGLES = range(45, 360, 45)
 _MOST_TURNED = 4  # good pictures
-_METHOD = 3  # part of the cache's key: raise it with any change to the task
+_METHOD = 5  # part of the cache's key: raise it with any change to the task
 _MIXED = (
     "The threshold is rough: the good pictures are so unlike each other that even another thing may pass. "
     "Take them with one camera and light, and add a second picture of each variant."

@@ -27,13 +27,13 @@ class PatchProfile:
     """At most, of the distance to the good patch at the same place, beside that to the nearest anywhere."""
     blur: float = 0.8
     """The standard deviation, in patches, by which distances are smoothed."""
-    emphasis: float = 4.0
+    emphasis: float = 6.0
     """A patch that is exactly like a taught defect counts this much more."""
     certain_likeness: float = 0.8
     """The cosine with a taught defect from which its kind is right at least 80% of the time."""
     spread: float = 0.1
     """The usual standard deviation of the logarithms of good parts' scores."""
-    least_level: float = 0.116
+    least_level: float = 0.125
     """The highest distances of the tidiest good parts, as they would be beside one good picture."""
     lone_level: float = 0.092
     """A good part's highest distances beside one good picture, if its typical one starts `lone_typical`."""

@@ -26,6 +26,8 @@ class Comparison:
     in_place: Map
     """The same to the good patch at that place. Zero where parts have no fixed layout."""
     typical: float
+    raised: float
+    """The factor by which likeness to taught defects raised the highest distance."""
     nearest: int
     """The number of the most similar good picture."""
     distances: Map
@@ -67,10 +69,12 @@ def compare(
     def smoothed(distances: Map) -> Map:
         return blurred(distances.astype(np.float32), profile.blur) * ~scale.ignored
 
+    plain, emphasised = smoothed(anywhere * weights), smoothed(anywhere * emphasis)
     return Comparison(
-        anywhere=smoothed(anywhere * emphasis),
+        anywhere=emphasised,
         in_place=smoothed(in_place * emphasis),
-        typical=float(np.quantile(smoothed(anywhere * weights)[~scale.ignored], TYPICAL)),
+        typical=float(np.quantile(plain[~scale.ignored], TYPICAL)),
+        raised=float((emphasised.max() + 1e-9) / (plain.max() + 1e-9)),
         nearest=int(bank.owners[match.view]),
         distances=np.maximum(anywhere, profile.place_weight * in_place) * ~scale.ignored,
         signatures=signatures,

@@ -48,7 +48,7 @@ class Examples:
 class ScaleState:
     bank: Bank
     signatures: Vectors
-    """`[taught defects, 2 * width]`."""
+    """`[T, 2 * width]`: a few for each taught defect."""
     kinds: Indices
     chance: float
     """The likeness to a taught defect that counts for nothing."""
@@ -135,10 +135,9 @@ def _fit_scale(
 
     if taught := [defect for defect in examples.defects if len(defect.part) > number]:
         compared = spread(lambda defect: _compare(fitted, defect.part[number], profile, whole=whole), taught)
-        signatures = [
-            kinds.taught_signature(c, defect.box, profile) for c, defect in zip(compared, taught, strict=True)
-        ]
-        fitted = replace(fitted, signatures=np.array(signatures), kinds=np.array([defect.kind for defect in taught]))
+        rows = [kinds.taught_signatures(c, defect.box, profile) for c, defect in zip(compared, taught, strict=True)]
+        numbers = np.repeat([defect.kind for defect in taught], list(map(len, rows)))
+        fitted = replace(fitted, signatures=np.vstack(rows), kinds=numbers)
     if len(good) == 1:
         return fitted, {}
 
@@ -166,15 +165,18 @@ def _calibrated(
     anywhere, in_place, typical = np.array(
         [(_top(c.anywhere), _top(c.in_place), c.typical) for c in comparisons.values()]
     ).T
-    least_level = profile.least_level * len(good) ** -_GROWTH
+    least_level = profile.least_level * len(good) ** -_GROWTH * np.median([c.raised for c in comparisons.values()])
     # Where things may lie anywhere, their places must not raise the scores of good parts.
     place_weight = 0.9 * max(np.median(anywhere), least_level) / (np.quantile(in_place, 0.75) + 1e-9)
-    usual = max(float(np.quantile(typical, 0.75)), least_level / math.e)
+    usual = max(float(np.quantile(typical, 0.75)), profile.least_level * len(good) ** -_GROWTH / math.e)
     fitted = replace(
-        fitted, place_weight=min(profile.place_weight, place_weight), typical=(usual, _MOST_FORGIVEN * usual), level=1.0
+        fitted,
+        place_weight=float(min(profile.place_weight, place_weight)),
+        typical=(usual, _MOST_FORGIVEN * usual),
+        level=1.0,
     )
     level = np.median([_scores(fitted, comparison, good[owner]).max() for owner, comparison in comparisons.items()])
-    return replace(fitted, level=max(float(level), least_level))
+    return replace(fitted, level=float(max(level, least_level)))
 
 
 def _compare(fitted: ScaleState, scale: Scale, profile: PatchProfile, whole: bool, excluded: int = -1) -> Comparison:

@@ -5,7 +5,7 @@ import numpy as np
 from lookalike.core.arrays import Indices, Scores
 from lookalike.core.calibration import threshold_for
 
-_PRIOR_COUNT = 16  # the usual spread counts as much as that of this many pictures
+_PRIOR_COUNT = 24  # the usual spread counts as much as that of this many pictures
 _EVEN_AT = 30  # pictures, whose own quantile counts as much as the log-normal one
 _OUTLYING = 3.0  # spreads above the median
 
