@@ -15,8 +15,8 @@ def test_no_generated_request_gets_a_5xx_or_an_undescribed_answer(serve, gallery
     client = serve(gallery, inspector)
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     options = f"--seed 1 --max-examples 6 --phases examples,coverage,fuzzing --checks {checks} --no-color"
-    # The inspector is edited by the gallery's own functions, and a demo takes only one word.
-    options += " --exclude-path-regex ^/v1/(inspector/(?!settings)|demos)"
+    # The inspector is edited by the gallery's own functions, a demo takes only one word, and an export none.
+    options += " --exclude-path-regex ^/v1/(inspector/(?!settings)|demos|export)"
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{client.url}/openapi.json", *options.split()]
     patient = ["--suppress-health-check", "all", "--request-timeout", "120", "--generation-database", "none"]
     done = subprocess.run([*command, *patient], capture_output=True, text=True, cwd=tmp_path, env=os.environ | HOOKS)

@@ -47,6 +47,7 @@ _COMMANDS: dict[str, dict[str, str]] = {
         "manage.history": "Show its edits, or undo one.",
         "manage.reembed": "Switch it to another model.",
         "manage.backup": "Copy it, to a file or to PostgreSQL.",
+        "export.export": "Write it as one ONNX file, to run without Python.",
     },
     "Measure and build models": {
         "evaluate.evaluate": "Measure accuracy on your pictures.",

@@ -121,6 +121,10 @@ class View(ABC):
         """At least the `top` best labels for each query, and the label `including`."""
 
     @abstractmethod
+    def all_contenders(self) -> Contenders:
+        """Every label, as an export needs them."""
+
+    @abstractmethod
     def best_matches(self, state: State, queries: Vectors, without: NDArray[Any] | None) -> Matches:
         """A `Matcher` against the whole gallery."""
 
@@ -177,6 +181,9 @@ class ExactView(View):
 
     def contenders(self, state: State, queries: Vectors, top: int = 2, including: str | None = None) -> Contenders:
         return Contenders(state, self._examples, self._pictures)
+
+    def all_contenders(self) -> Contenders:
+        return Contenders(self.state, self._examples, self._pictures)
 
     def best_matches(self, state: State, queries: Vectors, without: NDArray[Any] | None) -> Matches:
         return best_matches(self.rule, self._examples.names, state, queries, without)

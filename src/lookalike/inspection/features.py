@@ -15,6 +15,7 @@ from lookalike.models.tiling import Shape, encode_tiled
 from lookalike.tasks.inspection.parts import Grid, Part, Scale, chroma, describe
 
 MOST_PATCHES = 100_000  # of one picture
+RIM = 4  # pixels round an ignored area, whose colour fills it
 _PATCH_PER_DEFECT = 1.4  # a defect must be 10 pixels wide at the model's 14 a patch
 _FINEST_PATCH = 7  # pixels; enlarging a picture more than twice shows nothing new
 _ACROSS_A_STRIP = 16  # patches
@@ -124,7 +125,7 @@ def _painted(pixels: NDArray[np.uint8], boxes: NDArray[np.float64]) -> NDArray[n
     for left, top, right, bottom in edges:
         hidden[top:bottom, left:right] = True
     for left, top, right, bottom in edges:
-        around = np.s_[max(0, top - 4) : bottom + 4, max(0, left - 4) : right + 4]
+        around = np.s_[max(0, top - RIM) : bottom + RIM, max(0, left - RIM) : right + RIM]
         rim = pixels[around][~hidden[around]]
         pixels[top:bottom, left:right] = np.median(rim, axis=0) if len(rim) else 128
     return pixels

@@ -167,6 +167,10 @@ class Inspector(Collection):
         """
         return self._ready(None, settings)[0].suspects[:]
 
+    def fitted(self, settings: Settings) -> Fitted:
+        """Return the inspector as it stands, ready to answer. It is for the package's own use."""
+        return self._fits.current(replace(settings, false_alarm_rate=DEFAULT_RATE))  # no rate calls for a new fit
+
     def _add(
         self, role: Role, pictures: Sequence[tuple[str, ImageSource]], skip_errors: bool, progress: Progress | None
     ) -> Changes:
@@ -175,7 +179,7 @@ class Inspector(Collection):
     def _ready(self, rate: float | None, settings: Settings | None) -> tuple[Fitted, Limit]:
         settings = settings or self.settings
         rate = settings.false_alarm_rate if rate is None else Settings(rate).false_alarm_rate
-        fitted = self._fits.current(replace(settings, false_alarm_rate=DEFAULT_RATE))  # no rate calls for a new fit
+        fitted = self.fitted(settings)
         return fitted, fitted.limit(rate)
 
     @staticmethod

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
+OPSET = 18
 FUSED = "com.microsoft"
 """The domain of ONNX Runtime's own operators."""
 
@@ -61,7 +62,7 @@ class Graph:
             [helper.make_tensor_value_info(output, TensorProto.FLOAT, sides) for output, sides in outputs.items()],
             self.constants,
         )
-        opsets = [helper.make_opsetid("", 18), helper.make_opsetid(FUSED, 1)]
+        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)]
         return helper.make_model(body, opset_imports=opsets, ir_version=9).SerializeToString()
 
     def _constant(self, value: NDArray[Any]) -> str:

@@ -59,7 +59,7 @@ class Head:
 
     def unbounded(self, scores: Scores) -> Scores:
         """Stretch scores over the whole number line, where their tails can be modelled. Order is kept."""
-        scores = np.asarray(scores, float)
+        scores = scores.astype(float)
         if self.kind == "euclidean":
             return -np.log(np.maximum(-scores, LEAST_SQUARED_DISTANCE))
         return scores if self.kind in NETWORK_HEADS else np.arctanh(scores.clip(-HIGHEST_COSINE, HIGHEST_COSINE))

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
@@ -92,6 +93,11 @@ class Model:
     @property
     def threads(self) -> int:
         return self._pipeline.threads
+
+    @property
+    def graph_file(self) -> Path:
+        """The ONNX file that gives the vectors."""
+        return self._vector_graph().graph
 
     def embed(self, images: Iterable[ImageSource]) -> Vectors:
         """Return float32 `[N, D]`. Raises `PictureError` at the first picture that cannot be read.

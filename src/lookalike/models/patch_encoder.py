@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ class PatchEncoder:
 
     def __init__(self, session: Session, stride: int) -> None:
         self._session = session
+        self.graph_file: Path = session.graph
         self.stride = stride
         """A patch's side, in pixels."""
         shapes = {output.name: output.shape for output in session.get_outputs()}

@@ -11,7 +11,7 @@ Resample: TypeAlias = Literal["bicubic", "bilinear", "box", "lanczos"]
 
 LARGEST_SIZE = 4096
 _FORMAT_1 = ("size", "channels", "resample")
-_LONGEST_RESIZE = 16  # times the crop's side
+LONGEST_RESIZE = 16  # times the crop's side
 
 
 @dataclass(frozen=True)
@@ -81,5 +81,5 @@ class Preprocessing:
 
 def _trimmed(picture: Image.Image) -> Image.Image:
     """Cut the ends off a thin strip, which would be enlarged to gigabytes only for the crop to discard them."""
-    x, y = (max(0, side - _LONGEST_RESIZE * min(picture.size)) // 2 for side in picture.size)
+    x, y = (max(0, side - LONGEST_RESIZE * min(picture.size)) // 2 for side in picture.size)
     return picture.crop((x, y, picture.width - x, picture.height - y))

@@ -49,6 +49,7 @@ def open_session(graph: Path | bytes, device: Device = "cpu") -> Session:
             raise ModelError(f"ONNX Runtime cannot run this network ({error}).") from error
         advice = _CUDA_ADVICE if device == "cuda" else "Copy, export or delete its folder, then retry."
         raise ModelError(f"{graph} cannot be run ({error}).\n{advice}") from error
+    session.graph = graph  # which an export copies
     session.disable_fallback()  # older releases ignore the argument
     if providers[0] not in session.get_providers():
         raise ModelError(f"CUDA could not start. {_CUDA_ADVICE}")

@@ -61,8 +61,17 @@ class IndexedView(View):
                 labels |= set(self._store.first_labels(wanted))
             pictures = sorted({*self._store.newest(list(labels), _EXAMPLES_SCORED), *nearest.values()})
             examples = grouped(self._store, pictures)
-        shortlisted = Labels.fit(self.rule, state.metric, examples, self.name_vectors(examples.names))
-        return Contenders(replace(state, labels=shortlisted), examples, pictures)
+        return self._among(state, examples, pictures)
+
+    def all_contenders(self) -> Contenders:
+        with self._store.transaction():
+            pictures = self._store.newest(list(self._store.label_counts()), _EXAMPLES_SCORED)
+            examples = grouped(self._store, pictures)
+        return self._among(self.state, examples, pictures)
+
+    def _among(self, state: State, examples: Examples, pictures: list[StoredPicture]) -> Contenders:
+        labels = Labels.fit(self.rule, state.metric, examples, self.name_vectors(examples.names))
+        return Contenders(replace(state, labels=labels), examples, pictures)
 
     def _fit(self) -> State:
         fitted = self._fitted or self._cache.get("indexed", SampleFit)

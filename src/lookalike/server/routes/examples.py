@@ -15,6 +15,7 @@ from starlette.background import BackgroundTask
 from lookalike.collection.stores.history import MOST_EDITS, Edit
 from lookalike.collection.undoing import Undone
 from lookalike.errors import NotFoundError
+from lookalike.export import to_onnx
 from lookalike.results import Example
 from lookalike.server import uploads
 from lookalike.server.answers import A_PICTURE, Side, added, picture_response
@@ -25,7 +26,7 @@ from lookalike.server.service import MOST_QUICK_PICTURES, Served, TheCollection,
 
 router = APIRouter()
 
-_SQLITE = "application/vnd.sqlite3"
+_SQLITE, _ONNX = "application/vnd.sqlite3", "application/octet-stream"
 
 
 @dataclass(frozen=True)
@@ -192,3 +193,11 @@ def backup(collection: TheCollection) -> FileResponse:
     folder = tempfile.TemporaryDirectory()  # which also cleans up when it is dropped, if the client goes away
     collection.backup(file := Path(folder.name, "backup.db"))
     return FileResponse(file, media_type=_SQLITE, filename=file.name, background=BackgroundTask(folder.cleanup))
+
+
+@router.get("/export", response_class=Response, responses={200: {"content": {_ONNX: {}}}})
+@heavy(slow=True)
+def export(collection: TheCollection) -> Response:
+    """One ONNX file from a picture's pixels to the decision, checked against the server's own answers."""
+    headers = {"Content-Disposition": 'attachment; filename="export.onnx"'}
+    return Response(to_onnx(collection)[0], media_type=_ONNX, headers=headers)

@@ -18,7 +18,7 @@ ALIKE, EXPLAINING = 4, 2  # views read because they resemble the query, and beca
 PROBES, ODDEST = 64, 8  # the query's patches that choose each of those
 SKETCH_STEP = 8  # a sketch keeps one in so many of a whitened texture's coordinates
 TEXTURE_SHARE = 0.25  # of the colour's weight, since distances between textures are about this much smaller
-_FAR = 1e4  # the squared length of padding, so that nothing matches it
+FAR = 1e4  # the squared length of padding, so that nothing matches it
 _MOST_FITTED = 12_000  # patches behind a whitening
 
 
@@ -132,8 +132,8 @@ def _metric(
     for view, real in zip(patches, is_real, strict=True):
         textures = (split(view)[0] - centre) @ whitening
         sketch = textures[:, ::SKETCH_STEP]
-        lengths.append(np.where(real, _squared(textures), _FAR))
-        sketches.append(_answering(sketch, np.where(real, _squared(sketch), _FAR)))
+        lengths.append(np.where(real, _squared(textures), FAR))
+        sketches.append(_answering(sketch, np.where(real, _squared(sketch), FAR)))
     return centre, whitening, np.array(lengths), np.array(sketches)
 
 

@@ -12,7 +12,7 @@ from lookalike.models.tiling import Shape
 Places = NDArray[np.complexfloating]
 
 SAMPLES = np.random.default_rng(0).random((2, 96))  # RANSAC's pairs of patches, as shares of their number
-INLIER = 1.5  # patches
+INLIER, IN_FRAME = 1.5, 0.75  # in patches: from a target, and from the good picture's nearest patch
 _AROUND = (np.arange(-1, 2) + 1j * np.arange(-1, 2)[:, None]).ravel()
 
 
@@ -30,7 +30,7 @@ def compare_in_place(pairs: Vectors, weights: Vectors, shape: Shape, good_shape:
     beneath, own = _nearest(overlaid, good_shape), np.arange(len(places))
     added = pairs[own[:, None], _nearest(good_places[beneath, None] + _AROUND, good_shape)].min(1)
     missing = pairs[_nearest(places[:, None] + _AROUND, shape), beneath[:, None]].min(1)
-    is_in_frame = abs(good_places[beneath] - overlaid) < 0.75
+    is_in_frame = abs(good_places[beneath] - overlaid) < IN_FRAME
     return np.sqrt(np.maximum(added, missing).clip(0)) * is_in_frame, share
 
 

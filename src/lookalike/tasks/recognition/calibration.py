@@ -89,4 +89,4 @@ class Calibration:
 
 def score_of(log_odds: Scores | float) -> Scores:
     """Return the score that users see, between -1 and 1. A best candidate's is compared with the threshold's."""
-    return np.tanh(np.asarray(log_odds) / 8).round(6)
+    return np.tanh(np.divide(log_odds, 8)).round(6)

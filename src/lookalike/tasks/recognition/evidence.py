@@ -47,7 +47,7 @@ def evidence(rule: Rule, labels: Labels, queries: Vectors, scores: Scores, claim
     rows = np.arange(len(queries))
     others = np.where(np.arange(scores.shape[1]) == claimed[:, None], -np.inf, scores)
     rivals, rival_count = others.argmax(1), np.isfinite(others).sum(1)
-    shown, (own, other) = np.unique([claimed, rivals], return_inverse=True)
+    shown, (own, other) = np.unique(np.stack([claimed, rivals]), return_inverse=True)
     means, has_rival = labels.means[shown], np.minimum(rival_count, 1)
     of_query = rule.likeness(queries, means)
     likeness = of_query[rows, own]
@@ -110,4 +110,4 @@ def log_odds(
 
 
 def weighed(features: Mapping[str, Scores], weights: Mapping[str, float]) -> Scores:
-    return np.sum([weights.get(name, 0) * values for name, values in features.items()], axis=0)
+    return np.stack([weights.get(name, 0) * values for name, values in features.items()]).sum(0)

@@ -1,4 +1,4 @@
-"""`fit` and `predict`."""
+"""`fit` and `predict`. Export traces `predict`, so it and all that it calls keep to the NumPy of export/tensors.py."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace

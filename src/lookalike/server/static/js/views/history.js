@@ -10,7 +10,10 @@ import { moment } from "../core/words.js";
 const EDITS_A_PAGE = 25;
 const MOST_EDITS = 1000; // as the server keeps
 /** A route below the collection's prefix, the ending of the file's name, and the button's words. */
-const DOWNLOADS = [["backup", "db", "Download a backup"]];
+const DOWNLOADS = [
+  ["backup", "db", "Download a backup"],
+  ["export", "onnx", "Download as ONNX"],
+];
 
 const sections = [gallery, inspector].map((collection) => {
   const { name, prefix } = collection;
