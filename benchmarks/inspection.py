@@ -68,16 +68,16 @@ def speed(many: int, count: int) -> None:
     files = category.good + sound
     large.add_good(*(Image.open(files[n % len(files)]).rotate(90 * (n // len(files))) for n in range(many)))
     systems = {"published": published(category.good[:8]), "8": few.inspect_many, str(many): large.inspect_many}
-    times = {}
+    times, work = {}, {}
     for name, system in systems.items():
         system(queries[:1])  # fits it; only good pictures are ever cached
         wall, processor = time.perf_counter(), time.process_time()
         system(queries)
         times[name] = time.perf_counter() - wall
-        processor = time.process_time() - processor
-        print(f"{name:>10}: {count / times[name]:.2f} pictures a second, {processor / count:.2f} s of a core each")
+        work[name] = time.process_time() - processor
+        print(f"{name:>10}: {count / times[name]:.2f} pictures a second, {work[name] / count:.2f} s of a core each")
     target("Pictures a second, over patch matching as published", times["published"] / times["8"], at_least=2)
-    target(f"Time a picture with {many} good ones, over that with 8", times[str(many)] / times["8"], at_most=1.5)
+    target(f"CPU time a picture with {many} good ones, over that with 8", work[str(many)] / work["8"], at_most=1.5)
 
 
 def is_located(result: Inspection, mask: np.ndarray) -> bool:
