@@ -20,7 +20,8 @@ MOST_EDITS, MOST_DAYS = 1000, 30
 
 # One row for each clause of a summary. Where the least and the greatest value agree, the clause can name it.
 _CLAUSES = """SELECT edit, field, count(*), min(label), max(label), min(was), max(was), min(became), max(became)
-    FROM changes WHERE edit IN ? GROUP BY edit, field, became = 'false' ORDER BY edit, field, min(became)"""
+    FROM changes WHERE edit IN ? GROUP BY edit, field, became = 'false'
+    ORDER BY edit, field = 'details', field, min(became)"""
 _MOVES = {"rename": "renamed {} to {}", "merge": "merged {} into {}"}
 
 
