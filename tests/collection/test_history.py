@@ -29,7 +29,7 @@ def latest(gallery):
 EDITS = {
     "add": (lambda g, noise: g.add("key", *noise[10:12]), 'Added 2 examples of "key".'),
     "add_vectors": (lambda g, _: g.add_vectors(["a", "b"], np.eye(48)[:2]), "Added 2 examples of several labels."),
-    "remove": (lambda g, _: g.remove("nut"), 'Changed the details of "nut"; removed 2 examples of "nut".'),
+    "remove": (lambda g, _: g.remove("nut"), 'Removed 2 examples of "nut"; changed the details of "nut".'),
     "remove_example": (lambda g, _: g.remove_example(1), 'Removed 1 example of "nut".'),
     "rename": (lambda g, _: g.rename("nut", "hex"), 'Renamed "nut" to "hex"'),
     "merge": (lambda g, _: g.rename("nut", "bolt", merge=True), 'Merged "nut" into "bolt"'),

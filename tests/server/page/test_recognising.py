@@ -151,6 +151,7 @@ def test_on_a_phone_names_are_whole_pictures_are_compared_and_controls_named(vis
 def test_the_check_up_offers_actions_and_the_rate_is_saved_only_when_asked(visit, client, gallery, objects):
     gallery.add("a again", objects[0][1])
     gallery.add("b", objects[1][1])
+    gallery.calibrate(use_names=False)
     page = visit(client, "check-up")
     expect(page.get_by_text("Too few labels have a second picture")).to_be_visible()
     page.get_by_role("button", name="They are the same: merge a").first.click()
@@ -166,7 +167,7 @@ def test_the_check_up_offers_actions_and_the_rate_is_saved_only_when_asked(visit
     expect(page.locator("#rate-shown")).to_have_text("10%")
     press(page, "Remove the calibration")
     expect(page.locator("#firmness")).to_have_text("Rough")
-    assert gallery.threshold().false_accept_rate == 0.05
+    assert gallery.threshold().false_accept_rate == 0.05 and gallery.stored_state().settings["use_names"] is False
     press(page, "Use this rate")
     expect(page.get_by_text("Not in use yet")).to_be_hidden()
     with page.expect_response("**/v1/calibrate"):

@@ -1,7 +1,7 @@
 """How far a gallery can be trusted, and making its threshold firmer."""
 
 from collections import defaultdict
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, File, Form, Query, UploadFile
 
@@ -46,6 +46,7 @@ async def calibrate(
     use_names: Annotated[bool | None, Form(description="Whether the labels' names count beside their examples")] = None,
     false_accept_rate: uploads.Rate = None,
     reset: Annotated[bool, Form(description="Forget all earlier calibration first")] = False,
+    keep_settings: Annotated[bool, Form(description="With `reset`, forget only the pictures")] = False,
 ) -> Threshold:
     """Learn from real pictures that are not examples. Without `add`, each kind replaces the earlier ones of that kind.
 
@@ -53,16 +54,20 @@ async def calibrate(
     """
 
     def job() -> Threshold:
+        given: dict[str, Any] = {
+            "labels_are": labels_are,
+            "use_names": use_names,
+            "false_accept_rate": false_accept_rate,
+        }
+        stored = gallery.stored_state().settings if keep_settings else {}
         with edit:
             return gallery.calibrate(
                 known=_by_label(_readable(known), known_label or []) or None,
                 unknown=_readable(unknown) or None,
                 unlabelled=_readable(unlabelled) or None,
                 add=add,
-                labels_are=labels_are,
-                use_names=use_names,
-                false_accept_rate=false_accept_rate,
                 reset=reset,
+                **{name: stored.get(name) if value is None else value for name, value in given.items()},
             )
 
     return await service.work(job, slow=bool(known or unknown or unlabelled))

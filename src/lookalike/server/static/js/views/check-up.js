@@ -15,13 +15,12 @@ const USUAL_RATES = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5];
 const MOST_PICTURES = 1000; // as the server's MAX_FILES
 const EVIDENCE = {
   model: "what is usual for one label, since it has nothing to be compared with",
-  gallery: "how close each label's neighbours come",
+  gallery: "how close each label's rivals come",
   tuned: "the examples that the model was tuned on, and blends of them",
-  unlabelled: "how close the unlabelled pictures come",
+  unlabelled: "what is usual in the unlabelled pictures",
   calibration: "real pictures of unknown things",
 };
 const ADVICE = {
-  labels_are: "Say below what a label stands for: with so few, it cannot tell.",
   check_unknown:
     "Many of the pictures that it is calibrated on look like things that it has been taught. If they are, remove the calibration, or it will call those things unknown.",
 };
@@ -114,10 +113,8 @@ function showFirmness({ rough, source, false_accept_rate: rate, held, needed, ad
   draw(byId("calibration-held"), count, () => (count ? offer() : []));
 }
 
-/** A reset would also forget the stored settings, so they are sent again. */
 async function forget() {
-  const { false_accept_rate, labels_are } = await api.get("threshold");
-  await save({ reset: true, false_accept_rate, labels_are });
+  await save({ reset: true, keep_settings: true });
   batch.forget();
   chooser.querySelector("button").focus();
 }
