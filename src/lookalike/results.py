@@ -75,6 +75,8 @@ class Threshold(Record):
     """ "individuals" or "kinds", if the gallery was told."""
     held: dict[str, int] = field(default_factory=dict, hash=False)
     """How many "known", "forged", "unknown" and "unlabelled" pictures the gallery keeps."""
+    outdated: int = 0
+    """How many of the unknown ones no longer count, since they look like a label that was taught later."""
 
 
 @dataclass(frozen=True)

@@ -60,9 +60,8 @@ def threshold(rule: Rule, state: State, given: CalibrationSet, held: dict[str, i
     if 0 < held["unlabelled"] < FEWEST_PICTURES:
         note += f" The unlabelled pictures count once there are {FEWEST_PICTURES}."
     score = float(score_of(calibration.threshold(profile, rate)))
-    return Threshold(
-        rate, score, is_rough, source, evidence, note, advice, needed * is_rough, given.labels_are, dict(held)
-    )
+    about_pictures = needed * is_rough, given.labels_are, dict(held), calibration.outdated
+    return Threshold(rate, score, is_rough, source, evidence, note, advice, *about_pictures)
 
 
 def outdated_note(count: int) -> str:

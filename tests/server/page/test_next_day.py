@@ -1,6 +1,7 @@
 """What is still there after a restart: the history, the recent answers and their review, and the backup."""
 
 import numpy as np
+import onnx
 from playwright.sync_api import expect
 from server.page.gestures import agree, control, download, download_csv, give, go_to, message, press, summary
 
@@ -27,6 +28,7 @@ def test_any_edit_is_undone_after_a_restart_and_erasing_asks_and_leaves_nothing(
     expect(page.get_by_role("listitem").filter(has_text="partly undone")).to_have_count(1)
     (tmp_path / "backup.db").write_bytes(download(page, "Download a backup"))
     assert Gallery(tmp_path / "backup.db").examples() == gallery.examples()
+    assert onnx.load_from_string(download(page, "Download as ONNX")).graph.input[0].name == "image"
 
     go_to(page, "Teach")
     press(page, "Remove a")

@@ -20,10 +20,6 @@ const EVIDENCE = {
   unlabelled: "what is usual in the unlabelled pictures",
   calibration: "real pictures of unknown things",
 };
-const ADVICE = {
-  check_unknown:
-    "Many of the pictures that it is calibrated on look like things that it has been taught. If they are, remove the calibration, or it will call those things unknown.",
-};
 const slider = byId("rate");
 const chooser = picker("pictures of things that it has not been taught", take, { camera: false });
 const askThreshold = newestOnly((query) => api.get("threshold", query));
@@ -97,20 +93,17 @@ function showRate(rate) {
   byId("rate-unsaved").hidden = wanted === null;
 }
 
-function showFirmness({ rough, source, false_accept_rate: rate, held, needed, advice }) {
+function showFirmness({ rough, source, false_accept_rate: rate, held, needed, advice, outdated }) {
   Object.assign(byId("firmness"), { textContent: rough ? "Rough" : "Firm", className: `badge ${rough ? "warn" : "good"}` });
   const remedy = rough
     ? ` The true rate may be several times ${percent(rate)}. To make it firm, give it ${counted(needed, held.unknown ? "more picture" : "picture")} of other things.`
     : "";
   byId("firmness-meaning").textContent = `It rests on ${EVIDENCE[source] ?? source}.${remedy}`;
-  Object.assign(byId("threshold-advice"), {
-    textContent: ADVICE[advice] ?? "",
-    hidden: !ADVICE[advice],
-    className: advice === "check_unknown" ? "notice" : "soft",
-  });
+  byId("threshold-advice").hidden = advice !== "check_unknown";
   const count = Object.values(held).reduce((sum, number) => sum + number, 0);
-  const offer = () => [el("span", {}, `It is calibrated on ${counted(count, "picture")}.`), button("", "Remove the calibration", forget)];
-  draw(byId("calibration-held"), count, () => (count ? offer() : []));
+  const lapsed = outdated > 0 && ` It passes over ${outdated} of them, for looking like a label that was taught since.`;
+  const offer = () => [el("span", {}, `It is calibrated on ${counted(count, "picture")}.`, lapsed), button("", "Remove the calibration", forget)];
+  draw(byId("calibration-held"), [count, outdated], () => (count ? offer() : []));
 }
 
 async function forget() {
