@@ -6,7 +6,8 @@ import pytest
 
 from lookalike import Gallery
 from lookalike.errors import GalleryError, InputError
-from lookalike.evaluation import check_up, leave_out
+from lookalike.evaluation import check_up
+from lookalike.evaluation.checkup import left_out
 
 
 def gallery_of(model, labels, vectors):
@@ -58,6 +59,24 @@ def test_two_names_for_one_thing_are_confusable_and_in_need(tiny):
     assert pair.mistakes == round(48 * (1 - found.accuracy))
 
 
+def test_the_figures_agree_or_say_how_they_differ(tiny):
+    labels = np.arange(60) // 5
+    gallery = gallery_of(tiny, labels, clusters(labels, noise=2))
+    every, one = check_up(gallery, top=99), check_up(gallery, top=1)
+    mistakes = round(every.tested * (1 - every.accuracy))
+    assert sum(pair.mistakes for pair in every.confusable) == mistakes > one.confusable[0].mistakes
+    assert sum(suspect.looks_like is not None for suspect in every.suspects) == mistakes
+    assert sum(need.examples * (1 - need.accuracy) for need in every.needs) == pytest.approx(mistakes)
+    assert f"of the {mistakes} mistakes" in one.notes[-1]
+    assert every.found <= every.accuracy and "stricter than accuracy" in every.notes[0]
+
+
+def test_bursts_do_not_count_as_found(tiny):
+    """Each label is three unrelated pictures, each taken twice."""
+    found = check_up(gallery_of(tiny, np.arange(24) // 6, clusters(np.arange(24) // 2, noise=0.01)))
+    assert found.found < 0.2 < 0.8 < found.accuracy
+
+
 def test_a_sound_gallery_has_no_findings(tiny):
     labels = np.arange(48) // 6
     found = check_up(gallery_of(tiny, labels, clusters(labels)))
@@ -78,7 +97,7 @@ def test_a_lone_example_is_not_counted_as_a_mistake(tiny):
 
 
 def test_a_large_gallery_is_sampled(tiny, monkeypatch):
-    monkeypatch.setattr(leave_out, "MOST_PROBES", 200)
+    monkeypatch.setattr(left_out, "MOST_ASKED", 200)
     labels = np.hstack([np.arange(9000) // 2, 4500, 4501])
     vectors = clusters(labels)
     vectors[-1] = vectors[-2] + 0.01

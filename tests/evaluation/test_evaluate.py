@@ -9,7 +9,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from lookalike import Gallery
 from lookalike.errors import InputError, PictureError
 from lookalike.evaluation import check_up, evaluate
-from lookalike.evaluation.dataset import thinned
 from lookalike.evaluation.episodes import EpisodePool
 
 
@@ -192,11 +191,7 @@ def test_a_large_set_is_sampled(tiny, paint, tmp_path):
     evaluation = evaluate(tmp_path, model=tiny, max_pictures=10, episodes=2)
     assert (evaluation.pictures, evaluation.labels) == (10, 2) and "Of 43 pictures" in evaluation.notes[0]
     pool = EpisodePool.of(np.arange(5000) // 5)
-    assert np.bincount(np.bincount(pool.labels[thinned(pool, 300, 3, np.random.default_rng(0))]))[1:].tolist() == [
-        0,
-        0,
-        100,
-    ]
+    assert np.bincount(np.bincount(pool.labels[pool.thinned(300, 3, seed=0)]))[1:].tolist() == [0, 0, 100]
 
 
 @pytest.mark.parametrize(

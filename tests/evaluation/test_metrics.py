@@ -7,24 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
-from lookalike.evaluation.metrics import Estimate, Reliability, Roc, average_precision, recall_at, tie_fair_credit
-
-# Few distinct values, so that ties are common.
-scores = st.lists(st.integers(-4, 4), min_size=1, max_size=30).map(lambda values: np.array(values) / 4)
-
-
-def joined(positives, negatives):
-    return np.arange(len(positives) + len(negatives)) < len(positives), np.hstack([positives, negatives])
-
-
-@given(scores, scores, st.floats(0.01, 0.99))
-def test_roc_agrees_with_scikit_learn(positives, negatives, rate):
-    roc = Roc.of(positives, negatives)
-    false_accepts, true_accepts, _ = reference.roc_curve(*joined(positives, negatives), drop_intermediate=False)
-    assert roc.false_accepts == pytest.approx(false_accepts)
-    assert roc.true_accepts == pytest.approx(true_accepts)
-    assert roc.auc == pytest.approx(reference.roc_auc_score(*joined(positives, negatives)))
-    assert roc.true_accepts_at(rate) == pytest.approx(true_accepts[false_accepts <= rate].max())
+from lookalike.evaluation.metrics import Estimate, Reliability, Roc, recall_at, tie_fair_credit
 
 
 def test_equal_error_rate_of_two_bell_curves():
@@ -34,20 +17,13 @@ def test_equal_error_rate_of_two_bell_curves():
     assert Roc.of(np.ones(3), np.zeros(5)).equal_error_rate == 0
 
 
-@given(scores, scores)
-def test_average_precision_agrees_with_scikit_learn(positives, negatives):
-    is_relevant, values = joined(positives, negatives)
-    expected = reference.average_precision_score(is_relevant, values)
-    assert average_precision(values, is_relevant) == pytest.approx(expected)
-
-
 @pytest.mark.parametrize("k", [1, 3, 5])
 def test_accuracy_and_recall_agree_with_scikit_learn(k):
     rng = np.random.default_rng(k)
     answers = rng.integers(8, size=300)
     values = rng.normal(size=(300, 8)) + np.eye(8)[answers]
     assert tie_fair_credit(values, answers).mean() == reference.accuracy_score(answers, values.argmax(1))
-    recalls = [recall_at(k, row, np.arange(8) == answer) for row, answer in zip(values, answers, strict=True)]
+    recalls = recall_at(k, values, np.arange(8) == answers[:, None])
     assert np.mean(recalls) == pytest.approx(reference.top_k_accuracy_score(answers, values, k=k))
 
 
@@ -58,7 +34,7 @@ def test_recall_is_the_mean_over_every_order_of_ties(others, score, k):
         any(is_relevant for _, is_relevant in sorted(order, key=lambda pair: -pair[0])[:k])
         for order in itertools.permutations(references)
     ]
-    assert recall_at(k, *map(np.array, zip(*references, strict=True))) == pytest.approx(np.mean(hits))
+    assert recall_at(k, *(np.array([row]) for row in zip(*references, strict=True))) == pytest.approx(np.mean(hits))
 
 
 def test_reliability_agrees_with_scikit_learn():
@@ -76,9 +52,7 @@ def test_a_constant_scorer_gets_chance():
     assert tie_fair_credit(np.ones((3, 20)), np.array([0, 7, 19])).tolist() == [0.05] * 3
     roc = Roc.of(np.ones(5), np.ones(50))
     assert (roc.auc, roc.equal_error_rate, roc.true_accepts_at(0.1)) == (0.5, 0.5, 0)
-    is_first = np.arange(20) == 0
-    assert recall_at(5, np.ones(20), is_first) == pytest.approx(0.25)
-    assert average_precision(np.ones(20), is_first) == 0.05
+    assert recall_at(5, np.ones((1, 20)), np.eye(1, 20, dtype=bool)) == pytest.approx(0.25)
 
 
 def test_repeating_episodes_does_not_shrink_the_interval():

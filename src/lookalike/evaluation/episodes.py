@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.core.arrays import Indices
+from lookalike.core.sampling import at_most, ranks_within
 from lookalike.core.text import counted
 from lookalike.errors import InputError
 
@@ -74,6 +75,14 @@ class EpisodePool:
         rows = np.arange(len(self.labels))
         families = _split_by(rows, self.groups) if self.grouping == "within" else [rows]
         return [_split_by(family, self.labels[family]) for family in families]
+
+    def thinned(self, most: int, fewest_per_label: int, seed: int) -> Indices:
+        """At most `most` rows, at random. The largest labels give way first, then whole labels."""
+        rng = np.random.default_rng(seed)
+        rows = rng.permutation(len(self.labels))
+        ranks = ranks_within(2 * self.labels[rows] + self.may_ask[rows])  # examples and queries are counted apart
+        turns = rng.permutation(self.labels.max() + 1)[self.labels[rows]]
+        return np.sort(rows[np.lexsort((turns, np.maximum(ranks, fewest_per_label - 1)))[:most]])
 
     def usable(self, ways: int | None, shots: Shots) -> list[list[Indices]]:
         """The families that can fill an episode. An all-labels task also enrols labels that it cannot ask about."""
@@ -166,19 +175,6 @@ class EpisodePool:
             f"that{' within one group' if self.grouping == 'within' else ''}.\n"
             "Use fewer --ways or --shots, add pictures, or give --queries. --check-up works with one picture a label."
         )
-
-
-def ranks_within(keys: Indices) -> Indices:
-    """For each position, how many earlier ones have its key."""
-    order = np.argsort(keys, kind="stable")
-    ranks = np.empty(len(keys), int)
-    ranks[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return ranks
-
-
-def at_most(count: int, values: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
-    """A random choice, in the order given."""
-    return values if len(values) <= count else values[np.sort(rng.choice(len(values), count, replace=False))]
 
 
 def _needed(shots: Shots) -> int:

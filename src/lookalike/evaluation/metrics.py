@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from lookalike.core.arrays import Indices, Scores
 
+RATES = (0.001, 0.01, 0.1)
+"""The false-accept rates at which true accepts are always reported."""
 _CONFIDENCE_BINS = 10
 
 
@@ -27,8 +29,10 @@ class Roc:
 
     @classmethod
     def of(cls, positives: Scores, negatives: Scores) -> "Roc":
-        thresholds = np.unique(np.hstack([positives, negatives]))[::-1]
-        return cls(*(_share_reaching(scores, thresholds) for scores in (negatives, positives)))
+        from sklearn.metrics import roc_curve
+
+        is_positive = np.repeat([True, False], [len(positives), len(negatives)])
+        return cls(*roc_curve(is_positive, np.hstack([positives, negatives]), drop_intermediate=False)[:2])
 
     @property
     def auc(self) -> float:
@@ -44,24 +48,21 @@ class Roc:
         return float(self.true_accepts[self.false_accepts <= false_accept_rate + 1e-12].max())
 
 
-def _share_reaching(scores: Scores, thresholds: Scores) -> Scores:
-    return np.hstack([0, len(scores) - np.searchsorted(np.sort(scores), thresholds)]) / len(scores)
+def best_threshold(positives: Scores, negatives: Scores) -> float:
+    """The one that makes the fewest mistakes. It lies midway between two scores."""
+    levels = np.unique(np.hstack([positives, negatives]))
+    cuts = np.hstack([-np.inf, (levels[1:] + levels[:-1]) / 2, np.inf])
+    return float(cuts[(np.searchsorted(np.sort(positives), cuts) - np.searchsorted(np.sort(negatives), cuts)).argmin()])
 
 
-def average_precision(scores: Scores, is_relevant: NDArray[np.bool_]) -> float:
-    """Of one query's `[R]` scores. Tied references are retrieved together."""
-    relevant = np.sort(scores[is_relevant])
-    hits = len(relevant) - np.searchsorted(relevant, relevant)
-    return float(np.mean(hits / (len(scores) - np.searchsorted(np.sort(scores), relevant))))
+def recall_at(k: int, scores: Scores, is_relevant: NDArray[np.bool_]) -> Scores:
+    """Take `[Q, R]`. The chance that each query's top `k` hold a relevant reference, when ties fall in any order."""
+    from scipy.special import comb
 
-
-def recall_at(k: int, scores: Scores, is_relevant: NDArray[np.bool_]) -> float:
-    """The chance that one query's top `k` hold a relevant reference, when ties fall in any order."""
-    best = scores[is_relevant].max()
-    is_tied = scores == best
-    tied, tied_wrong = int(is_tied.sum()), int((is_tied & ~is_relevant).sum())
-    places = min(max(k - int((scores > best).sum()), 0), tied)
-    return 1 - math.comb(tied_wrong, places) / math.comb(tied, places)
+    best = np.where(is_relevant, scores, -np.inf).max(1, keepdims=True)
+    tied, tied_wrong = (scores == best).sum(1), ((scores == best) & ~is_relevant).sum(1)
+    places = (k - (scores > best).sum(1)).clip(0, tied)
+    return 1 - comb(tied_wrong, places) / comb(tied, places)
 
 
 @dataclass(frozen=True)
@@ -109,11 +110,11 @@ class Estimate:
         residuals = np.bincount(numbers, np.hstack([(credit - mean) / len(credit) for credit in credits]) / len(means))
         count = len(residuals)
         as_queries = math.sqrt(float(residuals @ residuals) * count / max(count - 1, 1))
-        # The episodes redraw their examples from one finite pool, whose luck they all share.
+        # Every episode draws its examples from the same pictures, so more episodes do not average their luck out.
         as_examples = math.sqrt(between * example_share)
-        # An easy query also makes a good example, so the two add up in full.
+        # An easy query also makes a good example, so the two errors are added as if fully correlated.
         by_pictures = (_student(count - 1) * (as_queries + as_examples)) ** 2
-        # A run without a mistake has no variance, but still cannot rule out about 3 in `count`.
+        # The rule of three: no mistake in n tries still allows an error rate of 3 / n.
         unseen = (3 / (count + 2)) ** 2
         return cls(mean, min(1, math.sqrt(by_episodes + by_pictures + unseen)), math.sqrt(by_episodes))
 

@@ -1,33 +1,29 @@
-"""`evaluate`: check the arguments, draw the episodes, embed, measure, and report."""
+"""`evaluate`: check the arguments, and choose the job that suits the data."""
 
 import os
 from collections.abc import Iterable, Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from lookalike.collection.enrolment import Progress
 from lookalike.core.calibration import DEFAULT_RATE, check_rate
+from lookalike.core.progress import Progress
 from lookalike.datasets.forgeries import as_writers
 from lookalike.datasets.given import File, LabelledFiles
 from lookalike.datasets.pairs import is_pair_list, read_pairs
-from lookalike.errors import InputError, PictureError
-from lookalike.evaluation import wording
-from lookalike.evaluation.dataset import Dataset
+from lookalike.errors import InputError
 from lookalike.evaluation.episodes import Grouping, Shots
-from lookalike.evaluation.figures import Evaluation
-from lookalike.evaluation.grouping import GroupRule, Source
-from lookalike.evaluation.systems import HEADS, OWN_HEAD, build_systems
-from lookalike.evaluation.tasks import Protocol
-from lookalike.evaluation.verification.run import VerificationRun
+from lookalike.evaluation.recognition.grouping import GroupRule, Source
+from lookalike.evaluation.recognition.run import HEADS, OWN_HEAD, evaluate_recognition
+from lookalike.evaluation.records import Evaluation
+from lookalike.evaluation.request import Request, check_count
+from lookalike.evaluation.verification.run import evaluate_pairs, evaluate_writers
 from lookalike.models import Model
 from lookalike.reports import check_writable
 
 ModelChoice: TypeAlias = Model | str | os.PathLike[str]
 
 MAX_PICTURES = 20_000
-MAX_EPISODES = 20_000
-_MORE_SHOTS = 5
+_RANGES = {"ways": (2,), "episodes": (2, 20_000), "group_folder": (1,), "max_pictures": (4,)}
 
 
 def evaluate(
@@ -72,14 +68,13 @@ def evaluate(
         skip_errors: Leave unreadable pictures out, and name them in `errors`, where they would raise `PictureError`.
         progress: Called with the pictures done and their total.
     """
-    asked, heads = _several(shots), _several(head) or [OWN_HEAD]
-    for count in asked:
-        _check_count("shots", None if count == "all" else count, 1)
-    _check_count("ways", ways, 2)
-    _check_count("episodes", episodes, 2, MAX_EPISODES)
-    _check_count("group_folder", group_folder, 1)
-    _check_count("max_pictures", max_pictures, 4)
-    _check_count("seed", seed, 0)
+    counts, heads = _several(shots), _several(head) or [OWN_HEAD]
+    for count in counts:
+        check_count("shots", 1 if count == "all" else count, 1)
+    for name, value in zip(_RANGES, (ways, episodes, group_folder, max_pictures), strict=True):
+        if value is not None:
+            check_count(name, value, *_RANGES[name])
+    check_count("seed", seed, 0)
     if unknown := [name for name in heads if name not in (OWN_HEAD, *HEADS)]:
         raise InputError(f'There is no head "{unknown[0]}". Choose from: {", ".join([OWN_HEAD, *HEADS])}.')
     rates = [check_rate(rate) for rate in _several(false_accept_rate)] or [DEFAULT_RATE]
@@ -87,65 +82,24 @@ def evaluate(
     if report is not None:
         check_writable(report)
     models = [each if isinstance(each, Model) else Model.load(each) for each in _several(model) or [None]]
-    progress = progress or (lambda done, total: None)
+    counts = [count if count == "all" else int(count) for count in counts]
+    request = Request(
+        models, counts, episodes, rates, seed, max_pictures or MAX_PICTURES, report, skip_errors, progress
+    )
 
     for_recognition = {"queries": queries, "head": head, "ways": ways, "groups": None if rule == GroupRule() else rule}
-    verification = VerificationRun(models, rates, seed, Path(report) if report else None, skip_errors, progress)
     if isinstance(data, str | os.PathLike) and is_pair_list(data):
         unused = for_recognition | {"shots": shots, "episodes": episodes, "max-pictures": max_pictures}
-        _refuse(unused, f"{data} lists pairs, which are measured as they are")
-        return verification.on_pairs(read_pairs(data, answered=True), Path(data))
+        if given := [name for name, value in unused.items() if value is not None]:
+            raise InputError(f"{data} lists pairs, which are measured as they are. Leave out --{given[0]}.")
+        return evaluate_pairs(request, read_pairs(data, answered=True), Path(data))
     source = Source.read(data)
-    is_plain = all(value is None for value in for_recognition.values()) and "all" not in asked
+    is_plain = all(value is None for value in for_recognition.values()) and "all" not in counts
     if is_plain and (writers := as_writers(source.pictures)):
-        return verification.on_writers(writers, source.path, asked, episodes, max_pictures or MAX_PICTURES)
-    if len(rates) > 1:
-        raise InputError("Recognition is measured at one --false-accept-rate. Give it once.")
-
-    dataset = Dataset.read(
-        source,
-        None if queries is None else Source.read(queries),
-        rule,
-        most=max_pictures or MAX_PICTURES,
-        fewest_per_label=1 + max([count for count in asked if count != "all"], default=_MORE_SHOTS),
-        seed=seed,
-        progress=progress,
-    )
-    if dataset.errors and not skip_errors:
-        raise PictureError("\n".join(dataset.errors))
-    protocol = Protocol(dataset.pool, ways, episodes, rates[0], seed)
-    if not asked:
-        asked = ["all"] if queries is not None else [1, _MORE_SHOTS] if protocol.allows(_MORE_SHOTS) else [1]
-    tasks = [protocol.task(count if count == "all" else int(count)) for count in asked]  # fails before the long part
-    systems = build_systems(dataset, models, heads, progress)
-    measured = [protocol.measure(task, systems) for task in tasks]
-    results = [[each.result for each in task] for task in measured]
-    evaluation = Evaluation(
-        verdict=wording.verdict(results),
-        results=tuple(result for task in results for result in task),
-        labels=len(dataset.names),
-        pictures=len(dataset.pictures),
-        notes=tuple(wording.notes(dataset, protocol, tasks, results[0][0])),
-        errors=tuple(dataset.errors),
-    )
-    if report is not None:
-        from lookalike.evaluation.report import Report
-
-        Report(evaluation, dataset, protocol, systems, tasks, measured).write(Path(report), source.path)
-    return evaluation
+        return evaluate_writers(request, writers, source.path)
+    return evaluate_recognition(request, source, None if queries is None else Source.read(queries), rule, heads, ways)
 
 
 def _several(value: Any) -> list[Any]:
     is_many = isinstance(value, Iterable) and not isinstance(value, str)
     return list(dict.fromkeys(value)) if is_many else [] if value is None else [value]
-
-
-def _refuse(options: dict[str, Any], reason: str) -> None:
-    if given := [name for name, value in options.items() if value is not None]:
-        raise InputError(f"{reason}. Leave out --{given[0]}.")
-
-
-def _check_count(name: str, value: Any, least: int, most: int | None = None) -> None:
-    if value is not None and not (isinstance(value, Integral) and least <= int(value) <= (most or int(value))):
-        bounds = f"from {least} to {most:,}" if most else f"at least {least}"
-        raise InputError(f"{name} is {value!r}; it must be a whole number, {bounds}.")

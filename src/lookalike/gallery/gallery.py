@@ -11,11 +11,11 @@ import numpy as np
 
 from lookalike.collection import given
 from lookalike.collection.collection import Collection
-from lookalike.collection.enrolment import Progress
 from lookalike.collection.given import LabelledPictures, Pictures
 from lookalike.collection.refitting import Refitting
 from lookalike.collection.stores import Role, State
 from lookalike.core.calibration import DEFAULT_RATE, check_rate
+from lookalike.core.progress import Progress
 from lookalike.core.text import clean_label
 from lookalike.errors import EmptyGalleryError, InputError, ModelError, NotFoundError, PictureError
 from lookalike.finding import Scene

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lookalike.collection import given
-from lookalike.collection.enrolment import Progress
+from lookalike.core.progress import Progress
 from lookalike.errors import InputError, ModelError, require
 from lookalike.files import overwriting
 from lookalike.images import load_picture

@@ -7,11 +7,11 @@ from dataclasses import asdict, fields, replace
 from typing import Any
 
 from lookalike.collection.collection import Collection
-from lookalike.collection.enrolment import Progress
 from lookalike.collection.refitting import Refitting
 from lookalike.collection.stores import Keeping, Role
 from lookalike.core.arrays import Vectors
 from lookalike.core.calibration import DEFAULT_RATE
+from lookalike.core.progress import Progress
 from lookalike.datasets.records import LabelledPicture
 from lookalike.errors import InputError, PictureError
 from lookalike.images import ImageSource, as_many

@@ -9,7 +9,7 @@ from statistics import fmean
 
 import numpy as np
 
-from lookalike.collection.enrolment import Progress
+from lookalike.core.progress import Progress
 from lookalike.core.text import counted
 from lookalike.errors import InputError
 from lookalike.evaluation.inspection.layout import Category, categories_in

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lookalike.collection.enrolment import Progress
 from lookalike.core.calibration import check_rate
+from lookalike.core.progress import Progress
 from lookalike.core.text import counted
 from lookalike.errors import InputError, PictureError
 from lookalike.evaluation.inspection.layout import Category, categories_in

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lookalike.collection.enrolment import Progress
+from lookalike.core.progress import Progress
 from lookalike.core.text import counted
 from lookalike.datasets.records import AnnotatedPhoto
 from lookalike.errors import InputError, PictureError

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lookalike.core.arrays import Scores
-from lookalike.evaluation.figures import VerificationResult
-from lookalike.evaluation.metrics import Roc
+from lookalike.evaluation.metrics import Roc, best_threshold
+from lookalike.evaluation.records import VerificationResult
 from lookalike.evaluation.verification.trials import Trials
 
 _RESAMPLES = 200
@@ -35,7 +34,7 @@ def summarise(model: str, trials: Trials, rates: Sequence[float], seed: int) -> 
 
 
 def _interval(trials: Trials, rng: np.random.Generator) -> float:
-    """Half the equal error rate's 95% interval, by a bootstrap over whole sources."""
+    """Half the equal error rate's 95% interval, by a bootstrap over whole sources. The scores are sorted only once."""
     sides = (trials.true, trials.false)
     levels = np.unique(np.hstack([side.scores for side in sides]))
     ranks = [len(levels) - np.searchsorted(levels, side.scores) for side in sides]
@@ -49,7 +48,7 @@ def _interval(trials: Trials, rng: np.random.Generator) -> float:
         )
         if true[-1] and false[-1]:
             found.append(Roc(false / false[-1], true / true[-1]).equal_error_rate)
-    # A run without a mistake has no variance, but still cannot rule out about 3 in as many pictures as it asked about.
+    # The rule of three: no mistake in n pictures still allows an error rate of 3 / n.
     unseen = 3 / (2 + min(len(np.unique(side.questioned)) for side in sides))
     return min(1.0, max(1.96 * float(np.std(found)), unseen))
 
@@ -62,12 +61,6 @@ def _fold_accuracies(trials: Trials) -> list[float]:
     accuracies = []
     for fold in np.unique(trials.folds):
         true_in, false_in = (trials.folds[side.sources] == fold for side in (trials.true, trials.false))
-        threshold = _best_threshold(true[~true_in], false[~false_in])
+        threshold = best_threshold(true[~true_in], false[~false_in])
         accuracies.append(float(np.hstack([true[true_in] > threshold, false[false_in] <= threshold]).mean()))
     return accuracies
-
-
-def _best_threshold(true: Scores, false: Scores) -> float:
-    levels = np.unique(np.hstack([true, false]))
-    cuts = np.hstack([-np.inf, (levels[1:] + levels[:-1]) / 2, np.inf])
-    return float(cuts[(np.searchsorted(np.sort(true), cuts) - np.searchsorted(np.sort(false), cuts)).argmin()])

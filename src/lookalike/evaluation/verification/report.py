@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.evaluation.charts import det_chart
-from lookalike.evaluation.episodes import ranks_within
-from lookalike.evaluation.figures import Evaluation
+from lookalike.core.sampling import ranks_within
+from lookalike.datasets.given import File
 from lookalike.evaluation.metrics import Roc
-from lookalike.evaluation.verification.trials import Claims, ImageFile, Trials
-from lookalike.images import path_of
+from lookalike.evaluation.recognition.charts import det_chart
+from lookalike.evaluation.records import Evaluation
+from lookalike.evaluation.verification.trials import Claims, Trials
+from lookalike.images import ImageSource, path_of
 from lookalike.reports import thumbnail_uri, write_page
 from lookalike.reports.charts import COLOURS, colour, histograms
 
@@ -19,7 +20,7 @@ _MISTAKES = 6
 
 
 def write_report(
-    file: Path, source: Path, evaluation: Evaluation, trials: Sequence[Trials], images: list[ImageFile]
+    file: File, source: Path, evaluation: Evaluation, trials: Sequence[Trials], images: Sequence[ImageSource]
 ) -> None:
     """`trials` has an entry for each of the evaluation's `verifications`. The detail is that of the first."""
     rocs = [Roc.of(each.true.scores, each.false.scores) for each in trials]
@@ -40,12 +41,8 @@ def write_report(
     )
 
 
-def _shown(claims: Claims, order: np.ndarray, images: list[ImageFile]) -> Iterator[list[dict[str, Any]]]:
+def _shown(claims: Claims, order: np.ndarray, images: Sequence[ImageSource]) -> Iterator[list[dict[str, Any]]]:
     """One of each source, so that one writer does not fill the page."""
     for index in order[ranks_within(claims.sources[order]) == 0][:_MISTAKES]:
         pair = (images[claims.references[index]], images[claims.questioned[index]])
-        yield [{"uri": thumbnail_uri(image), "file": _name(image)} for image in pair]
-
-
-def _name(image: ImageFile) -> str:
-    return "/".join(Path(path_of(image) or "").parts[-3:])
+        yield [{"uri": thumbnail_uri(image), "file": "/".join(Path(path_of(image) or "").parts[-3:])} for image in pair]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookalike.core.arrays import Scores
-from lookalike.evaluation.episodes import Episode, EpisodePool, at_most
-from lookalike.evaluation.figures import OpenSetFigures
-from lookalike.evaluation.metrics import Reliability, Roc, tie_fair_credit
-from lookalike.evaluation.systems import Scorer, System, scores_in_blocks
+from lookalike.core.sampling import at_most
+from lookalike.evaluation.episodes import Episode, EpisodePool
+from lookalike.evaluation.metrics import Reliability, Roc
+from lookalike.evaluation.records import OpenSetFigures
+from lookalike.evaluation.systems import System
 from lookalike.tasks.recognition import predict
 
 RATES_PLOTTED = (0.002, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 0.99)
@@ -23,8 +23,8 @@ _EXAMPLES_IN_ALL = 2000
 @dataclass(frozen=True)
 class OpenSet:
     figures: OpenSetFigures
-    false_accepts: Scores
-    found: Scores
+    false_accepts: list[float]
+    found: list[float]
     """Both at each of `RATES_PLOTTED`."""
     reliability: Reliability
 
@@ -53,33 +53,20 @@ def open_episodes(pool: EpisodePool, episodes: Sequence[Episode], seed: int) -> 
 
 
 def measure_open_set(system: System, episodes: Sequence[Episode], rate: float) -> OpenSet:
-    rates = (rate, *RATES_PLOTTED)
-    trials = [_decide(system, episode, rates) for episode in episodes]
-    aurocs, founds, false_accepts = [], [], []
-    for is_known, credit, confidence, accepted in trials:
-        aurocs.append(Roc.of(confidence[is_known], confidence[~is_known]).auc)
-        founds.append((accepted * credit[:, None])[is_known].mean(0))
+    aurocs, founds, false_accepts, outcomes = [], [], [], []
+    for episode in episodes:
+        examples, labels = system.examples(episode.examples), system.labels[episode.queries]
+        state = system.fit(examples)
+        decisions = predict(system.rule, state, system.vectors[episode.queries], top=1)
+        is_known, is_right = np.isin(labels, examples.names), examples.names[decisions.labels[:, 0]] == labels
+        thresholds = [state.calibration.threshold(system.rule.profile, each) for each in (rate, *RATES_PLOTTED)]
+        accepted = decisions.log_odds[:, None] > thresholds
+        aurocs.append(Roc.of(decisions.confidence[is_known], decisions.confidence[~is_known]).auc)
+        founds.append((accepted & is_right[:, None])[is_known].mean(0))
         false_accepts.append(accepted[~is_known].mean(0))
-    found, let_in = np.mean(founds, 0), np.mean(false_accepts, 0)
-    is_known, credit, confidence, _ = map(np.concatenate, zip(*trials, strict=True))
-    reliability = Reliability.of(confidence, credit)
-    ece_known = Reliability.of(confidence[is_known], credit[is_known]).ece
-    figures = OpenSetFigures(
-        float(np.mean(aurocs)), rate, float(found[0]), float(let_in[0]), reliability.ece, ece_known
-    )
+        outcomes.append((is_known, is_right, decisions.confidence))
+    auroc, found, let_in = (np.mean(values, 0).tolist() for values in (aurocs, founds, false_accepts))
+    is_known, is_right, confidence = map(np.concatenate, zip(*outcomes, strict=True))
+    reliability, on_known = (Reliability.of(confidence[rows], is_right[rows]) for rows in (slice(None), is_known))
+    figures = OpenSetFigures(auroc, rate, found[0], let_in[0], reliability.ece, on_known.ece)
     return OpenSet(figures, let_in[1:], found[1:], reliability)
-
-
-def _decide(system: System, episode: Episode, rates: Sequence[float]) -> tuple[np.ndarray, ...]:
-    """For each query: whether it is known, its credit, its confidence, and whether each rate accepts it."""
-    rule, examples, parts = system.rule, system.examples(episode.examples), []
-    state, names = system.fit(examples), examples.names
-    for block, scores in scores_in_blocks(
-        Scorer(rule, examples, state.metric, state.labels), system.vectors, episode.queries
-    ):
-        columns = np.searchsorted(names, system.labels[block]).clip(max=len(names) - 1)
-        is_known = names[columns] == system.labels[block]
-        decisions = predict(rule, state, system.vectors[block], top=1)
-        accepted = decisions.log_odds[:, None] > [state.calibration.threshold(rule.profile, rate) for rate in rates]
-        parts.append((is_known, is_known * tie_fair_credit(scores, columns), decisions.confidence, accepted))
-    return tuple(map(np.concatenate, zip(*parts, strict=True)))

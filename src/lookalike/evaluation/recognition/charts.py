@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lookalike.evaluation.metrics import Estimate, Roc
-from lookalike.evaluation.open_set import OpenSet
-from lookalike.evaluation.pairs import Pairs
+from lookalike.evaluation.recognition.open_set import OpenSet
+from lookalike.evaluation.recognition.pairs import Pairs
 from lookalike.reports.charts import GREY, Axis, Chart, colour, histograms
 
 _ROC_RATES = np.geomspace(0.001, 1, 120)
@@ -36,10 +36,8 @@ def accuracy_chart(points: dict[float, Sequence[Estimate]], systems: Sequence[st
 def pairs_charts(systems: Sequence[Pairs]) -> list[Chart]:
     sides = {"same label": systems[0].same, "different labels": systems[0].different}
     false_accepts = Axis.shares("different pairs accepted", (0.001, 0.01, 0.1, 1), np.log)
-    roc, colours = (
-        Chart("ROC", false_accepts, Axis.shares("same pairs accepted"), _NARROW),
-        system_colours(len(systems)),
-    )
+    roc = Chart("ROC", false_accepts, Axis.shares("same pairs accepted"), _NARROW)
+    colours = system_colours(len(systems))
     for pairs, shade in zip(systems, colours, strict=True):
         roc.line(_ROC_RATES, np.interp(_ROC_RATES, pairs.roc.false_accepts, pairs.roc.true_accepts), shade)
     roc.reference(_ROC_RATES, _ROC_RATES)

@@ -1,5 +1,6 @@
 """The evaluation as one HTML page. Its detail is that of the first model on the first task."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.core.arrays import Indices, Scores
+from lookalike.core.arrays import Indices, Scores, joined
+from lookalike.core.sampling import ranks_within
 from lookalike.errors import InputError
-from lookalike.evaluation import charts, wording
-from lookalike.evaluation.dataset import Dataset
-from lookalike.evaluation.episodes import ranks_within
-from lookalike.evaluation.figures import Evaluation
 from lookalike.evaluation.metrics import Estimate
-from lookalike.evaluation.naming import Answers, answer, estimate
-from lookalike.evaluation.systems import System
-from lookalike.evaluation.tasks import Measured, Protocol, Task
+from lookalike.evaluation.recognition import charts, wording
+from lookalike.evaluation.recognition.dataset import Dataset
+from lookalike.evaluation.recognition.tasks import Measured, Protocol, Task
+from lookalike.evaluation.records import Evaluation
+from lookalike.evaluation.systems import Answers, System
+from lookalike.evaluation.wording import share
 from lookalike.reports import thumbnail_uri, write_page
 from lookalike.reports.charts import COLOURS, Chart, tsne_map
 
@@ -38,34 +39,34 @@ class Report:
     measured: Sequence[Sequence[Measured]]
     """By task, then by system."""
 
-    def write(self, file: Path, source: Path) -> None:
-        first = self.measured[0]
+    def write(self, file: str | os.PathLike[str], source: Path) -> None:
+        first, names = self.measured[0], self.dataset.names
         open_sets = [each.open_set for each in first if each.open_set]
         mapped = np.sort(self._hardest(len(COLOURS)))
-        systems = [f"{system.model} ({system.head_name})" for system in self.systems]
+        systems = [f"{system.model} ({system.head})" for system in self.systems]
         write_page(
             file,
             "evaluation.html",
             source=source.absolute().name,
             evaluation=self.evaluation,
             first=first[0].result,
-            seed=self.protocol.seed,
-            share=wording.share,
+            seed=self.protocol.request.seed,
+            share=share,
             examples_given=wording.examples_given,
             systems=list(zip(charts.system_colours(len(systems)), systems, strict=True)),
             accuracy_chart=charts.accuracy_chart(self._accuracy_by_shots(), systems, first[0].result.chance),
             open_set_charts=charts.open_set_charts(open_sets) if open_sets else None,
             pairs_charts=charts.pairs_charts([each.pairs for each in first]),
             map_chart=self._map(mapped),
-            mapped=[(shade, self.dataset.names[label]) for shade, label in zip(COLOURS, mapped, strict=False)],
+            mapped=[(shade, names[label]) for shade, label in zip(COLOURS, mapped, strict=False)],
             matrix=self._matrix(),
-            confusions=list(self._confusions()),
+            confusions=[(names[a], names[b], part) for (a, b), part in zip(*self._mix_ups, strict=True)][:_CONFUSIONS],
             mistakes=list(self._worst_mistakes()),
         )
 
     @cached_property
     def _answers(self) -> Answers:
-        return Answers.joined(self.measured[0][0].answers)
+        return joined(self.measured[0][0].answers)
 
     @cached_property
     def _truth(self) -> Indices:
@@ -98,16 +99,12 @@ class Report:
         for shots in SHOTS_PLOTTED:
             if shots not in points and self.protocol.allows(shots):
                 try:
-                    episodes = self.protocol.task(shots).episodes
+                    task = self.protocol.task(shots)
                 except InputError:  # this many examples use up every group
                     break
-                credits = ([each.credit for each in answer(system, episodes)] for system in self.systems)
-                points[shots] = [estimate(self.dataset.pool, episodes, each) for each in credits]
+                credits = ([each.credit for each in task.answers(system)] for system in self.systems)
+                points[shots] = [self.protocol.estimate(task, each) for each in credits]
         return points
-
-    def _confusions(self) -> Iterator[tuple[str, str, float]]:
-        for (right, named), share in zip(*(column[:_CONFUSIONS] for column in self._mix_ups), strict=True):
-            yield self.dataset.names[right], self.dataset.names[named], share
 
     def _matrix(self) -> list[tuple[str, list[float] | None]]:
         """Each label's name, and the shares of its queries that went to each label shown."""
@@ -129,7 +126,7 @@ class Report:
         """The pictures that go wrong by the most on average, each shown in its worst episode."""
         answers, episodes = self._answers, self.tasks[0].episodes
         episode_of = np.repeat(np.arange(len(episodes)), [len(episode.queries) for episode in episodes])
-        lead, asked = answers.rival_levels - answers.own, np.bincount(answers.rows)
+        lead, asked = answers.rival_logits - answers.own_logits, np.bincount(answers.rows)
         mean_lead = np.bincount(answers.rows, lead) / (asked + 1)  # one unlucky episode should not top the list
         wrong = np.flatnonzero(answers.credit < 1)
         wrong = wrong[np.lexsort((-lead[wrong], -mean_lead[answers.rows[wrong]]))]
@@ -148,12 +145,8 @@ class Report:
     def _closest(self, row: int, examples: Indices, label: int) -> int:
         system = self.systems[0]
         rows = examples[system.labels[examples] == label]
-        return rows[system.head.compare(system.vectors[[row]], system.vectors[rows]).argmax()]
+        return rows[system.rule.head.compare(system.vectors[[row]], system.vectors[rows]).argmax()]
 
     def _shown(self, row: int) -> dict[str, str | None]:
         picture = self.dataset.pictures[row]
-        return {
-            "uri": thumbnail_uri(picture.image),
-            "label": self.dataset.names[self.dataset.pool.labels[row]],
-            "file": picture.path.name,
-        }
+        return {"uri": thumbnail_uri(picture.image), "label": picture.label, "file": picture.path.name}

@@ -1,0 +1,1 @@
+"""Measuring a gallery against its own examples."""

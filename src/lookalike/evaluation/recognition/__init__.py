@@ -1,0 +1,1 @@
+"""Measuring "what is it?", in episodes of examples and queries."""
