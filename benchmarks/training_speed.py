@@ -24,8 +24,7 @@ from lookalike.datasets.omniglot import MINIMAL_SPLITS, seeded_runs
 from lookalike.images import load_picture
 from lookalike.train import train
 from lookalike.train.data.augmentation import draw_distortion
-from lookalike.train.networks.network import Network
-from lookalike.train.reproduce.protocols import as_tasks
+from lookalike.train.network import Network
 from lookalike.train.reproduce.systems import Exported, System
 from lookalike.train.settings import Settings
 
@@ -101,7 +100,7 @@ def speed(scratch):
     torch.set_num_threads(1)
     background = read_labelled(unpacked("omniglot/images_background"))
     seen, unseen = ([p for p in background if (p.group in MINIMAL_SPLITS[1]) == side] for side in (True, False))
-    tasks = as_tasks(seeded_runs(unseen, RUNS))
+    tasks = seeded_runs(unseen, RUNS)
     result = train(seen, scratch, method="siamese", minutes=SECONDS / 60, views=1, validation=0, report=False)
     ours = Exported(Model.load(scratch, cache=False)).recognition(tasks).accuracy
     print(f"lookalike   {result.seconds:5.0f} s  {ours:.1%}", flush=True)

@@ -20,10 +20,10 @@ from lookalike.results import Example
 
 __all__ = ["Explanation", "explain"]
 
-Heat = NDArray[np.float32]
+Map = NDArray[np.float32]
 
 # The cosines at which a patch's best counterpart starts to count, and counts in full. They are fixed, and no map is
-# stretched to its own range, so that two unrelated pictures stay cold. See `benchmarks/model_settings.py heat`.
+# stretched to its own range, so that two unrelated pictures stay dark. See `benchmarks/model_settings.py heat`.
 _UNRELATED, _ALIKE = 0.45, 0.85
 _CONTRAST = 1.5
 # RGBA. Each is lighter than the last, so that a map can be read when printed in grey.
@@ -35,9 +35,9 @@ _GAP = 8
 class Explanation(Record):
     picture: Image.Image
     other: Image.Image
-    heat: Heat
+    heat: Map
     """`[rows, columns]` over the whole of `picture`: 0 for no counterpart or mere background, 1 for a close match."""
-    other_heat: Heat
+    other_heat: Map
     example: Example | None = None
     """The example that `other` is, if it came from a gallery."""
 
@@ -106,8 +106,8 @@ def _closest_example(gallery: Gallery, image: ImageSource, label: str | None) ->
     return examples[gallery.model.head.compare(gallery.model.embed([image]), gallery.vectors(examples)).argmax()]
 
 
-def _match(first: NDArray[np.float32], second: NDArray[np.float32]) -> tuple[Heat, Heat]:
-    """A patch is hot when it has a close counterpart and both stand out. Otherwise two plain benches would glow."""
+def _match(first: NDArray[np.float32], second: NDArray[np.float32]) -> tuple[Map, Map]:
+    """A patch counts when it has a close counterpart and both stand out. Otherwise plain backgrounds would match."""
     first, second = unit(first), unit(second)
     cosines = first.reshape(-1, first.shape[-1]) @ second.reshape(-1, second.shape[-1]).T
     likeness = ((cosines - _UNRELATED) / (_ALIKE - _UNRELATED)).clip(0, 1)
@@ -117,7 +117,7 @@ def _match(first: NDArray[np.float32], second: NDArray[np.float32]) -> tuple[Hea
     return heat.reshape(first.shape[:2]), other_heat.reshape(second.shape[:2])
 
 
-def _prominence(patches: NDArray[np.float32]) -> Heat:
+def _prominence(patches: NDArray[np.float32]) -> Map:
     """How far each patch is from the picture's border, which is taken for its background."""
     border = np.concatenate([patches[0], patches[-1], patches[1:-1, 0], patches[1:-1, -1]])
     distances = 1 - patches @ unit(np.median(border, axis=0))
@@ -129,5 +129,5 @@ def _fitted(picture: Image.Image) -> Image.Image:
     return picture.resize((max(1, round(picture.width * scale)), max(1, round(picture.height * scale))))
 
 
-def _overlay(picture: Image.Image, heat: Heat) -> Image.Image:
+def _overlay(picture: Image.Image, heat: Map) -> Image.Image:
     return with_layer(ImageOps.autocontrast(ImageOps.grayscale(picture)), map_layer(heat, picture.size, _RAMP))

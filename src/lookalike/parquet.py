@@ -6,17 +6,18 @@ import os
 import sqlite3
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
+from lookalike.core.progress import Progress, tracked
 from lookalike.core.text import storable
 from lookalike.errors import InputError, PictureError, require
 from lookalike.files.disk import flush
+from lookalike.files.transfers import holding
 from lookalike.images import find_pictures
 from lookalike.models import Model
 from lookalike.models.pipeline import Embedded
@@ -52,7 +53,7 @@ def embed_to_parquet(
     *paths: str | os.PathLike[str],
     out: str | os.PathLike[str],
     model: Model | str | os.PathLike[str] | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Written:
     """Give each picture one row in a folder of Parquet files. Only new and changed files are embedded.
 
@@ -84,13 +85,11 @@ def embed_to_parquet(
             names = (os.fsdecode(name) for (name,) in ledger.execute("SELECT name FROM missing ORDER BY turn"))
             files = ledger.execute("SELECT path, bytes, modified_ns FROM missing ORDER BY turn")
             errors = []
-            for done, (file, outcome) in enumerate(zip(files, model.embed_each(names), strict=True), 1):
+            for file, outcome in tracked(zip(files, model.embed_each(names), strict=True), total, progress):
                 if isinstance(outcome, PictureError):
                     errors.append(str(outcome))
                 else:
                     parts.add(file, outcome)
-                if progress:
-                    progress(done, total)
     return Written(total - len(errors), wanted - total, tuple(errors))
 
 
@@ -125,13 +124,11 @@ class _Parts:
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             self._files()
-            with FileLock(self._folder / ".lock", blocking=False):
+            with holding(self._folder):
                 try:
                     yield
                 finally:
                     self._flush()
-        except Timeout:
-            raise InputError(f"Another run is writing to {self._folder}. Wait for it, or use another folder.") from None
         except OSError as error:
             raise InputError(f"{self._folder} cannot be written ({error}). Put that right, and run again.") from error
 

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, entropy
 
+from lookalike.core.sampling import evenly_by_label
 from lookalike.errors import InputError
 from lookalike.images import load_picture
 from lookalike.models.catalogue import LIGHT, PRETRAINED
@@ -16,7 +17,7 @@ from lookalike.models.runtime import open_session
 from lookalike.train.finetune import Check
 from lookalike.train.finetune.classifier import SCALE, Classifier
 from lookalike.train.finetune.encoder import Encoder
-from lookalike.train.finetune.material import Material, _evenly
+from lookalike.train.finetune.material import Material
 from lookalike.train.finetune.projection import emphasis, whitening
 from lookalike.train.finetune.settings import Settings
 from lookalike.train.finetune.views import random_views, whole
@@ -78,7 +79,7 @@ def test_unlabelled_rows_add_their_mean_entropy(clusters):
         assert added.item() == pytest.approx(0.7 * entropy(head(pool).softmax(1), axis=1).mean(), abs=1e-5)
 
 
-def test_whitening_damps_what_varies_between_views_and_nothing_else():
+def test_whitening_shrinks_what_varies_between_views_and_nothing_else():
     owners = torch.tensor([0, 0, 0, 4, 4, 4])
     views = torch.tensor([[1.0, 0, 0], [0, 2, 0]]).repeat_interleave(3, 0)
     assert torch.allclose(whitening(views, owners), torch.eye(3))
@@ -123,7 +124,7 @@ def test_only_labels_that_can_spare_examples_are_checked(counts, share):
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=8), st.integers(1, 100))
 def test_large_labels_give_way_first(counts, most):
     pictures = [(str(label), (str(label), index)) for label, count in enumerate(counts) for index in range(count)]
-    names, chosen = _evenly(pictures[::-1], most, "examples")
+    names, chosen = map(list, zip(*evenly_by_label(pictures[::-1], most), strict=True))
     assert len(set(chosen)) == min(most, len(pictures))
     assert names == sorted(names) == [label for label, _ in chosen]
     kept = [names.count(str(label)) for label in range(len(counts))]

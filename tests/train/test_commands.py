@@ -5,10 +5,10 @@ import shutil
 import numpy as np
 import pytest
 
-from lookalike.datasets.omniglot import Omniglot, seeded_runs
+from lookalike.datasets.omniglot import Omniglot, Task, seeded_runs
 from lookalike.errors import InputError
 from lookalike.train.reproduce import tables, workspace
-from lookalike.train.reproduce.protocols import Accuracy, Task, random_tasks
+from lookalike.train.reproduce.protocols import Accuracy, random_tasks
 from lookalike.train.reproduce.recipes import RECIPES
 from lookalike.train.reproduce.systems import System
 from lookalike.train.settings import Settings

@@ -11,7 +11,6 @@ from lookalike.datasets.omniglot import seeded_runs
 from lookalike.datasets.paper import photographed
 from lookalike.images import load_picture
 from lookalike.models.ink import framed_ink
-from lookalike.train.reproduce.protocols import as_tasks
 from lookalike.train.reproduce.systems import Exported
 
 
@@ -21,7 +20,7 @@ def test_the_first_model_keeps_its_fingerprint_and_the_second_has_its_own():
 
 
 def test_photographed_paper_costs_only_the_first_model(alphabet):
-    scans = as_tasks(seeded_runs(alphabet("Gujarati"), 2))
+    scans = seeded_runs(alphabet("Gujarati"), 2)
     photos = [
         replace(task, queries=[photographed(load_picture(query), seed) for seed, query in enumerate(task.queries)])
         for task in scans

@@ -6,7 +6,6 @@ from lookalike.datasets.omniglot import seeded_runs
 from lookalike.models import Model
 from lookalike.train import train
 from lookalike.train.methods import METHODS
-from lookalike.train.reproduce.protocols import as_tasks
 from lookalike.train.reproduce.systems import Exported, ModifiedHausdorff, Pixels
 
 BRIEF = {"kind": "drawings", "size": 20, "ways": 16, "views": 1, "validation": 0, "epochs": 16, "report": False}
@@ -15,7 +14,7 @@ LEARNT = 0.45
 
 @pytest.fixture(scope="module")
 def unseen(alphabet):
-    return as_tasks(seeded_runs(alphabet("Korean"), 5))
+    return seeded_runs(alphabet("Korean"), 5)
 
 
 def accuracy(system, tasks):

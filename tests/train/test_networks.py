@@ -20,9 +20,9 @@ from lookalike.train.dinov2 import Dinov2
 from lookalike.train.export import export_graphs
 from lookalike.train.loop.optimisers import orthogonalised
 from lookalike.train.methods import METHODS
+from lookalike.train.network import Network
 from lookalike.train.networks.inputs import orientations
 from lookalike.train.networks.koch import Koch
-from lookalike.train.networks.network import Network
 from lookalike.train.settings import Settings
 
 
@@ -64,7 +64,7 @@ def test_the_exported_model_scores_as_the_trained_one(options, letters, tmp_path
     common = {"name": "m", "licence": "MIT", "pictures": paths, "labels": labels, "head": network.method.head}
     publish_model(tmp_path, preprocessing=network.preprocessing, encoder=encoder, head_graph=head, **common)
     model = Model.load(tmp_path, cache=False)
-    compare = model.head.learned or model.head.compare
+    compare = model.head.compare_in_context
     with torch.no_grad():
         vectors = network.embed(pixels, settings.views)
         for count in (1, 3, 50):

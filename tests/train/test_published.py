@@ -6,7 +6,7 @@ from torch import nn
 
 from lookalike.train.data.augmentation import distortion_for
 from lookalike.train.loop.optimisers import build_optimisers, schedule
-from lookalike.train.networks.network import Network
+from lookalike.train.network import Network
 from lookalike.train.reproduce.recipes import RECIPES
 from lookalike.train.settings import Settings
 

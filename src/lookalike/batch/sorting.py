@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from lookalike.batch.grouping import group_vectors
 from lookalike.core.arrays import Vectors
 from lookalike.core.calibration import check_rate
+from lookalike.core.progress import Progress, tracked
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
 from lookalike.gallery.people import name_people
@@ -34,7 +35,7 @@ class Sorted(Record):
     """Counted from 1, largest group first."""
     error: str | None = None
     digest: str | None = None
-    """SHA-256 of the content that was judged."""
+    """SHA-256 of the content that was sorted."""
 
 
 def sort_pictures(
@@ -45,7 +46,7 @@ def sort_pictures(
     false_accept_rate: float | None = None,
     closed_set: bool = False,
     adapt: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> list[Sorted]:
     """Give each picture a label or a group, in order. No file is touched.
 
@@ -70,15 +71,13 @@ def sort_pictures(
         return _sort_people(images, gallery, model, false_accept_rate, closed_set, progress)
     vectors, readable = np.empty((len(images), model.dimension), np.float32), list[int]()
     placed: list[Sorted] = []
-    for image, embedded in zip(images, model.embed_each(images), strict=True):
+    for image, embedded in zip(images, tracked(model.embed_each(images), len(images), progress), strict=True):
         if isinstance(embedded, PictureError):
             placed.append(Sorted(path_of(image), error=str(embedded)))
         else:
             vectors[len(readable)] = embedded.vector
             readable.append(len(placed))
             placed.append(Sorted(path_of(image), digest=embedded.digest))
-        if progress:
-            progress(len(placed), len(images))
     vectors = vectors[: len(readable)]
     if gallery is not None and gallery.labels():
         results = gallery.recognize_each(
@@ -102,7 +101,7 @@ def _sort_people(
     model: Model,
     rate: float | None,
     closed_set: bool,
-    progress: Callable[[int, int], None] | None,
+    progress: Progress | None,
 ) -> list[Sorted]:
     """A row for each person in each photo. A stranger who is in no other photo gets no group to hold a second copy."""
     knows_people = gallery is not None and bool(gallery.labels())
@@ -117,11 +116,7 @@ def _sort_people(
         rows = [replace(photo, label=n.label, confidence=n.confidence, group=None) if n else photo for n in names]
         return rows or [photo], vectors
 
-    photos = []
-    for photo in model.map(people_in, images):
-        photos.append(photo)
-        if progress:
-            progress(len(photos), len(images))
+    photos = list(tracked(model.map(people_in, images), len(images), progress))
     labels = [row.label for rows, vectors in photos if len(vectors) for row in rows]
     groups = group_unknown(np.vstack([vectors for _, vectors in photos]), labels) if labels else []
     sizes, remaining, placed = Counter(groups), iter(groups), []

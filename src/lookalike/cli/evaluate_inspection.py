@@ -1,15 +1,13 @@
 """Measuring inspection: `sign-off`, and what `evaluate` does with a folder in MVTec AD's layout."""
 
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from lookalike.cli import options
-from lookalike.cli.output import Rows, exit_status, progress_bar, say
-from lookalike.core.text import printable
+from lookalike.cli.output import Rows, finish, progress_bar
 from lookalike.errors import InputError
 from lookalike.evaluation.inspection import evaluate_inspection, signing
 from lookalike.evaluation.inspection.run import RATES
@@ -65,22 +63,14 @@ def sign_off(
         "In brackets: the most that the share can be, with 95% confidence.",
         f"To store a rate: lookalike inspect {stored} --false-alarm-rate RATE --save",
     )
-    _finish([*result.notes, *advice], result.errors)
+    finish([*result.notes, *advice], result.errors)
 
 
 def evaluate_parts(
-    data: str,
-    task: dict[str, Any],
-    models: list[str] | None,
-    device: str,
-    seed: int,
-    report: Path | None,
-    as_json: bool,
-    as_csv: bool,
+    data: str, given: dict[str, Any], models: list[str] | None, device: str, seed: int, report: Path | None, rows: Rows
 ) -> None:
-    """`task` holds the options of `evaluate` that were given, or None, by name."""
-    rows = Rows(["category", "model", "shots", *_SHARES], as_json=as_json, as_csv=as_csv)
-    given = {name: value for name, value in task.items() if value is not None}
+    """`given` holds the options of `evaluate` that were given, by name."""
+    rows.add_columns(["category", "model", "shots", *_SHARES])
     shots, draws = given.pop("shots", ["all"]), given.pop("episodes", 1)
     rate, *more_rates = given.pop("false_accept_rate", [Settings.false_alarm_rate])
     if refused := [*given, *["false_alarm_rate twice"] * bool(more_rates)]:
@@ -101,24 +91,11 @@ def evaluate_parts(
             report=report,
             progress=progress,
         )
-    if as_json or as_csv:
-        say(outcome.verdict)
-    else:
-        print(printable(outcome.verdict), end="\n\n")
+    rows.introduce(outcome.verdict)
     with rows:
         for result in outcome.results:
-            record, flat = result.as_dict(), {f"caught_at_{rate}": share for rate, share in result.caught_at.items()}
-            shown = {name: f"{value:.1%}" for name, value in (record | flat).items() if isinstance(value, float)}
-            rows.add(record, flat=flat, shown=shown)
-    _finish(
+            rows.add_shares(result.as_dict(), {f"caught_at_{rate}": share for rate, share in result.caught_at.items()})
+    finish(
         [*outcome.notes, "For the escapes of each kind of defect, see --report, or run: lookalike sign-off"],
         outcome.errors,
     )
-
-
-def _finish(notes: Sequence[str], errors: Sequence[str]) -> None:
-    for error in errors:
-        say(error, kind="error")
-    for note in notes:
-        say(note, kind="note")
-    exit_status(partly_done=bool(errors))

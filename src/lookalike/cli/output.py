@@ -8,12 +8,13 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import typer
 from rich.cells import cell_len
 
+from lookalike.core.progress import Progress
 from lookalike.core.text import counted, printable, spreadsheet_safe
 from lookalike.errors import InputError, PictureError
 
@@ -39,6 +40,15 @@ def exit_status(*, partly_done: bool, check_failed: bool = False) -> None:
         raise typer.Exit(PARTLY_DONE if partly_done else CHECK_FAILED)
 
 
+def finish(notes: Sequence[str], errors: Sequence[str], *, has_faults: bool = False) -> None:
+    """End a measurement, whose `errors` name the pictures that were left out."""
+    for error in errors:
+        say(error, kind="error")
+    for note in notes:
+        say(note, kind="note")
+    exit_status(partly_done=has_faults or bool(errors))
+
+
 class StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage(), kind="warning" if record.levelno >= logging.WARNING else None)
@@ -59,7 +69,7 @@ class Rows:
     def __init__(self, columns: Sequence[str], *, as_json: bool, as_csv: bool) -> None:
         if as_json and as_csv:
             raise InputError("Choose one of --json and --csv.")
-        self.columns, self._as_json = columns, as_json
+        self.columns, self.as_json = columns, as_json
         self._csv = csv.writer(sys.stdout, lineterminator="\n") if as_csv else None
         self._block: list[list[str]] = []
         self._widths = [0] * len(columns)
@@ -78,7 +88,7 @@ class Rows:
         shown: Mapping[str, Any] | None = None,
     ) -> None:
         """JSON gets `record`. `flat` adds to it for CSV and the table, and `shown` for the table alone."""
-        if self._as_json:
+        if self.as_json:
             print_json(record)
             return
         cells = {**record, **(flat or {})}
@@ -89,6 +99,18 @@ class Rows:
         self._block.append([_table_cell(cells.get(column)) for column in self.columns])
         if len(self._block) >= _ROWS_PER_BLOCK:
             self._print_block()
+
+    def add_shares(self, record: Mapping[str, Any], flat: Mapping[str, Any], **shown: str) -> None:
+        """As `add`, and the table shows each fraction in percent."""
+        shares = {name: f"{value:.1%}" for name, value in {**record, **flat}.items() if isinstance(value, float)}
+        self.add(record, flat=flat, shown=shares | shown)
+
+    def introduce(self, verdict: str) -> None:
+        """Print it above a table, and on standard error beside JSON or CSV. Call it before the `with` block."""
+        if self.as_json or self._csv:
+            say(verdict)
+        else:
+            print(printable(verdict), end="\n\n")
 
     def flush(self) -> None:
         """Show the rows so far, for a reader who is waiting for them."""
@@ -131,7 +153,7 @@ class Answers(Rows):
     def answer(self, kind: str, record: Mapping[str, Any], *lines: Line) -> None:
         """Print one answer: `record` as JSON, or else a row for each of the `lines`."""
         self.tally[kind] += 1
-        for line in [Line()] if self._as_json or not lines else lines:
+        for line in [Line()] if self.as_json or not lines else lines:
             self.add(record, flat=line.flat, shown=line.shown)
 
     def unreadable(self, error: PictureError, place: Mapping[str, Any]) -> None:
@@ -166,16 +188,16 @@ def _as_text(value: object) -> str:
 
 
 @contextlib.contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(description: str) -> Iterator[Progress]:
     """Yield a function of (done, total). The bar shows only on a terminal, and leaves nothing behind."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
+    from rich import progress
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
     console = Console(stderr=True, soft_wrap=True)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

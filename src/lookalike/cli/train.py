@@ -1,6 +1,5 @@
 """Commands that train a model, repeat the published experiments, and fetch their pictures."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -44,9 +43,9 @@ def train(
     from lookalike.evaluation.wording import likely_range
     from lookalike.train import train as run_training
 
-    given: Any = asdict(settings) | {"name": name, "licence": licence, "report": report, "resume": resume}
+    given: Any = vars(settings) | {"name": name, "licence": licence, "report": report, "resume": resume}
     try:
-        result = run_training(data, out, overwrite=overwrite, progress=True, **given)
+        result = run_training(data, out, progress=True, **given)
     except KeyboardInterrupt:
         if checkpoint_of(out.resolve()).exists():
             say("Stopped. To go on from the last checkpoint, repeat the command with --resume.")
@@ -54,7 +53,7 @@ def train(
     if not result.wrote_model:
         return
     if as_json:
-        print_json(asdict(result))
+        print_json(result.as_dict())
         return
     say(f"Trained for {result.seconds / 60:.1f} minutes ({result.epochs:.1f} epochs), until {result.stopped}.")
     if result.accuracy is not None:

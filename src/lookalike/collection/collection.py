@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any, ClassVar, Self, cast
 
 from lookalike.collection import enrolment, given, transfer, undoing
-from lookalike.collection.enrolment import Progress, stamp
+from lookalike.collection.enrolment import stamp
 from lookalike.collection.stores import Keeping, Kind, Role, State, StoredPicture, erasing, open_store
 from lookalike.collection.stores.answers import RecentAnswers
 from lookalike.collection.stores.history import MOST_EDITS, Edit, OpenEdit
 from lookalike.collection.syncing import sync_folder
 from lookalike.core.arrays import Vectors
+from lookalike.core.progress import Progress
 from lookalike.core.text import clean_details, clean_label
 from lookalike.datasets.frames import Frame, is_frame, read_frame
 from lookalike.datasets.labelled import LabelledPicture, details_of, read_labelled

@@ -4,15 +4,16 @@ import hashlib
 import logging
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from lookalike.collection.stores import Keeping, ModelStamp, NewPicture, Role, Store, StoredPicture
 from lookalike.collection.stores.photos import encode_photo
 from lookalike.collection.stores.records import EncodedPhoto
+from lookalike.core.progress import Progress, tracked
 from lookalike.core.text import clean_label, counted, storable
 from lookalike.errors import ConnectionLostError, GalleryError, InputError, PictureError
 from lookalike.images import ImageSource, Region, digest_of, path_of
@@ -24,7 +25,6 @@ from lookalike.results import Changes
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-Progress: TypeAlias = Callable[[int, int], None]  # how many are done, and of how many
 
 _PICTURES_PER_COMMIT = 128
 _SECONDS_PER_COMMIT = 1.0  # about the most work that an interruption can lose
@@ -48,9 +48,9 @@ def embed_labelled(
     """
     outcomes = model.embed_each((image for _, image in pictures), copies=True)
     photos = _photos([image for _, image in pictures], keeping)
-    for done, ((label, image), outcome, photo) in enumerate(zip(pictures, outcomes, photos, strict=True), 1):
-        if progress:
-            progress(done, len(pictures))
+    for (label, image), outcome, photo in tracked(
+        zip(pictures, outcomes, photos, strict=True), len(pictures), progress
+    ):
         if isinstance(outcome, PictureError):
             yield outcome
         elif isinstance(photo, PictureError):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias, cast
 
 from lookalike.core.text import clean_label
-from lookalike.datasets.frames import Frame, frame_pictures, is_frame, read_frame
-from lookalike.datasets.labelled import read_labelled
+from lookalike.datasets.frames import Frame, frame_pictures, is_frame
+from lookalike.datasets.given import as_labelled
 from lookalike.errors import InputError
 from lookalike.images import ImageSource, as_many, find_pictures
 
@@ -15,10 +15,8 @@ LabelledPictures: TypeAlias = str | os.PathLike[str] | Mapping[str, Iterable[Ima
 
 
 def labelled(pictures: LabelledPictures) -> list[tuple[str, ImageSource]]:
-    if isinstance(pictures, str | os.PathLike):
-        return [(picture.label, picture.image) for picture in read_labelled(pictures)]
-    if is_frame(pictures):
-        return [(picture.label, picture.image) for picture in read_frame(pictures)]
+    if isinstance(pictures, str | os.PathLike) or is_frame(pictures):
+        return [(picture.label, picture.image) for picture in as_labelled(pictures)]
     if not isinstance(pictures, Mapping):
         raise InputError(
             "Known pictures need labels: give a labelled folder, a CSV list, a DataFrame or {label: [pictures]}."

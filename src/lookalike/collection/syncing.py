@@ -6,15 +6,9 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from lookalike.collection.enrolment import (
-    Progress,
-    digest_if_readable,
-    embed_labelled,
-    origin_of,
-    stamp,
-    store_examples,
-)
+from lookalike.collection.enrolment import digest_if_readable, embed_labelled, origin_of, stamp, store_examples
 from lookalike.collection.stores import Keeping, NewPicture, Store, StoredPicture
+from lookalike.core.progress import Progress
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.errors import PictureError
 from lookalike.images import box_digest

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lookalike.core.sampling import grouped
 from lookalike.core.text import counted
 from lookalike.datasets.labelled import LabelledPicture, read_labelled
 from lookalike.errors import InputError
@@ -24,7 +25,7 @@ def read_forged(source: str | os.PathLike[str]) -> dict[str, list[Path]]:
     """The forgeries of each writer: those in `WRITER/forged/`, or where there is no such folder, in `WRITER/`."""
     pictures = read_labelled(source)
     writers = as_writers(pictures)
-    return by_label(writers.forged if writers else pictures)
+    return grouped((picture.label, picture.path) for picture in (writers.forged if writers else pictures))
 
 
 def as_writers(pictures: Sequence[LabelledPicture]) -> Writers | None:
@@ -48,10 +49,3 @@ def as_writers(pictures: Sequence[LabelledPicture]) -> Writers | None:
             "in all). Move it into WRITER/genuine/ or WRITER/forged/."
         )
     return Writers(genuine, forged)
-
-
-def by_label(pictures: Sequence[LabelledPicture]) -> dict[str, list[Path]]:
-    grouped: dict[str, list[Path]] = {}
-    for picture in pictures:
-        grouped.setdefault(picture.label, []).append(picture.path)
-    return grouped

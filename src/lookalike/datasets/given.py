@@ -1,4 +1,4 @@
-"""Labelled pictures that a program hands over in memory."""
+"""Labelled pictures in any form that a program may give."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from lookalike.core.text import clean_label
 from lookalike.datasets.frames import Frame, is_frame, read_frame
-from lookalike.datasets.labelled import LabelledPicture
+from lookalike.datasets.labelled import LabelledPicture, read_labelled
 from lookalike.errors import InputError
 from lookalike.images import ImageSource
 
@@ -18,7 +18,9 @@ LabelledFiles: TypeAlias = (
 _WANTED = "Give a folder, a CSV list, a DataFrame, (label, path) pairs or a dictionary of labels and their paths."
 
 
-def as_labelled(given: LabelledFiles) -> list[LabelledPicture]:
+def as_labelled(given: File | LabelledFiles) -> list[LabelledPicture]:
+    if isinstance(given, str | os.PathLike):
+        return read_labelled(given)
     if is_frame(given):
         return read_frame(given)
     items: object = given

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,18 +26,20 @@ MOST_UNPACKED_BYTES = 4 * 2**30
 
 
 @dataclass(frozen=True)
-class OneShotRun:
-    """One example of each class, and one query of each in the same order."""
+class Task:
+    """`shots` examples of each class in turn; and queries, with the class of each."""
 
-    examples: tuple[Path, ...]
-    queries: tuple[Path, ...]
+    examples: Sequence[Any]
+    queries: Sequence[Any]
+    answers: Sequence[int]
+    shots: int = 1
 
 
 @dataclass(frozen=True)
 class Omniglot:
     background: list[LabelledPicture]
     evaluation: list[LabelledPicture]
-    runs: list[OneShotRun]
+    runs: list[Task]
 
     def minimal(self, split: int) -> list[LabelledPicture]:
         """The five background alphabets of minimal split 1 or 2."""
@@ -87,20 +90,21 @@ def unwrapped(folder: Path) -> Path:
     return entries[0] if len(entries) == 1 and entries[0].is_dir() else folder
 
 
-def read_runs(folder: Path) -> list[OneShotRun]:
+def read_runs(folder: Path) -> list[Task]:
     """The official runs. Each line of a run's class_labels.txt pairs a query with its example."""
     runs = []
     for answers in sorted(folder.glob("run*/class_labels.txt")):
         pairs = [line.split() for line in answers.read_text(encoding="utf-8").splitlines() if line.strip()]
         if not pairs or any(len(pair) != 2 for pair in pairs):
             raise InputError(f"{answers} must hold two paths a line. Download the runs again.")
-        runs.append(OneShotRun(*(tuple(folder / pair[side] for pair in pairs) for side in (1, 0))))
+        queries, examples = ([folder / path for path in side] for side in zip(*pairs, strict=True))
+        runs.append(Task(examples, queries, range(len(pairs))))
     if not runs:
         raise InputError(f"{folder} holds no run01/class_labels.txt. Get the runs with: lookalike download omniglot")
     return runs
 
 
-def seeded_runs(pictures: Sequence[LabelledPicture], count: int, *, ways: int = 20, seed: int = 0) -> list[OneShotRun]:
+def seeded_runs(pictures: Sequence[LabelledPicture], count: int, *, ways: int = 20, seed: int = 0) -> list[Task]:
     """More runs like the official ones: one alphabet, the examples by one drawer and the queries by another."""
     alphabets: dict[str | None, dict[str, dict[str, Path]]] = {}
     for picture in pictures:
@@ -114,8 +118,8 @@ def seeded_runs(pictures: Sequence[LabelledPicture], count: int, *, ways: int = 
         alphabet = usable[number % len(usable)]
         characters = [alphabet[index] for index in random.choice(len(alphabet), ways, replace=False)]
         drawers = sorted(set.intersection(*map(set, characters)))
-        chosen = random.choice(drawers, 2, replace=False)
-        runs.append(OneShotRun(*(tuple(character[drawer] for character in characters) for drawer in chosen)))
+        examples, queries = ([each[drawer] for each in characters] for drawer in random.choice(drawers, 2, False))
+        runs.append(Task(examples, queries, range(ways)))
     return runs
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lookalike.core.sampling import grouped
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.errors import InputError
 
@@ -60,8 +61,6 @@ def class_groups(pictures: Sequence[LabelledPicture]) -> dict[str, str]:
 
 
 def _by_group(labels: list[str], groups: dict[str, str]) -> list[list[str]]:
-    members: dict[str, list[str]] = {}
-    for label in labels:
-        members.setdefault(groups[label], []).append(label)
+    members = grouped((groups[label], label) for label in labels)
     lopsided = any(len(group) > len(labels) / 4 for group in members.values())
     return [] if lopsided or len(members) < FEWEST_GROUPS_TO_HOLD_OUT else list(members.values())

@@ -10,12 +10,12 @@ import functools
 import itertools
 import json
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from lookalike.core.sampling import grouped
 from lookalike.errors import InputError
 from lookalike.files import transfers
 from lookalike.files.disk import flush, sha256_of
@@ -136,7 +136,8 @@ class _Undoing:
             with contextlib.suppress(OSError):
                 place.with_name(PARTIAL).unlink()
         if not os.path.lexists(target) and not os.path.lexists(source):  # naming a group renames its folder
-            target = next((file for file in self._by_name[target.name] if sha256_of(file) == entry.sha256), target)
+            namesakes = self._by_name.get(target.name, [])
+            target = next((file for file in namesakes if sha256_of(file) == entry.sha256), target)
         if not os.path.lexists(target):
             if not os.path.lexists(source) and not (self._dry_run and entry.source in self.results):
                 self._report(entry, target, "is gone")
@@ -167,10 +168,7 @@ class _Undoing:
 
     @functools.cached_property
     def _by_name(self) -> dict[str, list[Path]]:
-        files = defaultdict(list)
-        for file in self._folder.rglob("*"):
-            files[file.name].append(file)
-        return files
+        return grouped((file.name, file) for file in self._folder.rglob("*"))
 
 
 def _journals(folder: Path) -> list[Path]:

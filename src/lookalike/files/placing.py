@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from lookalike.core.sampling import grouped
 from lookalike.errors import InputError
 from lookalike.files import transfers
 from lookalike.files.disk import sha256_of
@@ -192,21 +193,15 @@ class _Names:
 
     def earlier_copy(self, placement: Placement) -> Path | None:
         """A file in the subfolder with this one's content, and its name with or without a number."""
-        copies = self._copies(placement.into, placement.source.name)[placement.sha256]
+        copies = self._copies(placement.into, placement.source.name).get(placement.sha256)
         return placement.into / copies.pop(0).name if copies else None
 
     def _list_copies(self, into: Path, name: str) -> dict[str | None, list[Path]]:
-        copies = defaultdict(list)
-        for file in self._namesakes(into)[name]:
-            copies[sha256_of(file)].append(file)
-        return copies
+        return grouped((sha256_of(file), file) for file in self._namesakes(into).get(name, []))
 
     def _list_namesakes(self, into: Path) -> dict[str, list[Path]]:
-        namesakes = defaultdict(list)
-        for file in self._files(into):
-            for name in {file.name, re.sub(r"-\d+$", "", file.stem) + file.suffix}:
-                namesakes[name].append(file)
-        return namesakes
+        unnumbered = {file: re.sub(r"-\d+$", "", file.stem) + file.suffix for file in self._files(into)}
+        return grouped((name, file) for file, plain in unnumbered.items() for name in {file.name, plain})
 
 
 def _stems(name: str) -> list[str]:

@@ -67,7 +67,7 @@ def holding(folder: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise InputError(f"Another run is moving files in {folder}. Wait for it to end.") from None
+        raise InputError(f"Another run is writing to {folder}. Wait for it to end.") from None
     try:
         yield
     finally:

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.collection import given
-from lookalike.collection.enrolment import Progress, embed_labelled, stamp
+from lookalike.collection.enrolment import embed_labelled, stamp
 from lookalike.collection.stores import NewPicture, Role, Store, StoredPicture
 from lookalike.core.examples import Examples
+from lookalike.core.progress import Progress
+from lookalike.core.sampling import evenly_spaced
 from lookalike.core.text import counted
 from lookalike.datasets.forgeries import read_forged
 from lookalike.errors import InputError, PictureError
@@ -55,7 +57,7 @@ def embed_role(model: Model, role: Role, pictures: Listed, progress: Progress | 
     """Unreadable pictures are named and passed over, unless none is left."""
     if len(pictures) > MOST_KEPT:
         logger.info("Using %d evenly spaced pictures of the %d %s ones.", MOST_KEPT, len(pictures), role)
-        pictures = [pictures[index * len(pictures) // MOST_KEPT] for index in range(MOST_KEPT)]
+        pictures = evenly_spaced(pictures, MOST_KEPT)
     vectors = [(label, checked_vector(image, model)) for label, image in pictures if is_bare_vector(image)]
     embedded = [NewPicture(label, hashlib.sha256(vector.tobytes()).hexdigest(), vector) for label, vector in vectors]
     for outcome in embed_labelled(model, [each for each in pictures if not is_bare_vector(each[1])], progress):

@@ -1,10 +1,8 @@
 """Trace a `torch.nn.Module` into ONNX."""
 
 import copy
-import io
-import warnings
+from functools import partial
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import onnx
@@ -13,8 +11,7 @@ from torch import Tensor, nn
 
 from lookalike.errors import InputError, ModelError
 from lookalike.importing.network import Floats, InputFormat, Network
-
-_OPSET = 18
+from lookalike.train.tracing import OPSET, traced
 
 
 def trace_module(module: object, given: InputFormat) -> Network:
@@ -48,37 +45,16 @@ def trace(module: nn.Module, form: InputFormat) -> Network:
             layer.register_forward_pre_hook(
                 lambda _, inputs: tuple(torch.clone(one) for one in inputs[:3]) + inputs[3:]
             )
-    black = form.numbers(np.zeros((1, *form.preprocessing.shape), np.uint8))  # unlike the trials, so a branch shows
+    black = form.numbers(np.zeros((1, *form.preprocessing.shape), np.uint8))  # so that the check meets other input
     outputs = run(black)
     names = ["features", "feature_map"][: len(outputs)]
+    torch.onnx.register_custom_op_symbolic("aten::_upsample_bicubic2d_aa", _antialiased_resize, OPSET)
+    export = partial(traced, module, {"pictures": torch.from_numpy(black)}, names)
     try:
-        graph = _exported(module, black, names, {0: "N", 2: "H", 3: "W"} if outputs[-1].ndim == 4 else {0: "N"})
+        graph = export({"pictures": {0: "N", 2: "H", 3: "W"} if outputs[-1].ndim == 4 else {0: "N"}})
     except ModelError:
-        graph = _exported(module, black, names, {0: "N"})
-    return Network(graph, names, form, run)
-
-
-@torch.no_grad()
-def _exported(module: nn.Module, example: Floats, outputs: list[str], free_axes: dict[int, str]) -> onnx.ModelProto:
-    torch.onnx.register_custom_op_symbolic("aten::_upsample_bicubic2d_aa", _antialiased_resize, _OPSET)
-    buffer = io.BytesIO()
-    try:
-        # The tracer warns of what it might get wrong, which the check finds out. A failure would print the whole graph.
-        with warnings.catch_warnings(action="ignore"), mock.patch("torch._C._jit_onnx_log", create=True):
-            torch.onnx.export(
-                module,
-                (torch.from_numpy(example),),
-                buffer,  # type: ignore[arg-type]
-                input_names=["pictures"],
-                output_names=outputs,
-                dynamic_axes={"pictures": free_axes},
-                opset_version=_OPSET,
-                dynamo=False,
-            )
-    except Exception as error:  # the exporter's, and the module's own under tracing
-        reason = str(error).partition("\n")[0]
-        raise ModelError(f"The network cannot be exported to ONNX: {reason}") from error
-    return onnx.load_from_string(buffer.getvalue())
+        graph = export({"pictures": {0: "N"}})
+    return Network(onnx.load_from_string(graph), names, form, run)
 
 
 def _antialiased_resize(graph: Any, grid: Any, size: Any, *_: Any) -> Any:

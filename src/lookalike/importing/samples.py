@@ -3,11 +3,11 @@
 import itertools
 import logging
 import os
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 from lookalike.collection import given
+from lookalike.core.sampling import evenly_by_label
 from lookalike.datasets.frames import is_frame
 from lookalike.datasets.synthetic import ENROLLED, STRANGERS, draw_part
 from lookalike.errors import InputError, PictureError
@@ -15,7 +15,7 @@ from lookalike.images import ImageSource, as_many, load_picture
 
 logger = logging.getLogger(__name__)
 
-_MOST_PICTURES, _MOST_LABELS = 120, 60  # thousands of pairs, for a mean and a deviation
+_MOST_PICTURES = 120  # thousands of pairs, for a mean and a deviation
 _FEW_LABELS = 5
 
 
@@ -23,17 +23,14 @@ def read_samples(pictures: Any) -> list[tuple[str, ImageSource]]:
     """An even spread of the user's pictures. Each is tried now, so that a bad folder fails before the slow part."""
     if pictures is None:
         pictures = _stand_ins()
-    is_labelled, members = isinstance(pictures, str | os.PathLike | Mapping) or is_frame(pictures), defaultdict(list)
-    for label, picture in given.labelled(pictures) if is_labelled else enumerate(as_many(pictures)):
-        members[str(label)].append(picture)
-    labels, samples = _spread(list(members), _MOST_LABELS), []
-    for label in labels:
-        for picture in _spread(members[label], _MOST_PICTURES // len(labels)):
-            try:
-                load_picture(picture, at_least=1)
-                samples.append((label, picture))
-            except PictureError as error:
-                logger.warning("Left out of the calibration: %s", error)
+    is_labelled, samples = isinstance(pictures, str | os.PathLike | Mapping) or is_frame(pictures), []
+    listed = given.labelled(pictures) if is_labelled else [(str(n), one) for n, one in enumerate(as_many(pictures))]
+    for label, picture in evenly_by_label(listed, _MOST_PICTURES, fewest=2):
+        try:
+            load_picture(picture, at_least=1)
+            samples.append((label, picture))
+        except PictureError as error:
+            logger.warning("Left out of the calibration: %s", error)
     count = len({label for label, _ in samples})
     if count < 2:
         raise InputError(f"A calibration needs readable pictures of at least 2 labels, and found {count}. Add more.")
@@ -50,8 +47,3 @@ def _stand_ins() -> list[ImageSource]:
     corners = list(itertools.product((0, side), (0, side, 2 * side)))
     crops = [photo[y : y + side, x : x + side] for photo in load_sample_images().images for y, x in corners]
     return [*crops, *(draw_part(kind, 0) for kind in ENROLLED | STRANGERS)]
-
-
-def _spread(items: list[Any], most: int) -> list[Any]:
-    count = min(most, len(items))
-    return [items[place * len(items) // count] for place in range(count)]

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.core.arrays import Vectors
 from lookalike.core.examples import Examples
-from lookalike.errors import PictureError
+from lookalike.core.progress import Progress, tracked
 from lookalike.images import ImageSource
 from lookalike.models.folders import staged_model_folder
 from lookalike.models.heads import Pooling, ScoreScale
@@ -40,7 +39,7 @@ def publish_model(
     notes: dict[str, Any] | None = None,
     dimension: int | None = None,
     check: Callable[[Model], dict[str, Any]] | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Model:
     """Write a model folder, whole or not at all. Arguments that are not described are the fields of `Manifest`.
 
@@ -76,18 +75,7 @@ def publish_model(
             model = Model.load(staging, cache=False)
             notes = manifest.notes | (check(model) if check else {})
             if calibration is None:
-                examples = Examples.group(_embedded(model, pictures, progress), labels)
+                examples = Examples.group(model.embed(tracked(pictures, len(pictures), progress)), labels)
                 calibration = ScoreScale.measure(model.head, [examples])
             replace(manifest, calibration=calibration, notes=notes).write(staging)
     return Model.load(Path(out))
-
-
-def _embedded(model: Model, pictures: Sequence[ImageSource], progress: Callable[[int, int], None] | None) -> Vectors:
-    vectors = np.empty((len(pictures), model.dimension), np.float32)
-    for row, outcome in enumerate(model.embed_each(pictures)):
-        if isinstance(outcome, PictureError):
-            raise outcome
-        vectors[row] = outcome.vector
-        if progress:
-            progress(row + 1, len(pictures))
-    return vectors

@@ -3,8 +3,6 @@
 import socket
 from collections.abc import Callable
 
-import numpy as np
-
 from lookalike.core.text import counted
 from lookalike.errors import InputError, require
 from lookalike.gallery import Gallery
@@ -22,6 +20,7 @@ def serve(
     import uvicorn
 
     from lookalike.server.app import create_app
+    from lookalike.server.workspace import warm_up
 
     with _listen(settings.host, port) as listener:
         labels = gallery.labels()
@@ -59,11 +58,3 @@ def _listen(host: str, port: int) -> socket.socket:
     # Connections inherit it. Without it, each answer's body waits 40 ms for the acknowledgement of its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def warm_up(gallery: Gallery) -> None:
-    """A model that cannot be fetched or run fails now, and the first request is as quick as the others."""
-    noise = np.random.default_rng().integers(0, 256, (32, 32, 3), np.uint8)  # never in the vector cache
-    list(gallery.model.embed_each([noise]))  # which, unlike `embed`, lets the face model find no face
-    if not gallery.is_empty():
-        gallery.threshold()

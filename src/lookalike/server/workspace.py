@@ -4,6 +4,8 @@ import hashlib
 import secrets
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from lookalike.collection.collection import Collection
 from lookalike.collection.stores import is_database_url
 from lookalike.gallery import Gallery
@@ -27,6 +29,14 @@ class Workspace:
         biometric = (state.model or collection.model.manifest).biometric
         answers = settings.most_answers(biometric=biometric), collection.recent.latest()
         return Status(_token(place), _token(place + run + state.removals), state.revision, model, biometric, *answers)
+
+
+def warm_up(gallery: Gallery) -> None:
+    """A model that cannot be fetched or run fails now, and the first request is as quick as the others."""
+    noise = np.random.default_rng().integers(0, 256, (32, 32, 3), np.uint8)  # never in the vector cache
+    list(gallery.model.embed_each([noise]))  # which, unlike `embed`, lets the face model find no face
+    if not gallery.is_empty():
+        gallery.threshold()
 
 
 def _token(text: str) -> str:

@@ -8,10 +8,16 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lookalike.models.dinov2.checkpoints import PATCH, PIXEL_MEAN, PIXEL_STD
+from lookalike.models.dinov2.checkpoints import PATCH
 from lookalike.models.transformer import HEAD_WIDTH
 
-MEAN, DEVIATION = PIXEL_MEAN, PIXEL_STD
+LINEAR_LAYERS = {
+    "qkv": [f"attention.attention.{part}" for part in ("query", "key", "value")],
+    "projection": ["attention.output.dense"],
+    "fc1": ["mlp.fc1"],
+    "fc2": ["mlp.fc2"],
+}
+"""What a block's layers are called in the official file."""
 
 
 class Block(nn.Module):
@@ -44,7 +50,7 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
 class Dinov2(nn.Module):
     """The pretrained transformer for square pictures whose side is a multiple of 14.
 
-    Calling it maps pictures `[N, 3, size, size]`, standardised with `MEAN` and `DEVIATION`, to class tokens
+    Calling it maps pictures `[N, 3, size, size]`, standardised with ImageNet's statistics, to class tokens
     `[N, width]`. For other features, run `tokens`, then `blocks` one by one, then `norm`. At another size than `size`,
     the positions are resampled in each call.
     """
@@ -89,11 +95,9 @@ def _renamed(official: dict[str, Tensor], depth: int, grid: int) -> dict[str, Te
     modules = {"patches": ["embeddings.patch_embeddings.projection"], "norm": ["layernorm"]}
     for index in range(depth):
         ours, theirs = f"blocks.{index}", f"encoder.layer.{index}"
-        modules[f"{ours}.qkv"] = [f"{theirs}.attention.attention.{part}" for part in ("query", "key", "value")]
-        modules[f"{ours}.projection"] = [f"{theirs}.attention.output.dense"]
+        modules |= {f"{ours}.{name}": [f"{theirs}.{part}" for part in parts] for name, parts in LINEAR_LAYERS.items()}
         for half in "12":
             modules[f"{ours}.norm{half}"] = [f"{theirs}.norm{half}"]
-            modules[f"{ours}.fc{half}"] = [f"{theirs}.mlp.fc{half}"]
             state[f"{ours}.scale{half}"] = official[f"{theirs}.layer_scale{half}.lambda1"]
     for name, parts in modules.items():
         for kind in ("weight", "bias"):

@@ -1,10 +1,6 @@
 """From a trained network to ONNX graphs, which are checked against it before anything is written."""
 
-import io
-import tempfile
-import warnings
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,8 +9,9 @@ from torch import Tensor, nn
 from lookalike.errors import ModelError
 from lookalike.models.heads import NETWORK_HEADS
 from lookalike.models.runtime import open_session
+from lookalike.train.network import Network
 from lookalike.train.networks.koch import Koch
-from lookalike.train.networks.network import Network
+from lookalike.train.tracing import traced
 
 PARITY_BATCHES = (1, 3, 50)
 PARITY_TOLERANCE = 2e-3
@@ -52,9 +49,7 @@ def export_graphs(network: Network, views: int, pixels: Tensor) -> tuple[bytes, 
 
 
 def check_parity(graph: bytes, cases: list[tuple[dict[str, Tensor], Tensor]]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "exported.onnx")).write_bytes(graph)
-        session = open_session(path)
+    session = open_session(graph)
     tolerance = PARITY_TOLERANCE * max(1.0, *(expected.abs().max().item() for _, expected in cases))
     for inputs, expected in cases:
         try:
@@ -73,23 +68,4 @@ def _disagreement(count: int, how: str) -> ModelError:
 
 
 def _trace(graph: _Graph, inputs: dict[str, Tensor], output: str) -> bytes:
-    axes = {name: {0: name} for name in inputs}
-    axes[output] = dict(enumerate(inputs))
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the tracer warns of what it might get wrong; the parity check finds out
-        try:
-            # The tracing exporter is the one that keeps an LSTM's length free.
-            torch.onnx.export(
-                graph.eval(),
-                tuple(inputs.values()),
-                buffer,  # type: ignore[arg-type]
-                input_names=list(inputs),
-                output_names=[output],
-                dynamic_axes=axes,
-                opset_version=18,
-                dynamo=False,
-            )
-        except RuntimeError as error:
-            raise ModelError(f"The encoder cannot be exported to ONNX: {str(error).splitlines()[0]}") from error
-    return buffer.getvalue()
+    return traced(graph, inputs, [output], {name: {0: name} for name in inputs} | {output: dict(enumerate(inputs))})

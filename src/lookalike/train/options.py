@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from lookalike.errors import InputError, require
 
@@ -27,13 +27,10 @@ def option(
 class Options:
     """The base of a dataclass whose fields are checked when it is made."""
 
-    limits: ClassVar[Mapping[str, tuple[float, float]]] = {}
-    """The least and the greatest value of each number that is no `option`."""
-
     def __post_init__(self) -> None:
         pydantic = require("pydantic", "train", "Training")
         for each in fields(self):
-            value, bounds = getattr(self, each.name), each.metadata.get("limits") or self.limits.get(each.name)
+            value, bounds = getattr(self, each.name), each.metadata["limits"]
             if value is each.default:
                 continue
             wanted: Any = Annotated[each.type, pydantic.Field(ge=bounds[0], le=bounds[1])] if bounds else each.type

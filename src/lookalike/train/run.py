@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from torch import nn
 
+from lookalike.core.sampling import evenly_by_label
 from lookalike.datasets.given import File, LabelledFiles
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.datasets.omniglot import unpacked, without_test_parts
@@ -32,11 +33,13 @@ from lookalike.train.loop.diagnosis import weak_result
 from lookalike.train.loop.history import History
 from lookalike.train.loop.trainer import Trainer
 from lookalike.train.loop.validation import Validation
-from lookalike.train.networks.network import Network
+from lookalike.train.network import Network
+from lookalike.train.report import write_report
 from lookalike.train.result import TrainingResult, checkpoint_of
 from lookalike.train.settings import Settings
 
 REPORT = "report.html"
+_CALIBRATION_PICTURES = 300
 
 
 def check_output(out: Path, *, resume: bool) -> None:
@@ -121,7 +124,8 @@ class Run:
             history.warn(warning)
         assert settings.views
         encoder, head = export_graphs(network, settings.views, trainer.validation.pixels)
-        calibration = _spread(split.validation or split.training, 1000 if network.preprocessing.size < 64 else 300)
+        listed = ((picture.label, picture.image) for picture in split.validation or split.training)
+        labels, pictures = zip(*evenly_by_label(listed, _CALIBRATION_PICTURES, fewest=4), strict=True)
         notes = _notes(trainer, split)
         model = publish_model(
             self.out,
@@ -133,14 +137,12 @@ class Run:
             pooling=network.method.pooling,
             head_graph=head,
             temperature=network.method.temperature,
-            pictures=[picture.image for picture in calibration],
-            labels=[picture.label for picture in calibration],
+            pictures=pictures,
+            labels=labels,
             notes=notes,
         )
         (self.out / REPORT).unlink(missing_ok=True)
         if self.report:
-            from lookalike.train.report import write_report
-
             measurement = trainer.validation.measure(network, torch.device("cpu"))
             write_report(self.out / REPORT, self.name, notes, history, trainer.validation, measurement)
         checkpoint_of(self.out).unlink(missing_ok=True)
@@ -189,12 +191,3 @@ def _notes(trainer: Trainer, split: Split) -> dict[str, Any]:
         "pictures_seen": history.pictures,
         "validation_accuracy": round(history.checks[history.best]["accuracy"], 4) if split.validation else None,
     }
-
-
-def _spread(pictures: list[LabelledPicture], most: int) -> list[LabelledPicture]:
-    """Up to ten pictures each of classes spread over the set, about `most` in all."""
-    members: dict[str, list[LabelledPicture]] = {}
-    for picture in pictures:
-        members.setdefault(picture.label, []).append(picture)
-    classes = [group[:: max(1, len(group) // 10)][:10] for group in members.values() if len(group) > 1]
-    return [picture for group in classes[:: max(1, round(sum(map(len, classes)) / most))] for picture in group]

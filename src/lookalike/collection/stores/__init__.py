@@ -10,23 +10,6 @@ from lookalike.collection.stores.sqlite import SqliteStore
 from lookalike.collection.stores.store import Store
 from lookalike.errors import GalleryError
 
-__all__ = [
-    "Keeping",
-    "Kind",
-    "ModelStamp",
-    "NewPicture",
-    "Photo",
-    "Role",
-    "State",
-    "Store",
-    "StoredPicture",
-    "is_database_url",
-    "kind_of",
-    "model_reference_of",
-    "open_store",
-    "read_photos",
-]
-
 
 def is_database_url(location: object) -> bool:
     return isinstance(location, str) and location.lower().startswith(("postgresql:", "postgres:", "postgresql+"))

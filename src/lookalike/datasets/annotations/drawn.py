@@ -1,15 +1,16 @@
 """What each format's reader gives, and finding the picture that it means."""
 
 import re
-import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Literal, NamedTuple
 
+from lookalike.core.sampling import grouped
 from lookalike.datasets.boxes import Edges, Size, edges_of
 from lookalike.datasets.text import find_file
 from lookalike.errors import InputError
+from lookalike.files.names import folded
 from lookalike.images import find_pictures
 
 ANNOTATION_FOLDER = re.compile(r"ann|annotations?|labels|xmls?|jsons?", re.I)
@@ -66,8 +67,8 @@ class Pictures:
         wanted, picture = PureWindowsPath(written), find_file(written, file.parent)  # which takes either slash
         if picture and not (self._found and (wanted.root or ".." in wanted.parts)):
             return picture  # otherwise it may be listed under another spelling
-        same_stem = self.by_stem.get(_key(wanted.stem)) or self.by_stem.get(_key(wanted.name), [])
-        same_name = [path for path in same_stem if _key(path.name) == _key(wanted.name)]
+        same_stem = self.by_stem.get(folded(wanted.stem)) or self.by_stem.get(folded(wanted.name), [])
+        same_name = [path for path in same_stem if folded(path.name) == folded(wanted.name)]
         return nearest(same_name, file, wanted.parts) or picture or nearest(same_stem, file, wanted.parts)
 
     def each_named(self, names: Iterable[str], file: Path) -> dict[str, Path]:
@@ -82,15 +83,12 @@ class Pictures:
     def described_by(self, file: Path, written: str) -> Path:
         """The picture of a file that describes one. Renaming both after labelling leaves the name inside stale."""
         current = self.named(written, file) if PureWindowsPath(written).stem == file.stem else None
-        picture = current or nearest(self.by_stem.get(_key(file.stem), []), file)
+        picture = current or nearest(self.by_stem.get(folded(file.stem), []), file)
         return picture or (written and self.named(written, file)) or file.parent / (written or f"{file.stem}.jpg")
 
     @cached_property
     def by_stem(self) -> dict[str, list[Path]]:
-        index: dict[str, list[Path]] = {}
-        for path in self._found or find_pictures(self._folder):
-            index.setdefault(_key(path.stem), []).append(path)
-        return index
+        return grouped((folded(path.stem), path) for path in self._found or find_pictures(self._folder))
 
 
 def nearest(candidates: Sequence[Path], file: Path, written: Sequence[str] = ()) -> Path | None:
@@ -107,7 +105,3 @@ def nearest(candidates: Sequence[Path], file: Path, written: Sequence[str] = ())
     if rank(best) == rank(second):
         raise InputError(f"{file} could mean {best} or {second}. Move it beside its pictures, or rename one of them.")
     return best
-
-
-def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

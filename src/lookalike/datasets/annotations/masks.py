@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops
 
+from lookalike.core.sampling import evenly_spaced, grouped
 from lookalike.datasets.annotations.descriptions import Classes, nearest_classes
 from lookalike.datasets.annotations.drawn import (
     ANNOTATION_FOLDER,
@@ -34,6 +35,7 @@ _WHITE = 255  # among class numbers, it marks pixels that are left out
 _FEW_VALUES = 8  # more, up to white, are the smoothed edges of a black and white mask
 _LEAST_FLAT = 0.9  # of a mask's pixels equal their neighbour. In photos, few do
 _MOST_VALUES, _MOST_REGIONS = 256, 10_000
+_SAMPLED = 4  # files that are opened to tell masks from photos
 _VISIBLE = 16  # grey levels, more than saving in another format changes
 
 
@@ -52,13 +54,11 @@ def pair_masks(pictures: Sequence[Path], root: Path, beside: Sequence[Path] = ()
     marked = (file for file in pictures if holds_masks(file.parent) or _MASK_ENDING.search(file.stem))
     if not (named_so := dict.fromkeys([*marked, *beside])):
         return _pair_namesakes(pictures)
-    photos: dict[str, list[Path]] = {}
-    for file in (file for file in pictures if file not in named_so):
-        photos.setdefault(file.stem, []).append(file)
+    photos = grouped((file.stem, file) for file in pictures if file not in named_so)
     namesakes = {file: photos.get(_MASK_ENDING.sub("", file.stem)) for file in named_so}
     masks = [file for file in named_so if namesakes[file]] or list(named_so)
     # "mask" may also be a label, of photos that are numbered as those of another label are.
-    if not (masks and photos and all(map(_looks_like_mask, _sample(masks)))):
+    if not (masks and photos and all(map(_looks_like_mask, evenly_spaced(masks, _SAMPLED)))):
         return _pair_namesakes(pictures)
     if not namesakes[masks[0]] and any(PICTURE_FOLDER.fullmatch(own[0].parent.name) for own in photos.values()):
         raise InputError(f"{masks[0]} is a mask, but no picture has its name. Name each mask after its picture.")
@@ -70,11 +70,7 @@ def _pair_namesakes(pictures: Sequence[Path]) -> dict[Path, Path]:
     photos = {file.with_suffix(""): file for file in pictures if file.suffix.lower() != ".png"}
     pngs = (file for file in pictures if file.suffix.lower() == ".png")
     pairs = {file: photo for file in pngs if (photo := photos.get(file.with_suffix("")))}
-    return pairs if all(_is_mask_of(mask, pairs[mask]) for mask in _sample(list(pairs))) else {}
-
-
-def _sample(masks: list[Path]) -> list[Path]:
-    return masks[:: len(masks) // 4 + 1]
+    return pairs if all(_is_mask_of(mask, pairs[mask]) for mask in evenly_spaced(list(pairs), _SAMPLED)) else {}
 
 
 def _is_mask_of(mask: Path, photo: Path) -> bool:

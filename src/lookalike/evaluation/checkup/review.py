@@ -18,7 +18,7 @@ _ALIKE = "Their examples would pass for the same thing."
 
 
 class Review:
-    """`records` has an entry for each row of `examples`, and each attribute that is an array has one for each answer."""
+    """`records` has an entry for each row of `examples`, and each array here has one for each answer."""
 
     def __init__(self, rule: Rule, examples: Examples, records: list[Example], answers: Answers) -> None:
         self.rule, self.examples, self.records, self.answers = rule, examples, records, answers

@@ -8,7 +8,7 @@ from typing import get_args
 
 from lookalike.core.text import clean_label
 from lookalike.datasets.given import File, LabelledFiles, as_labelled
-from lookalike.datasets.labelled import LabelledPicture, label_from_name, read_labelled
+from lookalike.datasets.labelled import LabelledPicture, label_from_name
 from lookalike.errors import InputError
 from lookalike.evaluation.episodes import Grouping
 
@@ -22,9 +22,7 @@ class Source:
 
     @classmethod
     def read(cls, data: File | LabelledFiles) -> "Source":
-        if isinstance(data, str | os.PathLike):
-            return cls(Path(data), read_labelled(data))
-        return cls(Path("the data given"), as_labelled(data))
+        return cls(Path(data if isinstance(data, str | os.PathLike) else "the data given"), as_labelled(data))
 
 
 @dataclass(frozen=True)

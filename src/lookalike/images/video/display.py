@@ -58,7 +58,7 @@ def _upright(picture: Image.Image, frame: Any) -> Image.Image:
     """Apply the display matrix, which shows the pixel (x, y) at (ax + cy, bx + dy)."""
     from av.sidedata.sidedata import SideDataContainer
 
-    # `frame.side_data` would make a reference cycle, and frames would pile up until garbage is collected.
+    # `frame.side_data` would make a reference cycle, and frames would accumulate until garbage is collected.
     if (matrix := SideDataContainer(frame).get("DISPLAYMATRIX")) is None:  # type: ignore[call-arg]
         return picture
     a, b, _, c, d = np.frombuffer(matrix, np.int32, 5).tolist()

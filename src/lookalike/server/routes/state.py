@@ -5,10 +5,10 @@ from fastapi import APIRouter
 from lookalike.gallery import Gallery
 from lookalike.models import Model, catalogue, faces, weights
 from lookalike.server.failures import Refusal
-from lookalike.server.running import warm_up
 from lookalike.server.schemas import Choice, State, Subject
 from lookalike.server.service import Served, TheGallery, TheWorkspace, heavy
 from lookalike.server.settings import Settings
+from lookalike.server.workspace import warm_up
 
 router = APIRouter(tags=["monitoring"])
 

@@ -7,14 +7,13 @@ from io import BufferedRandom
 import numpy as np
 from numpy.typing import NDArray
 
+from lookalike.core.arrays import Indices
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.datasets.splits import class_groups
 from lookalike.errors import InputError, PictureError
 from lookalike.images import load_picture
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.train.data.sources import Classes
-
-Indices = NDArray[np.int64]
 
 
 class Dataset:

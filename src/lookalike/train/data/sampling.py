@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookalike.train.data.dataset import Dataset, Indices
+from lookalike.core.arrays import Indices
+from lookalike.train.data.dataset import Dataset
 
 CLASSES_PER_GROUP = 12
 """Classes of one alphabet are each other's hardest negatives, so a batch takes this many from each."""

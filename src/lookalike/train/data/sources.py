@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from lookalike.datasets.forgeries import as_writers
 from lookalike.datasets.given import File, LabelledFiles, as_labelled
-from lookalike.datasets.labelled import LabelledPicture, read_labelled
+from lookalike.datasets.labelled import LabelledPicture
 from lookalike.datasets.pairs import Pair, is_pair_list, read_pairs
 from lookalike.errors import InputError
 
@@ -32,12 +32,9 @@ class Classes:
 
 
 def read_classes(data: File | LabelledFiles) -> Classes:
-    if not isinstance(data, str | os.PathLike):
-        pictures = as_labelled(data)
-    elif is_pair_list(data):
+    if isinstance(data, str | os.PathLike) and is_pair_list(data):
         return classes_of_pairs(read_pairs(data, answered=True))
-    else:
-        pictures = read_labelled(data)
+    pictures = as_labelled(data)
     writers = as_writers(pictures)
     return Classes(writers.genuine, writers.forged, bool(writers.forged)) if writers else Classes(pictures)
 

@@ -14,15 +14,9 @@ from torch.nn import functional as F
 from lookalike.models.dinov2 import PIXEL_MEAN, PIXEL_STD, Recipe
 from lookalike.models.transformer import HEAD_WIDTH
 from lookalike.models.weights import fetch
-from lookalike.train.dinov2 import Block, Dinov2, attend
+from lookalike.train.dinov2 import LINEAR_LAYERS, Block, Dinov2, attend
 
 _PRETRAINED_SIZE = 518
-_OFFICIAL_NAMES = {
-    "qkv": [f"attention.attention.{part}" for part in ("query", "key", "value")],
-    "projection": ["attention.output.dense"],
-    "fc1": ["mlp.fc1"],
-    "fc2": ["mlp.fc2"],
-}
 
 
 def _resized(recipe: Recipe, size: int) -> Recipe:
@@ -66,7 +60,7 @@ class Encoder(nn.Module):
     def adapt(self, blocks: int, rank: int, generator: torch.Generator) -> None:
         """Make the linear layers of the last `blocks` blocks trainable."""
         for index, block in list(enumerate(self.backbone.blocks))[-blocks:]:
-            for name in _OFFICIAL_NAMES:
+            for name in LINEAR_LAYERS:
                 self._adapted[index, name] = Adapted(getattr(block, name), rank, generator)
                 setattr(block, name, self._adapted[index, name])
 
@@ -75,7 +69,7 @@ class Encoder(nn.Module):
         """The weights as they stand, under the names of the official file."""
         weights = load_file(self._weights_file)
         for (index, name), layer in self._adapted.items():
-            parts = _OFFICIAL_NAMES[name]
+            parts = LINEAR_LAYERS[name]
             for part, matrix in zip(parts, layer.merged().chunk(len(parts)), strict=True):
                 weights[f"encoder.layer.{index}.{part}.weight"] = matrix.cpu().numpy()
         return weights

@@ -3,12 +3,10 @@
 import hashlib
 import logging
 import os
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +14,7 @@ from numpy.typing import NDArray
 from lookalike.collection import given
 from lookalike.collection.stores import is_database_url
 from lookalike.core.arrays import Indices
+from lookalike.core.sampling import evenly_by_label
 from lookalike.datasets.labelled import is_labelled
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery
@@ -30,7 +29,6 @@ _KEPT = Preprocessing(280)  # the smallest crop still fills a view
 _FEWEST_TO_SPARE_ONE = 3
 
 Pixels = NDArray[np.uint8]
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -44,14 +42,15 @@ class Material:
     @classmethod
     def read(cls, examples: Gallery | given.LabelledPictures, pool: given.Pictures | None) -> "Material":
         others = [] if pool is None else given.unlabelled(pool)
-        names, sources = _evenly(_listed(examples), MOST_EXAMPLES, "examples")
-        pixels, rows, errors = _decode([source() for source in sources])
+        chosen = _evenly(_listed(examples), MOST_EXAMPLES, "examples")
+        names, fetch = [label for label, _ in chosen], examples.picture if isinstance(examples, Gallery) else None
+        pixels, rows, errors = _decode([fetch(source) if fetch else source for _, source in chosen])
         pixels, rows, conflicts = _without_copies(pixels, rows, names)
         found, labels = np.unique(np.array(names, object)[rows], return_inverse=True)
         if len(found) < 2:
             problem = f"Fine-tuning needs readable pictures of at least 2 labels, and found {len(found)}."
             raise InputError("\n".join([f"{problem} Add examples of another.", *(errors + conflicts)[:10]]))
-        unlabelled, _, pool_errors = _decode(_evenly(others, MOST_UNLABELLED, "unlabelled pictures")[1])
+        unlabelled, _, pool_errors = _decode([p for _, p in _evenly(others, MOST_UNLABELLED, "unlabelled pictures")])
         if pool is not None and not len(unlabelled):
             raise InputError("There are no readable unlabelled pictures. Check the path.")
         return cls(pixels, labels, unlabelled, (*errors, *conflicts, *pool_errors))
@@ -65,34 +64,18 @@ class Material:
 
 
 def is_gallery_location(examples: object) -> bool:
-    if not isinstance(examples, str | os.PathLike):
-        return False
-    path = Path(examples)
-    return is_database_url(examples) or not is_labelled(path)
+    return isinstance(examples, str | os.PathLike) and (is_database_url(examples) or not is_labelled(Path(examples)))
 
 
-def _listed(examples: Gallery | given.LabelledPictures) -> list[tuple[str, Callable[[], ImageSource | None]]]:
-    """A way to fetch each picture, so that a large gallery gives up only the copies that will be used."""
-    if isinstance(examples, Gallery):
-        return [(example.label, partial(examples.picture, example.id)) for example in examples.examples()]
-    return [(label, partial(lambda same: same, image)) for label, image in given.labelled(examples)]
+def _listed(examples: Gallery | given.LabelledPictures) -> list[tuple[str, Any]]:
+    """A gallery's pictures are listed by id, so that only those that will be used are read."""
+    return [(e.label, e.id) for e in examples.examples()] if isinstance(examples, Gallery) else given.labelled(examples)
 
 
-def _evenly(pictures: Sequence[tuple[str, Item]], most: int, what: str) -> tuple[list[str], list[Item]]:
-    """At most `most` pictures, sorted by label. The largest labels give way first, and keep an even spread."""
-    members: dict[str, list[Item]] = defaultdict(list)
-    for label, picture in pictures:
-        members[label].append(picture)
+def _evenly(pictures: Sequence[tuple[str, Any]], most: int, what: str) -> list[tuple[str, Any]]:
     if len(pictures) > most:
         logger.info("Using %d of the %d %s.", most, len(pictures), what)
-    names, chosen = [], {}
-    for index, label in enumerate(sorted(members, key=lambda label: len(members[label]))):
-        own = members[label]
-        count = min(len(own), most // (len(members) - index))
-        chosen[label] = [own[place * len(own) // count] for place in range(count)]
-        names += [label] * count
-        most -= count
-    return sorted(names), [picture for label in sorted(chosen) for picture in chosen[label]]
+    return evenly_by_label(pictures, most)
 
 
 def _decode(sources: Sequence[ImageSource | None]) -> tuple[Pixels, list[int], list[str]]:

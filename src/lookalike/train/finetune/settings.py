@@ -4,24 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lookalike.errors import InputError
-from lookalike.train.options import Options
+from lookalike.train.options import Options, option
 
 Tune = Literal["lora", "blocks", "head", "nothing"]
-Start = Literal["means", "random"]
-Logits = Literal["cosine", "dot"]
-Scoring = Literal["adaptive", "cosine"]
-Precision = Literal["auto", "bf16", "fp32"]
-
-_RANGES = {
-    "blocks": (1, 12),
-    "steps": (1, 1_000_000),
-    "minutes": (0.001, 1_000_000),
-    "learning_rate": (1e-9, 1),
-    "entropy": (0, 10),
-    "augment": (0, 2),
-    "validation": (0, 0.5),
-    "seed": (0, 2**32 - 1),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,23 +17,23 @@ class Settings(Options):
     benchmarks/common.py. benchmarks/finetuning.py measures them on others.
     """
 
-    limits = _RANGES
+    tune: Tune = option("lora", "Method", "What is trained: lora and blocks change the encoder.")
+    blocks: int | None = option(None, "Method", "The last so many change: 12 for lora, 4 for blocks.", limits=(1, 12))
+    start: Literal["means", "random"] = option("means", "Method", "The softmax head's first weights.")
+    logits: Literal["cosine", "dot"] = option("cosine", "Method", "Scaled cosines, or inner products with a bias.")
+    entropy: float = option(0.1, "Method", "The weight of the entropy on unlabelled pictures.", limits=(0, 10))
+    whiten: bool = option(True, "Method", "Shrink what differs between views of one picture.")
+    scoring: Literal["adaptive", "cosine"] = option("adaptive", "Method", "cosine: plain class means, with no metric.")
 
-    tune: Tune = "lora"
-    blocks: int | None = None
-    start: Start = "means"
-    logits: Logits = "cosine"
-    entropy: float = 0.1
-    augment: float = 1.0
-    upright: bool = False
-    whiten: bool = True
-    scoring: Scoring = "adaptive"
-    steps: int | None = None
-    minutes: float | None = None
-    learning_rate: float | None = None
-    validation: float = 0.2
-    precision: Precision = "auto"
-    seed: int = 0
+    augment: float = option(1.0, "Data", "The strength of crops, tilts and light; 0 for none.", limits=(0, 2))
+    upright: bool = option(False, "Data", "Never turn or mirror: for labels such as left and right.")
+    validation: float = option(0.2, "Data", "The share held out for the check, and learnt after it.", limits=(0, 0.5))
+    seed: int = option(0, "Data", "Decides the views and their order.", limits=(0, 2**32 - 1))
+
+    steps: int | None = option(None, "Budget", "By default from 100 to 400, to suit the examples.", limits=(1, 10**6))
+    minutes: float | None = option(None, "Budget", "Cut the training steps short to fit this time.", limits=(1e-3, 1e6))
+    learning_rate: float | None = option(None, "Budget", "The peak rate.", limits=(1e-9, 1))
+    precision: Literal["auto", "bf16", "fp32"] = option("auto", "Budget", "auto: 16 bits where they are faster.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

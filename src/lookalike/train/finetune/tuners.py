@@ -116,7 +116,7 @@ class Tuner:
 
 
 class HeadTuner(Tuner):
-    """The encoder stays frozen, so each picture and view is embedded once. The head lives on in the projection."""
+    """The encoder stays frozen, so each picture and view is embedded once. The head becomes part of the projection."""
 
     def work(self, fits: int) -> int:
         return len(self.pixels) * (1 + self._views_each) + len(self.pool)
@@ -156,7 +156,7 @@ class HeadTuner(Tuner):
 
 
 class EncoderTuner(Tuner):
-    """The head is scaffolding here: what it teaches stays in the encoder, and the gallery does the classifying."""
+    """The head only trains the encoder and is then dropped, since the gallery does the classifying."""
 
     def work(self, fits: int) -> int:
         training = self.settings.steps_for(len(self.pixels)) * BATCH * (2 if len(self.pool) else 1)
@@ -174,7 +174,7 @@ class EncoderTuner(Tuner):
             vectors = self.encode(torch.cat([self.pixels[batch], self.pool[next(pool_batches)]]), as_views=True)
             for row, vector in zip(batch.tolist(), vectors.detach(), strict=False):
                 self._latest[row].append(vector.clone())
-            # The first guesses about unlabelled pictures are poor, and entropy would set them in stone.
+            # The entropy term starts at zero, or it would fix the first, poor guesses about unlabelled pictures.
             return self._classifier.loss(vectors, self.labels[batch], spent if is_first else 1)
 
         steps = max(1, round(settings.steps_for(len(self.pixels)) * budget_share))

@@ -18,7 +18,7 @@ from lookalike.train.loop import diagnosis
 from lookalike.train.loop.history import History, load_checkpoint, save_checkpoint
 from lookalike.train.loop.optimisers import build_optimisers, schedule
 from lookalike.train.loop.validation import Validation
-from lookalike.train.networks.network import Network
+from lookalike.train.network import Network
 from lookalike.train.settings import Settings
 
 CHECKS = 20

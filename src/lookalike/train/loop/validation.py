@@ -9,7 +9,7 @@ from torch import Tensor
 
 from lookalike.evaluation.metrics import Estimate, Roc, tie_fair_credit
 from lookalike.train.data.dataset import Dataset
-from lookalike.train.networks.network import Network
+from lookalike.train.network import Network
 
 WAYS = 20
 EPISODES = 100

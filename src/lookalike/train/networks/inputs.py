@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lookalike.models.dinov2 import PIXEL_MEAN, PIXEL_STD
 from lookalike.models.preprocessing import Preprocessing
-from lookalike.train import dinov2
 from lookalike.train.data.augmentation import KNOTS, ORIENTATIONS, Distortion
 from lookalike.train.networks.blur import Blur
 from lookalike.train.settings import Settings
@@ -101,8 +101,8 @@ class PhotoInput(InputLayer):
     def __init__(self, side: int, *, pretrained: bool) -> None:
         super().__init__(side, side)
         self.pretrained = pretrained
-        self.register_buffer("mean", torch.tensor(dinov2.MEAN).view(3, 1, 1), persistent=False)
-        self.register_buffer("deviation", torch.tensor(dinov2.DEVIATION).view(3, 1, 1), persistent=False)
+        self.register_buffer("mean", torch.tensor(PIXEL_MEAN).view(3, 1, 1), persistent=False)
+        self.register_buffer("deviation", torch.tensor(PIXEL_STD).view(3, 1, 1), persistent=False)
 
     def forward(self, pixels: Tensor, distortion: Distortion | None = None) -> Tensor:
         photo = pixels.float().permute(0, 3, 1, 2) / 255

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lookalike.core.sampling import grouped
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.datasets.mnist import read_mnist
 from lookalike.datasets.omniglot import seeded_runs
 from lookalike.datasets.paper import photographed
 from lookalike.images import load_picture
-from lookalike.train.reproduce.protocols import Accuracy, as_tasks, enrolment_tasks, random_tasks
+from lookalike.train.reproduce.protocols import Accuracy, enrolment_tasks, random_tasks
 from lookalike.train.reproduce.recipes import VARIANTS
 from lookalike.train.reproduce.systems import System
 from lookalike.train.reproduce.workspace import TASK_SEED, Workspace
@@ -28,7 +29,7 @@ class Experiment:
 
 
 def _official(workspace: Workspace, system: System) -> Measures:
-    yield "400 official trials", system.recognition(workspace.official)
+    yield "400 official trials", system.recognition(workspace.omniglot.runs)
 
 
 def _within_alphabet(workspace: Workspace, system: System) -> Measures:
@@ -55,7 +56,7 @@ def _across_alphabets(workspace: Workspace, system: System) -> Measures:
 
 def _verification(workspace: Workspace, system: System) -> Measures:
     held_out = [each for each in workspace.omniglot.background if each.group in system.notes["held_out_groups"]]
-    for_threshold = as_tasks(seeded_runs(held_out, 200, ways=10, seed=TASK_SEED))
+    for_threshold = seeded_runs(held_out, 200, ways=10, seed=TASK_SEED)
     yield "10,000 pairs", system.verification(workspace.seeded, for_threshold)
 
 
@@ -76,9 +77,7 @@ def _grocery(workspace: Workspace, system: System) -> Measures:
 
 
 def _by_label(pictures: Iterable[LabelledPicture]) -> list[list[Path]]:
-    classes: dict[str, list[Path]] = {}
-    for picture in pictures:
-        classes.setdefault(picture.label, []).append(picture.path)
+    classes = grouped((picture.label, picture.path) for picture in pictures)
     return [classes[label] for label in sorted(classes)]
 
 

@@ -6,18 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.datasets.omniglot import OneShotRun
+from lookalike.datasets.omniglot import Task
 from lookalike.evaluation.metrics import Estimate
-
-
-@dataclass(frozen=True)
-class Task:
-    """`shots` examples of each class in turn; and queries, with the class of each."""
-
-    examples: Sequence[Any]
-    queries: Sequence[Any]
-    answers: np.ndarray
-    shots: int = 1
 
 
 @dataclass(frozen=True)
@@ -33,16 +23,12 @@ class Accuracy:
         return cls(estimate.mean, estimate.ci95_episodes, sum(map(len, credits)))
 
 
-def as_tasks(runs: Sequence[OneShotRun]) -> list[Task]:
-    return [Task(run.examples, run.queries, np.arange(len(run.queries))) for run in runs]
-
-
 def random_tasks(classes: Sequence[Sequence[Any]], count: int, *, ways: int, shots: int, seed: int) -> list[Task]:
     """Any `ways` classes, with one query of each."""
     random, tasks = np.random.default_rng(seed), []
     for _ in range(count):
         drawn = [_draw(random, pictures, shots + 1) for pictures in _draw(random, classes, ways)]
-        tasks.append(Task([p for each in drawn for p in each[1:]], [each[0] for each in drawn], np.arange(ways), shots))
+        tasks.append(Task([p for each in drawn for p in each[1:]], [each[0] for each in drawn], range(ways), shots))
     return tasks
 
 
@@ -52,7 +38,7 @@ def enrolment_tasks(
     """Every class and every query each time, with examples drawn from another source than the queries."""
     random = np.random.default_rng(seed)
     asked = [query for each in queries for query in each]
-    answers = np.repeat(np.arange(len(queries)), [len(each) for each in queries])
+    answers = [number for number, each in enumerate(queries) for _ in each]
     return [
         Task([p for each in examples for p in _draw(random, each, shots)], asked, answers, shots) for _ in range(count)
     ]

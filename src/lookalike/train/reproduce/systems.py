@@ -7,12 +7,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from lookalike.core.examples import Examples
-from lookalike.evaluation.metrics import tie_fair_credit
+from lookalike.datasets.omniglot import Task
+from lookalike.evaluation.metrics import best_threshold, tie_fair_credit
 from lookalike.evaluation.systems import Scorer
 from lookalike.images import load_picture
 from lookalike.models import Model
 from lookalike.tasks.recognition import Rule
-from lookalike.train.reproduce.protocols import Accuracy, Task
+from lookalike.train.reproduce.protocols import Accuracy
 
 
 class System:
@@ -31,14 +32,12 @@ class System:
 
     def recognition(self, tasks: Sequence[Task]) -> Accuracy:
         pairs = zip(self._task_scores(tasks), tasks, strict=True)
-        return Accuracy.over([tie_fair_credit(scores, task.answers) for scores, task in pairs])
+        return Accuracy.over([tie_fair_credit(scores, np.array(task.answers)) for scores, task in pairs])
 
     def verification(self, tasks: Sequence[Task], threshold_from: Sequence[Task]) -> Accuracy:
         """Same or different, on as many pairs of each. The threshold is the best one for other tasks."""
-        same, different = (np.sort(np.concatenate(side)) for side in zip(*self._pairs(threshold_from), strict=True))
-        mistakes = np.arange(len(same)) + len(different) - np.searchsorted(different, same)
-        threshold = same[mistakes.argmin()]
-        return Accuracy.over([np.concatenate([s >= threshold, d < threshold]) for s, d in self._pairs(tasks)])
+        threshold = best_threshold(*map(np.concatenate, zip(*self._pairs(threshold_from), strict=True)))
+        return Accuracy.over([np.concatenate([s > threshold, d <= threshold]) for s, d in self._pairs(tasks)])
 
     def _pairs(self, tasks: Sequence[Task]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for scores in self._task_scores(tasks):

@@ -6,12 +6,11 @@ from functools import cached_property
 from pathlib import Path
 
 from lookalike.datasets.labelled import LabelledPicture, read_labelled
-from lookalike.datasets.omniglot import Omniglot, open_omniglot, seeded_runs
+from lookalike.datasets.omniglot import Omniglot, Task, open_omniglot, seeded_runs
 from lookalike.datasets.splits import Split, split_classes
 from lookalike.models import Model
 from lookalike.models.manifest import MANIFEST, Manifest
 from lookalike.train import train
-from lookalike.train.reproduce.protocols import Task, as_tasks
 from lookalike.train.reproduce.recipes import RECIPES, TRAINED_ON
 from lookalike.train.reproduce.systems import Exported, ModifiedHausdorff, Pixels, System
 from lookalike.train.result import checkpoint_of
@@ -32,12 +31,8 @@ class Workspace(contextlib.ExitStack):
         return self.enter_context(open_omniglot(self.data / "omniglot"))
 
     @cached_property
-    def official(self) -> list[Task]:
-        return as_tasks(self.omniglot.runs)
-
-    @cached_property
     def seeded(self) -> list[Task]:
-        return as_tasks(seeded_runs(self.omniglot.evaluation, SEEDED_RUNS, seed=TASK_SEED))
+        return seeded_runs(self.omniglot.evaluation, SEEDED_RUNS, seed=TASK_SEED)
 
     @cached_property
     def grocery(self) -> Split:
