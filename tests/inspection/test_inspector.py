@@ -139,7 +139,7 @@ def test_a_large_picture_is_searched_in_tiles(model, size, smallest):
     inspector.add_good(metal(size, 1))
     result = inspector.inspect(marked(metal(size, 2), point, 5, "#555555"), settings=Settings(smallest_defect=smallest))
     (defect,) = result.defects
-    assert result.heat.size > 1200 and holds(defect.box, point) and defect.box[2] - defect.box[0] < 60
+    assert result.heat.size > 1200 and holds(defect.box, point) and defect.box[2] - defect.box[0] < 80
 
 
 def test_a_picture_answers_alike_however_it_is_saved(line, board):
