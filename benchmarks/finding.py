@@ -3,6 +3,7 @@
 import sys
 
 import numpy as np
+from common import by_label
 from scenes import SETS, split
 
 from lookalike import Gallery, Model, Region
@@ -31,6 +32,17 @@ def empty_answers(name: str, model: Model) -> tuple[list[bool], list[bool]]:
     return [not scene.things for scene in gallery.find_each(others)], among_rivals
 
 
+def from_catalogue_pictures(model: Model) -> list[bool]:
+    """Whether a shop photo's surest thing has the right name, in a gallery of 24 products."""
+    photos, gallery = (
+        {label: files[0] for label, files in list(by_label("grocery/test").items())[:72:3]},
+        Gallery(model=model),
+    )
+    gallery.add_labelled((label, by_label("grocery/iconic")[label][0]) for label in photos)
+    scenes = gallery.find_each(photos.values())
+    return [[thing.label for thing in scene.things[:1]] == [label] for label, scene in zip(photos, scenes, strict=True)]
+
+
 if __name__ == "__main__":
     model, rows = Model.load(), []
     print(f"{'':8} from one example: AP50, F1, count error; from three: the same; empty: other sets, rival labels")
@@ -39,3 +51,4 @@ if __name__ == "__main__":
         empty = [f"{sum(answers)} of {len(answers)}" for answers in empty_answers(name, model) if answers]
         print(f"{name:8}", *(f"{figure:6.1f}" for figure in rows[-1]), "", "; ".join(empty), flush=True)
     print(f"{'mean':8}", *(f"{figure:6.1f}" for figure in np.mean(rows, 0)))
+    print(f"From catalogue pictures: {sum(from_catalogue_pictures(model))} of 24 shop photos")

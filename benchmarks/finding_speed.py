@@ -12,7 +12,7 @@ from scenes import SETS, split
 
 from lookalike import Gallery, Model, Region
 from lookalike.core.settings import usable_cores
-from lookalike.finding import search
+from lookalike.gallery import scenes
 from lookalike.images import load_picture
 
 
@@ -40,7 +40,7 @@ def owl_vit() -> Callable[[Sequence[Path]], None]:
 
 def finding_seconds(gallery: Gallery, photos: Sequence[Path]) -> float:
     gallery.find_each([])  # prepares the examples
-    search._recent.clear()
+    scenes._remembered_scan.cache_clear()
     return seconds(lambda: list(gallery.find_each(photos)))
 
 
@@ -56,7 +56,7 @@ def against_owl_vit(model: Model, count: int) -> bool:
         own, peer = finding_seconds(gallery, photos), seconds(lambda photos=photos: detect(photos))
         print(f"{name:8} {count / own:5.2f} photos a second; OWL-ViT {count / peer:5.2f}", flush=True)
         ours, theirs = ours + own, theirs + peer
-    return target("Photos a second over the four sets, against OWL-ViT", theirs / ours, at_least=1)
+    return target("Photos a second over the four sets, against OWL-ViT", theirs / ours, at_least=1.5)
 
 
 def with_many_labels(model: Model, count: int) -> bool:
@@ -89,6 +89,6 @@ def on_a_large_photo() -> bool:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=int, default=4, help="of each set")
-    count, model = parser.parse_args().photos, Model.load()
+    count, model = parser.parse_args().photos, Model.load(cache=False)
     print(machine())
     sys.exit(not all([against_owl_vit(model, count), with_many_labels(model, count), on_a_large_photo()]))

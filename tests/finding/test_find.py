@@ -6,7 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from lookalike import Gallery, Region
 from lookalike.datasets.records import AnnotatedPhoto
@@ -14,8 +14,8 @@ from lookalike.datasets.synthetic import DEMO_TRAYS, ENROLLED, STRANGERS, draw_p
 from lookalike.errors import EmptyGalleryError, InputError, NotFoundError, PictureError
 from lookalike.evaluation.scenes import evaluate_finding
 from lookalike.evaluation.scenes.scoring import match
-from lookalike.finding import Scene, stored
-from lookalike.finding.finder import CroppingFinder
+from lookalike.finding import Scene
+from lookalike.gallery import exemplars
 
 
 def f1(scene, placed):
@@ -88,13 +88,52 @@ def test_a_gallery_of_bare_vectors_recognises_each_box(model, examples, tray):
     assert f1(gallery.find(tray[0]), tray[1]) >= 0.7
 
 
-def test_a_gallery_of_too_many_labels_recognises_each_box(model, examples, monkeypatch):
-    monkeypatch.setattr(stored, "MOST_EXAMPLES", len(examples) - 1)
-    assert isinstance(gallery_of(model, examples)._current_finder(), CroppingFinder)
+def test_a_gallery_of_too_many_labels_recognises_each_box(model, examples, tray, monkeypatch):
+    monkeypatch.setattr(exemplars, "MOST_EXAMPLES", len(examples) - 1)
+    assert f1(gallery_of(model, examples).find(tray[0]), tray[1]) >= 0.7
 
 
-def test_the_gallerys_model_does_not_change_what_is_found(parts, examples, tray):
-    assert gallery_of("handwriting", examples).find(tray[0]) == parts.find(tray[0])
+def test_a_model_with_no_patches_of_its_own_names_the_light_models_boxes(parts, examples, tray):
+    ours, theirs = (g.find(tray[0], min_confidence=0).things for g in (parts, gallery_of("handwriting", examples)))
+    assert {thing.box for thing in ours} == {thing.box for thing in theirs}
+    assert ours != theirs
+
+
+def test_things_come_with_their_labels_details(model, examples, tray):
+    gallery = gallery_of(model, examples)
+    gallery.set_details("nut", {"sku": "4711"})
+    assert {t.label: t.details for t in gallery.find(tray[0]).things} == {
+        "nut": {"sku": "4711"},
+        "gear": {},
+        "screw": {},
+    }
+
+
+def test_one_label_among_similar_things_keeps_to_the_rate(model, data):
+    first, *photos = annotated(data("scenes") / "snacks")[::3]
+    label, box = first.boxes[0]
+    gallery = gallery_of(model, {label: Region(first.path, box)})
+    without = [photo.path for photo in photos if label not in dict(photo.boxes)][:8]
+    rates = (None, 0.9)
+    usual, lax = np.sum([[bool(gallery.find(p, false_accept_rate=r).things) for r in rates] for p in without], 0)
+    assert usual <= 1 and lax >= 4
+    assert label in gallery.find(first.path).counts
+
+
+def pills(columns, rows):
+    photo = Image.new("RGB", (32 * columns, 32 * rows), (40, 60, 90))
+    for left, top in np.random.default_rng(0).integers(1, 4, (rows * columns, 2)) + 32 * np.argwhere(
+        np.ones((columns, rows))
+    ):
+        ImageDraw.Draw(photo).ellipse((left, top, left + 27, top + 27), (235, 225, 195), (170, 160, 130), 2)
+    return photo
+
+
+def test_a_dense_tray_is_counted_from_a_small_photos_example_or_refused(model):
+    gallery = gallery_of(model, {"pill": Region(pills(8, 6), (98, 98, 126, 126))})
+    assert gallery.find(pills(24, 24)).counts["pill"] == pytest.approx(24 * 24, rel=0.1)
+    with pytest.raises(PictureError, match="too small to count.*--box"):
+        gallery.find(pills(80, 70))
 
 
 def test_a_wrong_box_can_be_taught_and_taken_back(model, examples, trays, tray, location):

@@ -39,7 +39,7 @@ def evaluate_scenes(
     rows.add_columns(["shots", "label", "things", *(field.name for field in fields(Score))])
     settings = {name: task[name] for name in _SETTINGS if name in task}
     if models and len(models) > 1:
-        raise InputError("Finding works alike with every model, so there is nothing to compare. Give --model once.")
+        raise InputError("Finding is measured with one model at a time. Give --model once.")
     model, has_faults = options.load_model(models[0], device) if models else None, False
     examples: Gallery | list[AnnotatedPhoto] | None = None
     if "queries" in task and settings.get("shots", ["all"]) == ["all"]:

@@ -77,7 +77,7 @@ def _lines(scene: Scene) -> list[Line]:
 
 def _totals(totals: Counter[str]) -> str:
     if not totals:
-        return "Nothing was named. A boxed example from such a photo helps most; so may a lower --min-confidence."
+        return "Nothing was named. Another boxed example helps most; so may a higher --false-accept-rate."
     named = ", ".join(f"{count:,} × {label}" for label, count in totals.most_common(_MOST_LABELS_SAID))
     return f"{counted(totals.total(), 'thing')}: {named}{', and others' * (len(totals) > _MOST_LABELS_SAID)}."
 

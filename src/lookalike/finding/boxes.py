@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from lookalike.core.arrays import Indices
 from lookalike.images import Box
 
 Boxes: TypeAlias = NDArray[np.floating[Any]]
@@ -36,6 +37,14 @@ def overlaps(first: Boxes, second: Boxes) -> Measures:
 def sizes(boxes: Boxes) -> Measures:
     """The side of a square of each box's area."""
     return np.sqrt(areas(boxes))
+
+
+def distinct(boxes: Boxes, scores: Measures, overlap: float) -> Indices:
+    """Non-maximum suppression: the rows that overlap no better one by so much, the best first."""
+    import cv2
+
+    rectangles = np.hstack([boxes[:, :2], sides(boxes)]).tolist()
+    return np.array(cv2.dnn.NMSBoxes(rectangles, scores.tolist(), 0, overlap), np.intp)
 
 
 def whole_pixels(box: Boxes) -> Box:

@@ -8,17 +8,17 @@ from lookalike.collection.stores import Store
 from lookalike.core.arrays import Vectors
 from lookalike.finding import Thing
 from lookalike.finding.boxes import whole_pixels
+from lookalike.gallery.targets import Target
 from lookalike.models import Model
 from lookalike.results import Changes, Recognition
 
 if TYPE_CHECKING:
-    from lookalike.finding.search import Target
     from lookalike.gallery.gallery import Gallery
 
 logger = logging.getLogger(__name__)
 
 _SUGGESTED = "suggested_faces"
-_SUBJECTS = "a person's face", "an object", "an animal"
+_SUBJECTS = "a person's face", "an object", "an animal", "an animal's face", "a hand"
 _PORTRAIT_MARGIN = 0.015  # the first subject's lead in cosine: about 0.05 for portraits, and below 0 for other things
 _MOST_LOOKED_AT = 64
 _SUGGESTION = (
@@ -36,12 +36,12 @@ def name_people(
     return [result if result.label and best[result.label] is result else None for result in results]
 
 
-def find_people(gallery: "Gallery", target: "Target", min_confidence: float, rate: float | None) -> list[Thing]:
+def find_people(gallery: "Gallery", target: Target, min_confidence: float, rate: float | None) -> list[Thing]:
     """Box every face. Those that are named come first."""
     faces, vectors = gallery.model.embed_subjects(target.source)
     things = []
     for face, result in zip(faces, name_people(gallery, vectors, rate), strict=True):
-        box = whole_pixels(face.box + target.box[:2] * 2)
+        box = whole_pixels(face.box + target.area[:2] * 2)
         if result and result.confidence >= min_confidence:
             things.append(Thing(result.label, box, round(result.confidence, 4), result.candidates[0].details))
         else:

@@ -1,88 +1,155 @@
-"""What can be asked about the things within a photo. It checks arguments and delegates."""
+"""Find a gallery's things in photos: keep the task fitted to the store, and give it each photo's features."""
 
-import threading
+import functools
 import weakref
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from lookalike.collection.stores import Store
+import numpy as np
+
+from lookalike.collection.refitting import Refitting
+from lookalike.collection.stores import State, Store, StoredPicture
+from lookalike.core.arrays import Vectors
 from lookalike.core.threads import one_blas_thread
 from lookalike.errors import InputError, PictureError
 from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene, Thing
+from lookalike.finding.boxes import overlaps
 from lookalike.finding.sheet import scene_card
 from lookalike.gallery.people import find_people
-from lookalike.images import ImageSource, Region, path_of, snapshot
+from lookalike.gallery.targets import Target
+from lookalike.images import Box, ImageSource, Region, load_picture, path_of, snapshot
 from lookalike.models import Model
+from lookalike.models.pretrained import FINDING, LIGHT
+from lookalike.models.profile import FindingProfile
 from lookalike.reports.kept import KeptPicture
+from lookalike.tasks.recognition.calibration import log_odds_of
 
-if TYPE_CHECKING:
-    from lookalike.finding.finder import Finder
+if TYPE_CHECKING:  # the task is imported late, since OpenCV is slow to import
     from lookalike.gallery.gallery import Gallery
+    from lookalike.tasks import finding
+    from lookalike.tasks.finding.naming import Answer
+    from lookalike.tasks.finding.scanning import Scan
+
+_SAME_BOX = 0.6  # intersection over union
+_LABELS_WEIGHED = 10
+_MOST_REMEMBERED = 3200  # patches, of 8 KB each
+
+
+class _Fit(NamedTuple):
+    state: "finding.State"
+    model: Model
+    """Gives the patches."""
+    profile: FindingProfile
+    unwanted: list[StoredPicture]
 
 
 class Scenes:
-    """Keeps a finder up to date with a gallery."""
-
     def __init__(self, gallery: "Gallery", store: Store) -> None:
         self._gallery, self._store = weakref.proxy(gallery), store
-        self._preparing = threading.Lock()
-        self._finding_model: Model | None = None
-        self._finder: tuple[str, Finder] | None = None
+        self._fits = Refitting(store, functools.partial(_fitted, store))
 
     def find(self, image: ImageSource, min_confidence: float | None, rate: float | None) -> Scene:
-        return self._finding(_checked(min_confidence), rate)(image)
+        return _scene(self._finder(min_confidence, rate), image)
 
     def find_each(
         self, images: Iterable[ImageSource], min_confidence: float | None, rate: float | None
     ) -> Iterator[Scene | PictureError]:
-        find = self._finding(_checked(min_confidence), rate)
+        finder = self._finder(min_confidence, rate)
 
         def outcome(image: ImageSource) -> Scene | PictureError:
             try:
-                return find(image)
+                return _scene(finder, image)
             except PictureError as error:
                 return error
 
         return self._gallery.model.map(outcome, images)
 
-    def _finding(self, least: float, rate: float | None) -> Callable[[ImageSource], Scene]:
-        if self._gallery.model.profile.detector:
-            self._gallery.threshold(rate)  # which refuses an empty gallery, and a rate that is out of range
-            return partial(_scene, partial(find_people, self._gallery, min_confidence=least, rate=rate))
-        return partial(_scene, partial(self._current_finder().things, min_confidence=least))
+    def _finder(self, min_confidence: float | None, rate: float | None) -> Callable[[Target], list[Thing]]:
+        least = DEFAULT_MIN_CONFIDENCE if min_confidence is None else min_confidence
+        if not isinstance(least, Real) or not 0 <= least <= 1:
+            raise InputError(f"The least confidence is {least!r}; it must be from 0 to 1, such as 0.5.")
+        self._gallery.threshold(rate)  # which refuses an empty gallery, and a rate that is out of range
+        if (model := self._gallery.model).profile.detector:
+            return functools.partial(find_people, self._gallery, min_confidence=least, rate=rate)
+        return functools.partial(self._things, self._fits.current(model), least, rate)
 
-    def _current_finder(self) -> "Finder":
-        from lookalike.finding.stored import MODEL, read_finder  # late, since OpenCV is slow to import
+    def _things(self, fit: _Fit, least: float, rate: float | None, target: Target) -> list[Thing]:
+        from lookalike.tasks.finding import predict
 
-        with self._preparing:
-            revision = self._store.state().revision
-            if self._finder is None or self._finder[0] != revision:
-                if not self._store.count_examples(up_to=1):
-                    self._gallery.threshold()  # which says that it is empty
-                own = self._gallery.model
-                self._finding_model = self._finding_model or (
-                    own if own.reference == MODEL else Model.load(MODEL, device=own.device, threads=own.threads)
-                )
-                with one_blas_thread():
-                    self._finder = revision, read_finder(self._store, self._finding_model, self._gallery.recognize)
-            return self._finder[1]
+        try:
+            found = predict(fit.state, _Features(self._gallery, fit, target, rate))
+        except PictureError as error:
+            if error.code != "too_small":
+                raise
+            raise PictureError(f"{path_of(target.photo) or 'The photo'} {error}", code=error.code) from None
+        # A box that was itself taught as a counterexample goes, however like an example it is.
+        taught = np.array([one.box for one in fit.unwanted if one.photo == target.digest and one.box]).reshape(-1, 4)
+        kept = [t for t in found if t.confidence >= least and (overlaps(np.array([t.box]), taught) <= _SAME_BOX).all()]
+        details = self._store.details(list({thing.label for thing in kept if thing.label}))
+        return [replace(thing, details=dict(details.get(thing.label or "", {}))) for thing in kept]
+
+
+@dataclass(frozen=True)
+class _Features:
+    gallery: "Gallery"
+    fit: _Fit
+    target: Target
+    rate: float | None
+
+    @property
+    def area(self) -> Box:
+        return self.target.area
+
+    @property
+    def side(self) -> float:
+        return (self.target.width * self.target.height) ** 0.5
+
+    def scan(self, area: Box, patches: int) -> "Scan":
+        scan = _remembered_scan if patches <= _MOST_REMEMBERED else _scan
+        return scan(replace(self.target, area=area), patches, self.fit.model, self.fit.profile)
+
+    def recognize(self, boxes: Sequence[Box]) -> list["Answer"]:
+        return answers(self.gallery, self.gallery.model.embed(Region(self.target.photo, b) for b in boxes), self.rate)
+
+
+def answers(gallery: "Gallery", crops: Vectors, rate: float | None) -> list["Answer"]:
+    from lookalike.tasks.finding.naming import Answer
+
+    threshold = gallery.threshold(rate)
+    level = float(log_odds_of(threshold.score))
+    return [
+        Answer([c.label for c in r.candidates], log_odds_of([c.score for c in r.candidates]), level, threshold.rough)
+        for r in gallery.recognize_many(crops, top=_LABELS_WEIGHED)
+    ]
 
 
 @one_blas_thread()
-def _scene(things_in: Callable[..., list[Thing]], image: ImageSource) -> Scene:
-    from lookalike.finding.search import Target
+def _fitted(store: Store, _: State, previous: _Fit | None, own: Model) -> _Fit:
+    from lookalike.gallery.exemplars import fit_finding
 
+    model = own if own.profile.finding else previous.model if previous else None
+    model = model or Model.load(LIGHT, device=own.device, threads=own.threads)
+    profile = model.profile.finding or FINDING
+    return _Fit(fit_finding(store, model, profile), model, profile, store.pictures("counterexample"))
+
+
+def _scan(target: Target, patches: int, model: Model, profile: FindingProfile) -> "Scan":
+    from lookalike.tasks.finding.scanning import Scan
+
+    encoder = model.patch_encoder(profile.blocks)
+    picture = load_picture(target.source, at_least=round(patches**0.5 * encoder.stride))
+    return Scan.of(picture, target.area, patches, encoder, profile)
+
+
+# A page asks about a photo again after each correction, and an evaluation asks about it for each gallery.
+_remembered_scan = functools.lru_cache(4)(_scan)
+
+
+@one_blas_thread()
+def _scene(finder: Callable[[Target], list[Thing]], image: ImageSource) -> Scene:
     target = Target.of(image)
-    scene = Scene(path_of(image), target.width, target.height, tuple(things_in(target)))
+    scene = Scene(path_of(image), target.width, target.height, tuple(finder(target)))
     photo = KeptPicture(snapshot(image.image if isinstance(image, Region) else image), side=640)
-    return scene.showing(photo, card=partial(scene_card, labels=list(scene.counts)))
-
-
-def _checked(min_confidence: float | None) -> float:
-    if min_confidence is None:
-        return DEFAULT_MIN_CONFIDENCE
-    if not isinstance(min_confidence, Real) or not 0 <= min_confidence <= 1:
-        raise InputError(f"The least confidence is {min_confidence!r}; it must be from 0 to 1, such as 0.5.")
-    return min_confidence
+    return scene.showing(photo, card=functools.partial(scene_card, labels=list(scene.counts)))

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +13,14 @@ from lookalike.core.arrays import Vectors
 from lookalike.errors import InputError
 from lookalike.models import siglip
 from lookalike.models.decisions import GENERAL, JOINED
-from lookalike.models.dinov2.checkpoints import DEPTH, PATCH
+from lookalike.models.dinov2.checkpoints import DEPTH, PATCH, SMALL
 from lookalike.models.dinov2.recipe import Recipe
 from lookalike.models.graph_cache import cached_graph
 from lookalike.models.heads import ScoreScale
 from lookalike.models.manifest import Manifest
 from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.preprocessing import Preprocessing
-from lookalike.models.profile import PatchProfile, Profile
+from lookalike.models.profile import FindingProfile, PatchProfile, Profile
 from lookalike.models.runtime import GPU_BATCH_SIZE, Device, Session, open_session
 from lookalike.models.weights import Weights, fetch, read_weights
 
@@ -29,6 +29,19 @@ logger = logging.getLogger(__name__)
 LIGHT = "dinov2-small"
 _PRECISION = {"cpu": "int8", "cuda": "float32"}
 _PATCHES = PatchProfile(blocks=(6, 9, 10))
+_FINDER = Path(__file__).parent / "builtin" / "finder"
+FINDING = FindingProfile(
+    blocks=(3, 6, 9, 12),
+    proposer=_FINDER / "proposer.onnx",
+    whitenings=(_FINDER / "appearance.npz", _FINDER / "semantics.npz"),
+    colour_weight=40,
+    semantic_weight=0.7,
+    own_weights=(-8.92, 0.63, 8.52, -1.2, 3.36, 5.17, -4.33, 4.46, 0.42, -1.17),
+    joint_weights=(-11.16, 0.54, 11.18, -0.88, 4.25, 3.73, -1.06, 5.4, 1.31, -1.71, -3.99, -4.11),
+    naming_weights=(-0.15, 0.7, 0.73, 0.82, 0.11),
+)
+"""For DINOv2-small's patches."""
+_FINDING_JOINED = replace(FINDING, naming_weights=(-0.46, 0.73, 0.09, 1.13, 0.16))  # its crops' names count for more
 
 
 @dataclass(frozen=True)
@@ -56,7 +69,8 @@ class Pretrained:
     @property
     def profile(self) -> Profile:
         is_joined = bool(self.siglip_weight)
-        return Profile(patches=_PATCHES, decision=JOINED if is_joined else GENERAL, reads_names=is_joined)
+        finding = _FINDING_JOINED if is_joined else FINDING if self.recipe.checkpoint == SMALL else None
+        return Profile(_PATCHES, decision=JOINED if is_joined else GENERAL, finding=finding, reads_names=is_joined)
 
     @property
     def fingerprint(self) -> str:

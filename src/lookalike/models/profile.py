@@ -1,6 +1,7 @@
 """What the tasks need to know of one encoder: which of its features to read, and the numbers fitted to them."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from lookalike.models.decisions import GENERAL, DecisionProfile
 from lookalike.models.detector import Detector
@@ -42,9 +43,34 @@ class PatchProfile:
 
 
 @dataclass(frozen=True)
+class FindingProfile:
+    """How finding reads one encoder. `lookalike.train.finder` makes the files, from drawn scenes, and
+    `benchmarks/finding_confidence.py` fits the weights of three logistic regressions."""
+
+    blocks: tuple[int, ...]
+    """The last gives a box's semantics. The others give its appearance, and feed the proposer."""
+    proposer: Path
+    whitenings: tuple[Path, Path]
+    """Of appearance and of semantics."""
+    colour_weight: float
+    """The length of the colours' part of an appearance, before whitening."""
+    semantic_weight: float
+    """The length of the semantic part of a descriptor, where the appearance's is 1."""
+    own_weights: tuple[float, ...]
+    """For: 1, a box's log quality, its likeness, its gap in size, the three of `SimilarityMap.evidence`, how far its
+    label blends in, that times the log quality, and being grown for a label that the proposer boxes well."""
+    joint_weights: tuple[float, ...]
+    """For those, and for being a piece of a better box, and holding one."""
+    naming_weights: tuple[float, ...]
+    """For the columns of `naming.evidence`."""
+
+
+@dataclass(frozen=True)
 class Profile:
     patches: PatchProfile = PatchProfile()
     decision: DecisionProfile = GENERAL
+    finding: FindingProfile | None = None
+    """Without one, the light model finds the boxes that this one names."""
     detector: Detector | None = None
     """Finds and aligns a picture's subject, in place of the manifest's preprocessing."""
     reads_names: bool = False

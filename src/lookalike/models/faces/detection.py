@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lookalike.errors import PictureError
+from lookalike.finding.boxes import distinct
 from lookalike.models.detector import Detection, Subject
 from lookalike.models.faces.networks import SIDE, STRIDES, YUNET, open_network
 from lookalike.models.runtime import Session
@@ -35,8 +36,8 @@ class FaceDetector:
     decode_side: int = 640
 
     def detect(self, picture: Image.Image) -> list[Detection]:
-        faces = []
-        for row in _distinct(np.vstack(list(_pyramid(picture)))):
+        faces, rows = [], np.vstack(list(_pyramid(picture)))
+        for row in rows[distinct(rows[:, 1:3].copy().view(float), rows[:, 0].real, _SAME_FACE)]:
             box = row[1:3].view(float).clip(0, picture.size * 2)
             if (box[2:] - box[:2]).min() < 1 or (height := box[3] - box[1]) < _SMALLEST_FACE:
                 continue
@@ -89,13 +90,6 @@ def _candidates(pixels: NDArray[np.uint8]) -> Rows:
     points = corners + strides * (cells[kept, 2::2] + 1j * cells[kept, 3::2])
     centres, halves = points[:, 0], strides * np.exp(cells[kept, 4:6]) @ [0.5, 0.5j]
     return np.column_stack([scores[kept], centres - halves, centres + halves, points[:, 2:]])
-
-
-def _distinct(rows: Rows) -> Rows:
-    import cv2
-
-    rectangles = np.column_stack([rows[:, 1], rows[:, 2] - rows[:, 1]]).view(float)
-    return rows[np.array(cv2.dnn.NMSBoxes(rectangles.tolist(), rows[:, 0].real.tolist(), 0, _SAME_FACE), int)]
 
 
 def _refined(picture: Image.Image, score: float, landmarks: Rows, is_small: bool) -> tuple[float, Rows]:

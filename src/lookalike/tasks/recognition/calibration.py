@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from lookalike.core.arrays import Scores
 from lookalike.core.calibration import DEFAULT_RATE, needed_for, sigmoid, threshold_for
@@ -90,3 +90,7 @@ class Calibration:
 def score_of(log_odds: Scores | float) -> Scores:
     """Return the score that users see, between -1 and 1. A best candidate's is compared with the threshold's."""
     return np.tanh(np.divide(log_odds, 8)).round(6)
+
+
+def log_odds_of(scores: ArrayLike) -> Scores:
+    return 8 * np.arctanh(np.clip(np.asarray(scores), -0.999999, 0.999999))

@@ -1,1 +1,1 @@
-"""Make what `lookalike.finding` ships, from drawn scenes: `python -m lookalike.train.finder GROCERY_FOLDER`."""
+"""Make what `FindingProfile` names, from drawn scenes: `python -m lookalike.train.finder GROCERY_FOLDER`."""

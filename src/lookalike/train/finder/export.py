@@ -1,4 +1,4 @@
-"""Write the proposer as the ONNX graph that `lookalike.finding` runs."""
+"""Write the proposer as the ONNX graph that `lookalike.tasks.finding` runs."""
 
 import warnings
 from pathlib import Path

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lookalike.finding.proposals import coarse_pixels
+from lookalike.tasks.finding.proposals import coarse_pixels
 from lookalike.train.finder.network import SIZE_RANGES, Network, cell_centres, neighbour_cosines
 from lookalike.train.finder.surfaces import Pixels
 

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lookalike.finding.features import BLOCKS
+from lookalike.models.pretrained import FINDING
 
+_BLOCKS = len(FINDING.blocks) - 1
 # In patches, as the side of a square of the box's area. The ranges overlap, so that no size is a hard case.
 SIZE_RANGES = ((0.0, 3.4), (2.4, 7.0), (5.0, 100.0))
 _TYPICAL_SIZES = (2.0, 4.0, 8.0)
@@ -34,9 +35,9 @@ def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation
 class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.project = nn.Linear(len(BLOCKS) * _PATCH_WIDTH, _WIDTH, bias=False)
+        self.project = nn.Linear(_BLOCKS * _PATCH_WIDTH, _WIDTH, bias=False)
         self.normalise = nn.BatchNorm2d(_WIDTH)
-        self.relate = _layer(len(BLOCKS) * len(_NEIGHBOURS), 32)
+        self.relate = _layer(_BLOCKS * len(_NEIGHBOURS), 32)
         self.edges = nn.Sequential(_layer(3, 16, 4, 2), _layer(16, 24, 4, 2))
         self.join = _layer(_WIDTH + 32 + 4 * 24, _WIDTH, 1)
         self.trunk = nn.ModuleList(_layer(_WIDTH, _WIDTH, dilation=dilation) for dilation in (1, 2, 3, 2, 1))

@@ -2,18 +2,16 @@
 
 import functools
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.finding.boxes import Boxes, Measures, overlaps, sides
-from lookalike.finding.features import Features
-from lookalike.models.runtime import Session, open_session
+from lookalike.finding.boxes import Boxes, Measures, distinct, overlaps, sides
+from lookalike.models.runtime import open_session
+from lookalike.tasks.finding.features import Patches
 
-PROPOSER = Path(__file__).with_name("proposer.onnx")
 _COARSE_PATCH = 8
 _LEAST_QUALITY = 0.05
 _SAME_BOX = 0.6
@@ -28,16 +26,14 @@ class Proposals(NamedTuple):
     """Near 1 for a box that fits one whole thing."""
 
 
-def propose(features: Features) -> Proposals:
-    rows, columns = features.grid.shape[:2]
-    cells = np.vstack(list(_cells(features)))
+def propose(patches: Patches) -> Proposals:
+    rows, columns = patches.appearance.shape[:2]
+    cells = np.vstack(list(_cells(patches)))
     quality, boxes = 1 / (1 + np.exp(-cells[:, 0].clip(-30, 30))), cells[:, 1:].clip(0, [columns, rows] * 2)
     likely = np.flatnonzero((quality > _LEAST_QUALITY) & (sides(boxes).min(1) > _LEAST_SIDE))
     likely = likely[np.argsort(-quality[likely], kind="stable")[: 2 * rows * columns]]
     quality, boxes = quality[likely], boxes[likely].astype(np.float32)
-    rectangles = np.hstack([boxes[:, :2], sides(boxes)]).tolist()
-    kept = np.array(cv2.dnn.NMSBoxes(rectangles, quality, 0, _SAME_BOX), np.intp)
-    kept = kept[: max(20, rows * columns // 3)]
+    kept = distinct(boxes, quality, _SAME_BOX)[: max(20, rows * columns // 3)]
     return Proposals(_voted(boxes[kept], boxes, quality), quality[kept])
 
 
@@ -46,14 +42,15 @@ def coarse_pixels(pixels: NDArray[np.uint8], rows: int, columns: int) -> NDArray
     return cv2.resize(pixels, (_COARSE_PATCH * columns, _COARSE_PATCH * rows), interpolation=cv2.INTER_AREA)
 
 
-def _cells(features: Features) -> Iterator[Measures]:
+def _cells(patches: Patches) -> Iterator[Measures]:
     """A logit and a box for each of the network's cells. It runs on bands of rows, which bounds its memory."""
-    rows, columns = features.grid.shape[:2]
-    pixels, height = coarse_pixels(features.pixels, rows, columns), max(2 * _BAND_MARGIN, _BAND_PATCHES // columns)
+    rows, columns = patches.appearance.shape[:2]
+    pixels, height = coarse_pixels(patches.pixels, rows, columns), max(2 * _BAND_MARGIN, _BAND_PATCHES // columns)
+    session = _opened(patches.profile.proposer)
     for start in range(0, rows, height):
         top, bottom = max(0, start - _BAND_MARGIN), start + height + _BAND_MARGIN
-        band = features.grid[None, top:bottom], pixels[None, _COARSE_PATCH * top : _COARSE_PATCH * bottom]
-        cells = _session().run(None, dict(zip(("patches", "pixels"), band, strict=True)))[0][0]
+        band = patches.appearance[None, top:bottom], pixels[None, _COARSE_PATCH * top : _COARSE_PATCH * bottom]
+        cells = session.run(None, dict(zip(("patches", "pixels"), band, strict=True)))[0][0]
         own = cells[:, 2 * (start - top) : 2 * (start - top + height)]
         yield own.reshape(-1, 5) + np.array([0, 0, top, 0, top], np.float32)
 
@@ -69,6 +66,4 @@ def _voted(kept: Boxes, boxes: Boxes, quality: Measures) -> Boxes:
     return voted
 
 
-@functools.cache
-def _session() -> Session:
-    return open_session(PROPOSER)
+_opened = functools.cache(open_session)
