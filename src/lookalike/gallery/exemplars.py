@@ -18,7 +18,7 @@ MOST_EXAMPLES = 2000
 _MOST_PER_LABEL, _MOST_COUNTEREXAMPLES = 50, 1000
 _MOST_LABELS_OF_CROWDS, _MOST_CROWDS = 3, 2
 _WORTH_SAYING = 50
-_RECIPE = 6  # in the cache's keys: raise it with anything that changes an exemplar
+_RECIPE = 7  # in the cache's keys: raise it with anything that changes an exemplar
 
 
 def fit_finding(store: Store, model: Model, profile: FindingProfile) -> State:

@@ -17,7 +17,7 @@ from lookalike.tasks.finding.proposals import propose
 from lookalike.tasks.finding.scanning import COARSEST, SMALLEST_THING, Scan, resolution
 
 # In patches.
-_LARGEST_THING, _LONGEST_THING, _PLAIN_THING = 8, 24, 6
+_LARGEST_THING, _LONGEST_THING, _SMALL_THING = 8, 24, 3.5
 _WINDOW, _SURROUNDINGS, _PLAIN_PICTURE = 10, 2, 121
 
 _FITTING, _FAIR = (0.5, 0.8), (0.1, 0.5)  # a proposal's overlap and quality, from useless to good
@@ -52,7 +52,9 @@ def exemplar_of(
         prominence = scan.quality * sizes(scan.boxes) / math.sqrt(_PLAIN_PICTURE)
         has_subject = prominence.max(initial=0) > _LEAST_SUBJECT
         subject = scan.in_pixels(scan.boxes[prominence.argmax()]) if has_subject else np.array(scan.area, float)
-        return _described(picture, subject, _PLAIN_THING, encoder, profile)
+        # Nothing says how large it will be in a photo, so it is described both large and small.
+        large, small = (_described(picture, subject, size, encoder, profile) for size in (_LARGEST_THING, _SMALL_THING))
+        return replace(large, descriptor=unit(large.descriptor + small.descriptor))
     size = float(sizes(edges := np.array(box, float)))
     share = size / math.sqrt(picture.width * picture.height)
     patches = np.clip(share * math.sqrt(resolution(share)), SMALLEST_THING, _LARGEST_THING)  # as a search meets it

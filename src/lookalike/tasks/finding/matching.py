@@ -16,6 +16,7 @@ TEMPERATURE = 0.03  # of cosines
 _LABELS_GROWN, _SAME_BOX, _LEAST_QUALITY = 4, 0.75, 0.03
 USUAL_LIKENESS = 0.6  # between two things of one label
 _CROWD_GAIN = 1.8  # a crowd's members differ, so each is far from their mean
+_BLURRED = 3, 4.5  # patches. A map is too coarse for smaller things, so the proposer's boxes count if it knows them
 _LARGEST_GAP = 2.0
 # A wrong box is often a piece of a right one and looks much like it, so a counterexample must match in size too.
 _SIZE_COST = 0.4
@@ -61,8 +62,9 @@ def match(state: State, scan: Scan, photo_side: float) -> Candidates:
     for label in np.unique(labels) if len(state.labels) else ():
         is_own, rows = labels == label, slice(*state.starts[label : label + 2])
         gaps[is_own] = np.nan_to_num(np.fmin.reduce(_size_gaps(pixels[is_own], state.sizes[rows], photo_side), 1))
-        distinctness[is_own], needless[is_own] = state.distinctness[label], state.proposed[label]
-        outline[is_own] = state.distinctness[label] * similarity(label).evidence(boxes[is_own])
+        is_blurred = state.proposed[label] * np.interp(sizes(boxes[is_own]), _BLURRED, (1, 0))
+        distinctness[is_own], needless[is_own] = state.distinctness[label] * (1 - is_blurred), state.proposed[label]
+        outline[is_own] = distinctness[is_own, None] * similarity(label).evidence(boxes[is_own])
     logs, blending, needless[: len(scan.boxes)] = np.log(quality), 1 - distinctness, 0
     evidence = np.column_stack([np.ones(len(boxes)), logs, best, gaps, outline, blending, blending * logs, needless])
     allowed, unwanted = np.ones(len(boxes)), slice(state.starts[-1], None)
