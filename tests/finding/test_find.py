@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from lookalike import Gallery, Region
+from lookalike import Gallery, Model, Region
 from lookalike.datasets.records import AnnotatedPhoto
 from lookalike.datasets.synthetic import DEMO_TRAYS, ENROLLED, STRANGERS, draw_part, draw_tray
 from lookalike.errors import EmptyGalleryError, InputError, NotFoundError, PictureError
@@ -132,7 +132,7 @@ def pills(columns, rows):
 def test_a_dense_tray_is_counted_from_a_small_photos_example_or_refused(model):
     gallery = gallery_of(model, {"pill": Region(pills(8, 6), (98, 98, 126, 126))})
     assert gallery.find(pills(24, 24)).counts["pill"] == pytest.approx(24 * 24, rel=0.1)
-    with pytest.raises(PictureError, match="too small to count.*--box"):
+    with pytest.raises(PictureError, match=r"too small to count.*--box"):
         gallery.find(pills(80, 70))
 
 
@@ -210,9 +210,11 @@ def test_bad_input_is_named(model, parts, tray):
         parts.add_counterexample()
 
 
-@pytest.mark.parametrize(("name", "least"), [("snacks", 0.7), ("cells", 0.3)])
-def test_real_photos_from_one_example(model, data, name, least):
-    photos = annotated(data("scenes") / name)[::4]
+@pytest.mark.parametrize(
+    ("name", "model_name", "least"), [("snacks", "dinov2-siglip2", 0.7), ("cells", "dinov2-small", 0.3)]
+)
+def test_real_photos_from_one_example(data, name, model_name, least):
+    photos, model = annotated(data("scenes") / name)[::4], Model.load(model_name)
     (result,) = evaluate_finding(photos, shots=[1], episodes=1, max_pictures=4, model=model).results
     assert result.mean.ap50 > least
 
