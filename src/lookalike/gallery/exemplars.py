@@ -44,7 +44,8 @@ def _exemplars(
     store: Store, model: Model, profile: FindingProfile, pictures: Sequence[StoredPicture]
 ) -> dict[StoredPicture, Exemplar]:
     def describe(photo: Photo | None) -> Exemplar | None:
-        return photo and exemplar_of(photo.image, photo.box, photo.scale, model.patch_encoder(profile.blocks), profile)
+        encoder = model.patch_encoder(profile.blocks)
+        return exemplar_of(photo.image, photo.box, photo.scale, encoder, profile) if photo else None
 
     described = {picture: model.cache.get(_key("exemplar", picture), Exemplar) for picture in pictures}
     missing = sorted((picture for picture in pictures if not described[picture]), key=lambda p: p.photo or "")

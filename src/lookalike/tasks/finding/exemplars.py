@@ -99,7 +99,7 @@ def _described(
     window = picture.resize((shape * encoder.stride).tolist(), box=(*corner, *np.minimum(corner + extent, whole)))
     patches = Patches.of(window, (int(rows), int(columns)), encoder, profile)
     box = (box - np.tile(corner, 2)) * np.tile(shape / extent, 2)
-    centres = np.dstack(np.indices((rows, columns))[::-1]) + 0.5
+    centres = np.dstack(np.meshgrid(range(columns), range(rows))) + 0.5
     around = patches.directions[((centres < box[:2] - 0.3) | (centres > box[2:] + 0.3)).any(2)]
     contrast = unit(pooled(patches.directions, box[None])[0]) - (unit(around.mean(0)) if len(around) > 3 else 0)
     boxes, quality = propose(patches)

@@ -1,7 +1,6 @@
 """A picture's patches, and what a box on them looks like, whatever its angle, its ground and its neighbours."""
 
 import functools
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -44,7 +43,7 @@ class Patches:
             unit(_whitening(f)(part)) for f, part in zip(self.profile.whitenings, self.means(boxes), strict=True)
         )
         weight = self.profile.semantic_weight
-        return np.hstack([appearance, weight * semantics]) / math.hypot(1, weight)
+        return unit(np.hstack([appearance, weight * semantics]))
 
     def means(self, boxes: Boxes) -> tuple[Vectors, Vectors]:
         """Both parts before their whitening. The first begins with the colours, to which patches are nearly blind."""

@@ -1,7 +1,7 @@
 """Give each box of a scan its likeliest label, and gather the evidence that it is one of that label's things."""
 
 import functools
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,11 +36,11 @@ class Candidates(NamedTuple):
     allowed: Measures
     """From 1 down to 0 for a box that is more like a counterexample."""
 
-    def take(self, rows: np.ndarray) -> Self:
-        return self._make(field[rows] for field in self)
+    def take(self, rows: np.ndarray) -> "Candidates":
+        return Candidates(*(field[rows] for field in self))
 
-    def joined(self, other: Self) -> Self:
-        return self._make(map(np.concatenate, zip(self, other, strict=True)))
+    def joined(self, other: "Candidates") -> "Candidates":
+        return Candidates(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
 
 
 def match(state: State, scan: Scan, photo_side: float) -> Candidates:
@@ -67,7 +67,8 @@ def match(state: State, scan: Scan, photo_side: float) -> Candidates:
         outline[is_own] = distinctness[is_own, None] * similarity(label).evidence(boxes[is_own])
     logs, blending, needless[: len(scan.boxes)] = np.log(quality), 1 - distinctness, 0
     evidence = np.column_stack([np.ones(len(boxes)), logs, best, gaps, outline, blending, blending * logs, needless])
-    allowed, unwanted = np.ones(len(boxes)), slice(state.starts[-1], None)
+    allowed: Measures = np.ones(len(boxes))
+    unwanted = slice(state.starts[-1], None)
     if len(state.descriptors[unwanted]):
         costs = _SIZE_COST * np.nan_to_num(_size_gaps(pixels, state.sizes[unwanted], photo_side))
         against = (descriptors @ state.descriptors[unwanted].T - costs).max(1)
