@@ -40,7 +40,7 @@ class Candidates(NamedTuple):
         return Candidates(*(field[rows] for field in self))
 
     def joined(self, other: "Candidates") -> "Candidates":
-        return Candidates(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
+        return Candidates._make(np.concatenate(pair) for pair in zip(self, other, strict=True))
 
 
 def match(state: State, scan: Scan, photo_side: float) -> Candidates:
