@@ -24,7 +24,7 @@ from PIL import Image
 
 from lookalike.collection.collection import Collection
 from lookalike.errors import InputError, LookalikeError, ModelError, PictureError, require
-from lookalike.images import ImageSource, Region, as_many, path_of, snapshot
+from lookalike.images import ImageSource, Region, as_many, path_of, snapshot, whole_of
 from lookalike.models import Model, catalogue
 from lookalike.models.pipeline import Embedded
 from lookalike.models.runtime import Device
@@ -37,7 +37,7 @@ Ask = Callable[[C, Iterable[ImageSource]], Iterable[T | PictureError]]
 
 # Dask reads an empty address as a wish for a new cluster on every interface.
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\da-fA-F:.]+\]):\d{1,5}")
-_CONNECT_SECONDS, _SECONDS_BETWEEN_LOOKS, _MOST_SECONDS_WITHOUT_WORKERS = 10, 2, 300
+_CONNECT_SECONDS, _SECONDS_BETWEEN_POLLS, _MOST_SECONDS_WITHOUT_WORKERS = 10, 2, 300
 _FIRST_BATCH, _LARGEST_BATCH = 2, 32
 _BYTES_IN_A_BATCH = 8 << 20  # of pictures in memory, such as a video's frames
 _BATCHES_AHEAD = 4  # for each thread of the cluster
@@ -131,15 +131,15 @@ class ClusterModel(Model):
     def _run(self, work: Callable[..., list[T]], items: Iterable[Any], *shared: Any) -> Iterator[T]:
         """Keep a few batches in flight for each thread, so that memory is flat however long the job is."""
         waiting, pending = iter(items), deque[Any]()
-        submitted, threads, looked = 0, self._threads(), time.monotonic()
+        submitted, threads, polled = 0, self._threads(), time.monotonic()
         # Batches start small and grow, so that a short job is spread over every worker too.
         while batch := _take(waiting, min(_LARGEST_BATCH, _FIRST_BATCH + submitted // (2 * threads or 1))):
             with self._explaining():
                 # Bound to the function, since Dask would search an argument's tuples and strings for tasks.
                 pending.append(self._client.submit(functools.partial(work, batch), *shared, pure=False))
             submitted += 1
-            if time.monotonic() - looked > _SECONDS_BETWEEN_LOOKS:
-                threads, looked = self._threads(), time.monotonic()
+            if time.monotonic() - polled > _SECONDS_BETWEEN_POLLS:
+                threads, polled = self._threads(), time.monotonic()
             while len(pending) >= _BATCHES_AHEAD * max(1, threads):
                 yield from self._result(pending.popleft())
         while pending:
@@ -153,10 +153,10 @@ class ClusterModel(Model):
         seconds_alone = 0
         while True:
             with self._explaining(), contextlib.suppress(TimeoutError):
-                future.exception(timeout=_SECONDS_BETWEEN_LOOKS)  # waits; a limit on `result` would cut transfers
+                future.exception(timeout=_SECONDS_BETWEEN_POLLS)  # waits; a limit on `result` would cut transfers
                 return future.result()
-            seconds_alone = 0 if self._threads() else seconds_alone + _SECONDS_BETWEEN_LOOKS
-            if seconds_alone == _SECONDS_BETWEEN_LOOKS:
+            seconds_alone = 0 if self._threads() else seconds_alone + _SECONDS_BETWEEN_POLLS
+            if seconds_alone == _SECONDS_BETWEEN_POLLS:
                 logger.warning("The cluster has no workers. Waiting for one: dask worker %s", self._address)
             if seconds_alone >= _MOST_SECONDS_WITHOUT_WORKERS:
                 raise ClusterError(f"The cluster at {self._address} has no workers. Start some, and run this again.")
@@ -179,8 +179,7 @@ def _take(items: Iterator[Any], most: int) -> list[Any]:
     batch, size = [], 0
     for item in items:
         batch.append(item)
-        whole = item.image if isinstance(item, Region) else item
-        if isinstance(whole, Image.Image):
+        if isinstance(whole := whole_of(item), Image.Image):
             size += 4 * whole.width * whole.height
         elif isinstance(whole, bytes | np.ndarray):
             size += len(whole) if isinstance(whole, bytes) else whole.nbytes
@@ -190,8 +189,7 @@ def _take(items: Iterator[Any], most: int) -> list[Any]:
 
 
 def _with_absolute_path(image: ImageSource) -> ImageSource:
-    whole = image.image if isinstance(image, Region) else image
-    if not isinstance(whole, str | os.PathLike):
+    if not isinstance(whole := whole_of(image), str | os.PathLike):
         return image
     path = str(Path(whole).absolute())
     return Region(path, image.box) if isinstance(image, Region) else path

@@ -14,6 +14,7 @@ from PIL import Image
 
 from lookalike import Gallery, Model, Region
 from lookalike.errors import PictureError
+from lookalike.evaluation import evaluate
 from lookalike.finding.boxes import overlaps
 from lookalike.models.faces.networks import SFACE, YUNET
 from lookalike.server.app import create_app
@@ -87,6 +88,12 @@ def test_a_photo_with_no_face_gets_no_guess(gallery, pictures):
             gallery.recognize(photo)
         assert raised.value.code == "no_face"
         assert gallery.find(photo).things == ()
+
+
+def test_an_evaluation_leaves_out_a_photo_with_no_face(faces, people):
+    photos = [(name, photo) for name, own in zip(NAMES, people, strict=False) for photo in own[:2]]
+    found = evaluate([*photos, (NAMES[0], Image.new("RGB", (99, 99)))], model=faces, episodes=2, skip_errors=True)
+    assert (found.pictures, found.results[0].accuracy) == (len(photos), 1) and "shows no face" in found.errors[0]
 
 
 def test_several_faces_are_never_taught_in_silence(gallery, people):

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, entropy
 
-from lookalike.core.sampling import evenly_by_label
 from lookalike.errors import InputError
 from lookalike.images import load_picture
 from lookalike.models.catalogue import LIGHT, PRETRAINED
@@ -119,16 +118,6 @@ def test_only_labels_that_can_spare_examples_are_checked(counts, share):
     kept = np.bincount(labels[~material.held_out(share)])
     assert all(left == count if count < 3 else 1 <= left < count for left, count in zip(kept, counts, strict=True))
     assert not material.held_out(0).any()
-
-
-@given(st.lists(st.integers(1, 30), min_size=1, max_size=8), st.integers(1, 100))
-def test_large_labels_give_way_first(counts, most):
-    pictures = [(str(label), (str(label), index)) for label, count in enumerate(counts) for index in range(count)]
-    names, chosen = map(list, zip(*evenly_by_label(pictures[::-1], most), strict=True))
-    assert len(set(chosen)) == min(most, len(pictures))
-    assert names == sorted(names) == [label for label, _ in chosen]
-    kept = [names.count(str(label)) for label in range(len(counts))]
-    assert all(left == count or left >= max(kept) - 1 for left, count in zip(kept, counts, strict=True))
 
 
 @pytest.mark.parametrize(

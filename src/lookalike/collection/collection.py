@@ -20,7 +20,7 @@ from lookalike.core.text import clean_details, clean_label
 from lookalike.datasets.frames import Frame, is_frame, read_frame
 from lookalike.datasets.labelled import LabelledPicture, details_of, read_labelled
 from lookalike.errors import GalleryError, InputError, ModelError, NotFoundError, PictureError
-from lookalike.images import ImageSource, Region, digest_of
+from lookalike.images import ImageSource, digest_of, whole_of
 from lookalike.models import Model
 from lookalike.results import Changes, Example
 
@@ -320,7 +320,7 @@ class Collection:
 
     def taught_from(self, image: ImageSource) -> list[Example]:
         """Return the examples and counterexamples that are this photo, or a box on it."""
-        photo = digest_of(image.image if isinstance(image, Region) else image)
+        photo = digest_of(whole_of(image))
         return [p.example for p in self._store.of_photo(photo) if p.is_held and p.role.endswith("example")]
 
     def picture(self, example_id: int) -> bytes | None:

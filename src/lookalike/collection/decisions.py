@@ -14,7 +14,7 @@ import filelock
 
 from lookalike.collection.collection import Collection
 from lookalike.errors import LookalikeError, PictureError
-from lookalike.images import ImageSource, Region, digest_of, read_once
+from lookalike.images import ImageSource, Region, digest_of, read_once, whole_of
 
 _LINE_START = b'{"time": "'
 _SNIFFED_BYTES = 1024
@@ -36,8 +36,7 @@ def with_checksums(images: Iterable[ImageSource], note: Callable[[str | None], N
     last: Any = None
     content: Any = None
     for image in images:
-        whole = image.image if isinstance(image, Region) else image
-        if whole is not last:
+        if (whole := whole_of(image)) is not last:
             last, content, digest = whole, whole, None
             with contextlib.suppress(PictureError):  # the loader meets the same fault, and reports it
                 digest = digest_of(content := read_once(whole))

@@ -16,8 +16,7 @@ from lookalike.collection.stores.records import EncodedPhoto
 from lookalike.core.progress import Progress, tracked
 from lookalike.core.text import clean_label, counted, storable
 from lookalike.errors import ConnectionLostError, GalleryError, InputError, PictureError
-from lookalike.images import ImageSource, Region, digest_of, path_of
-from lookalike.images.sources import WholePicture
+from lookalike.images import ImageSource, Region, digest_of, path_of, whole_of
 from lookalike.models import Model
 from lookalike.models.catalogue import advice_on_vectors
 from lookalike.results import Changes
@@ -64,11 +63,8 @@ def embed_labelled(
 def _photos(images: list[ImageSource], keeping: Keeping | None) -> Iterator[EncodedPhoto | PictureError | None]:
     """Each image's whole photo, encoded once for a run of boxes on it."""
 
-    def whole(image: ImageSource) -> WholePicture:
-        return image.image if isinstance(image, Region) else image
-
     def identity(image: ImageSource) -> object:
-        return whole(image) if isinstance(whole(image), str | os.PathLike) else id(whole(image))
+        return whole if isinstance(whole := whole_of(image), str | os.PathLike) else id(whole)
 
     for _, run in groupby(images, identity):
         sharing = list(run)
@@ -76,7 +72,7 @@ def _photos(images: list[ImageSource], keeping: Keeping | None) -> Iterator[Enco
         photo: EncodedPhoto | PictureError | None = None
         if keeping and any(is_kept):
             try:
-                photo = encode_photo(whole(sharing[0]), [i.box for i in sharing if isinstance(i, Region)], keeping)
+                photo = encode_photo(whole_of(sharing[0]), [i.box for i in sharing if isinstance(i, Region)], keeping)
             except PictureError as error:
                 photo = error
         yield from (photo if kept else None for kept in is_kept)
@@ -85,7 +81,7 @@ def _photos(images: list[ImageSource], keeping: Keeping | None) -> Iterator[Enco
 def origin_of(image: ImageSource) -> tuple[str | None, bool]:
     """The path to record, and whether it is a whole file that `sync` may follow."""
     path = path_of(image)
-    is_on_disk = isinstance(image.image if isinstance(image, Region) else image, str | os.PathLike)
+    is_on_disk = isinstance(whole_of(image), str | os.PathLike)
     if path and is_on_disk:
         path = os.path.abspath(path)  # noqa: PTH100 (links stay as the user named them)
     return path and storable(path), is_on_disk and not isinstance(image, Region)

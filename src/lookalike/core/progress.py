@@ -8,8 +8,8 @@ Progress: TypeAlias = Callable[[int, int], None]  # how many are done, and of ho
 
 
 def tracked(items: Iterable[T], total: int, progress: Progress | None) -> Iterator[T]:
-    """Yield the items, and count each as done."""
+    """Yield the items, and count each as done when the next is asked for."""
     for done, item in enumerate(items, 1):
+        yield item
         if progress:
             progress(done, total)
-        yield item

@@ -85,9 +85,8 @@ def keep(store: Store, model: Model, embedded: Mapping[Role, list[NewPicture]], 
 
 def forget(store: Store) -> None:
     store.delete([picture for role in ROLES for picture in store.pictures(role)])
-    store.set_setting(LABELS_ARE, None)
-    store.set_setting(USE_NAMES, None)
-    store.set_false_accept_rate(None)
+    for setting in (LABELS_ARE, USE_NAMES, "false_accept_rate"):
+        store.set_setting(setting, None)
 
 
 def read_calibration_set(store: Store) -> tuple[CalibrationSet, dict[str, int]]:

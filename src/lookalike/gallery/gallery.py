@@ -245,7 +245,7 @@ class Gallery(Collection):
                     calibrating.forget(store)
                 calibrating.keep(store, model, embedded, add)
                 if rate:
-                    store.set_false_accept_rate(rate)
+                    store.set_setting("false_accept_rate", rate)
                 if labels_are:
                     store.set_setting(calibrating.LABELS_ARE, labels_are)
                 if use_names is not None:

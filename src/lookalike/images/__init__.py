@@ -4,4 +4,14 @@ from lookalike.images.copies import COPY_SIDE, encode_copy, media_type
 from lookalike.images.decoding import box_digest, digest_of, load_boxes, load_picture, picture_size, read_once
 from lookalike.images.finding import find_pictures, is_clutter, is_video, kind_of
 from lookalike.images.formats import MAX_PIXELS
-from lookalike.images.sources import Box, ImageSource, NamedBytes, Region, WholePicture, as_many, path_of, snapshot
+from lookalike.images.sources import (
+    Box,
+    ImageSource,
+    NamedBytes,
+    Region,
+    WholePicture,
+    as_many,
+    path_of,
+    snapshot,
+    whole_of,
+)

@@ -65,6 +65,10 @@ class NamedBytes(bytes):
         return named
 
 
+def whole_of(image: ImageSource) -> WholePicture:
+    return image.image if isinstance(image, Region) else image
+
+
 def as_many(images: Iterable[ImageSource]) -> Iterator[ImageSource]:
     """Iterate over pictures, refusing a lone one: a path would be read letter by letter, an array row by row."""
     advice = "This takes a list of pictures. For one picture, put it in a list: [picture]."
@@ -154,8 +158,7 @@ def snapshot(source: Any) -> Any:
 
 def path_of(source: ImageSource) -> str | None:
     """The file that a picture comes from, if it comes from one."""
-    whole = source.image if isinstance(source, Region) else source
-    if isinstance(whole, str | os.PathLike):
+    if isinstance(whole := whole_of(source), str | os.PathLike):
         return os.fspath(whole)
     name = getattr(whole, "name", None) if isinstance(whole, NamedBytes) or _is_file(whole) else None
     return name if isinstance(name, str) else None

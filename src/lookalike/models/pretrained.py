@@ -22,6 +22,7 @@ from lookalike.models.patch_encoder import PatchEncoder
 from lookalike.models.preprocessing import Preprocessing
 from lookalike.models.profile import FindingProfile, PatchProfile, Profile
 from lookalike.models.runtime import GPU_BATCH_SIZE, Device, Session, open_session
+from lookalike.models.siglip.text import TextEncoder
 from lookalike.models.weights import Weights, fetch, read_weights
 
 logger = logging.getLogger(__name__)
@@ -102,7 +103,7 @@ class Pretrained:
     def open_texts(self) -> Callable[[str], Vectors] | None:
         if not self.siglip_weight:
             return None
-        encode, scale = siglip.TextEncoder(), math.hypot(1, self.siglip_weight) / self.siglip_weight
+        encode, scale = TextEncoder(), math.hypot(1, self.siglip_weight) / self.siglip_weight
         return lambda name: np.pad(scale * encode(name), (self.recipe.dimension, 0))
 
     def open_head(self) -> None:

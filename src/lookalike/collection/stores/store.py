@@ -291,9 +291,6 @@ class Store(Database):
                 heirs = {label: min(targets[label]) for label in sorted(emptied) if len(targets[label]) == 1}
                 self._hand_over(emptied, heirs, new_names)
 
-    def set_false_accept_rate(self, rate: float | None) -> None:
-        self.set_setting("false_accept_rate", rate)
-
     def unstaged(self, model: ModelStamp) -> list[StoredPicture]:
         """The pictures, of every role, that still need a vector from this model."""
         lacking = "NOT EXISTS (SELECT 1 FROM staged_vectors s WHERE s.id = pictures.id AND fingerprint = ?)"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lookalike.core.calibration import check_rate
-from lookalike.core.progress import Progress
+from lookalike.core.progress import Progress, tracked
 from lookalike.core.text import counted
 from lookalike.errors import InputError, PictureError
 from lookalike.evaluation.inspection.layout import Category, categories_in
@@ -96,15 +96,12 @@ def sign_off(
         inspector = Inspector(model=inspector.model if inspector else None)
         errors += inspector.add_good(*(category.good if category else good[::2]), skip_errors=True).errors
         notes.append(f"The inspector was made from {counted(len(inspector.examples()), 'good picture')}.")
-    for done, (picture, outcome) in enumerate(
-        zip(listed, inspector.inspect_each(p.image for p in listed), strict=True)
-    ):
+    outcomes = tracked(inspector.inspect_each(picture.image for picture in listed), len(listed), progress)
+    for picture, outcome in zip(listed, outcomes, strict=True):
         if isinstance(outcome, PictureError):
             errors.append(str(outcome))
         elif not inspector.taught_from(picture.image):
             scores.setdefault(picture.label, []).append(outcome.score)
-        if progress:
-            progress(done + 1, len(listed))
     if GOOD not in scores or len(scores) < 2:
         raise InputError(f"{root} needs readable good and defective parts that the inspector was not taught. Add some.")
     tested, limit = sum(map(len, scores.values())), inspector.threshold()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lookalike.core.progress import Progress
+from lookalike.core.progress import Progress, tracked
 from lookalike.core.text import counted
 from lookalike.datasets.records import AnnotatedPhoto
 from lookalike.errors import InputError, PictureError
@@ -62,13 +62,11 @@ def evaluate_finding(
             return error
 
     searched, errors = [], []
-    for done, outcome in enumerate(every[0].model.map(search, tested), 1):
+    for outcome in tracked(every[0].model.map(search, tested), len(tested), progress):
         if isinstance(outcome, PictureError):
             errors.append(str(outcome))
         else:
             searched.append(outcome)
-        if progress:
-            progress(done, len(tested))
     shown = Counter(label for matches in searched for label, _ in matches[0].true)
     if not (things := {label: shown[label] for label in sorted(taught) if shown[label]}):
         raise InputError(
