@@ -2,18 +2,15 @@
 
 import logging
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from lookalike.collection.stores import Store
 from lookalike.core.arrays import Vectors
 from lookalike.finding import Thing
 from lookalike.finding.boxes import whole_pixels
+from lookalike.gallery.queries import Recognizer
 from lookalike.gallery.targets import Target
 from lookalike.models import Model
 from lookalike.results import Changes, Recognition
-
-if TYPE_CHECKING:
-    from lookalike.gallery.gallery import Gallery
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +25,7 @@ _SUGGESTION = (
 
 
 def name_people(
-    gallery: "Gallery", vectors: Vectors, rate: float | None, closed_set: bool = False
+    gallery: Recognizer, vectors: Vectors, rate: float | None, closed_set: bool = False
 ) -> list[Recognition | None]:
     """Name the faces of one photo. None is a stranger, and so is a face that another fits better to the same name."""
     results = gallery.recognize_many(vectors, top=1, false_accept_rate=rate, closed_set=closed_set)
@@ -36,7 +33,7 @@ def name_people(
     return [result if result.label and best[result.label] is result else None for result in results]
 
 
-def find_people(gallery: "Gallery", target: Target, min_confidence: float, rate: float | None) -> list[Thing]:
+def find_people(gallery: Recognizer, target: Target, min_confidence: float, rate: float | None) -> list[Thing]:
     """Box every face. Those that are named come first."""
     faces, vectors = gallery.model.embed_subjects(target.source)
     things = []

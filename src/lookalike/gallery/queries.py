@@ -3,7 +3,7 @@
 import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,8 +14,22 @@ from lookalike.models import Model
 from lookalike.models.boxes import shared_pictures
 from lookalike.models.catalogue import LIGHT, PRETRAINED, advice_on_vectors
 from lookalike.reports.kept import KeptPicture
+from lookalike.results import Recognition, Threshold
 
 _LIGHT_DIMENSION = PRETRAINED[LIGHT].manifest.dimension  # such vectors are refused, and not taken for a grey picture
+
+
+class Recognizer(Protocol):
+    """What the parts of a gallery ask of the whole."""
+
+    @property
+    def model(self) -> Model: ...
+
+    def threshold(self, false_accept_rate: float | None = None) -> Threshold: ...
+
+    def recognize_many(
+        self, images: Vectors, *, top: int, false_accept_rate: float | None = None, closed_set: bool = False
+    ) -> list[Recognition]: ...
 
 
 class Query(NamedTuple):

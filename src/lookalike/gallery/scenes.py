@@ -18,8 +18,9 @@ from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene, Thing
 from lookalike.finding.boxes import overlaps
 from lookalike.finding.sheet import scene_card
 from lookalike.gallery.people import find_people
+from lookalike.gallery.queries import Recognizer
 from lookalike.gallery.targets import Target
-from lookalike.images import Box, ImageSource, Region, load_picture, path_of, snapshot
+from lookalike.images import Box, ImageSource, Region, load_picture, path_of, snapshot, whole_of
 from lookalike.models import Model
 from lookalike.models.pretrained import FINDING, LIGHT
 from lookalike.models.profile import FindingProfile
@@ -27,7 +28,6 @@ from lookalike.reports.kept import KeptPicture
 from lookalike.tasks.recognition.calibration import log_odds_of
 
 if TYPE_CHECKING:  # the task is imported late, since OpenCV is slow to import
-    from lookalike.gallery.gallery import Gallery
     from lookalike.tasks import finding
     from lookalike.tasks.finding.naming import Answer
     from lookalike.tasks.finding.scanning import Scan
@@ -46,7 +46,7 @@ class _Fit(NamedTuple):
 
 
 class Scenes:
-    def __init__(self, gallery: "Gallery", store: Store) -> None:
+    def __init__(self, gallery: Recognizer, store: Store) -> None:
         self._gallery, self._store = weakref.proxy(gallery), store
         self._fits = Refitting(store, functools.partial(_fitted, store))
 
@@ -93,7 +93,7 @@ class Scenes:
 
 @dataclass(frozen=True)
 class _Features:
-    gallery: "Gallery"
+    gallery: Recognizer
     fit: _Fit
     target: Target
     rate: float | None
@@ -114,7 +114,7 @@ class _Features:
         return answers(self.gallery, self.gallery.model.embed(Region(self.target.photo, b) for b in boxes), self.rate)
 
 
-def answers(gallery: "Gallery", crops: Vectors, rate: float | None) -> list["Answer"]:
+def answers(gallery: Recognizer, crops: Vectors, rate: float | None) -> list["Answer"]:
     from lookalike.tasks.finding.naming import Answer
 
     threshold = gallery.threshold(rate)
@@ -151,5 +151,5 @@ _remembered_scan = functools.lru_cache(4)(_scan)
 def _scene(finder: Callable[[Target], list[Thing]], image: ImageSource) -> Scene:
     target = Target.of(image)
     scene = Scene(path_of(image), target.width, target.height, tuple(finder(target)))
-    photo = KeptPicture(snapshot(image.image if isinstance(image, Region) else image), side=640)
+    photo = KeptPicture(snapshot(whole_of(image)), side=640)
     return scene.showing(photo, card=functools.partial(scene_card, labels=list(scene.counts)))

@@ -1,12 +1,12 @@
 """Write the proposer as the ONNX graph that `lookalike.tasks.finding` runs."""
 
-import warnings
 from pathlib import Path
 
 import torch
 
 from lookalike.train.export import check_parity
 from lookalike.train.finder.network import Network
+from lookalike.train.tracing import traced
 
 
 @torch.no_grad()
@@ -17,17 +17,7 @@ def export(network: Network, file: Path) -> None:
 
     network.eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     axes = {name: {1: f"{name}_rows", 2: f"{name}_columns"} for name in ("patches", "pixels")}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of a size that tracing might fix; the parity check tries another
-        torch.onnx.export(
-            network,
-            tuple(inputs(12, 16).values()),
-            file,
-            input_names=list(axes),
-            output_names=["proposals"],
-            dynamic_axes=axes | {"proposals": {2: "rows", 3: "columns"}},
-            opset_version=18,
-            dynamo=False,
-        )
+    graph = traced(network, inputs(12, 16), ["proposals"], axes | {"proposals": {2: "rows", 3: "columns"}})
     other = inputs(21, 9)
-    check_parity(file.read_bytes(), [(other, network(*other.values()))])
+    check_parity(graph, [(other, network(*other.values()))])
+    file.write_bytes(graph)
