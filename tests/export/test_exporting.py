@@ -104,9 +104,9 @@ def test_a_gallery_beyond_the_exact_limit_is_exported_with_every_label(tiny, tmp
     assert_repeats(file, tiny, [noise() for _ in range(10)])
 
 
-def test_notes_and_names_in_a_models_network_are_left_out(tmp_path):
+def test_an_older_network_is_converted_and_its_notes_and_names_are_left_out(tmp_path):
     folder = shutil.copytree(FORMATS / "model-1-tuned", tmp_path / "model")
-    network = onnx.load(folder / "encoder.onnx")
+    network = onnx.version_converter.convert_version(onnx.load(folder / "encoder.onnx"), 13)
     for part in (network, network.graph, *network.graph.node):
         part.doc_string = "/home/someone/train.py"
         part.metadata_props.add(key="stack", value="/home/someone/train.py")
