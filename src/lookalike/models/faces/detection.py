@@ -24,10 +24,10 @@ _TEMPLATE = np.array([38.29 + 51.70j, 73.53 + 51.50j, 56.03 + 71.74j, 41.55 + 92
 # Scores. Faces mostly have 0.85 or more, and animals and packaging seldom reach 0.8 until they are aligned like a face.
 _POSSIBLE, _SURE, _SURE_ALIGNED = 0.4, 0.8, 0.86
 _SMALLEST_FACE, _SMALL_FACE = 16, 32  # heights. Below the second, a face's score says little until it is enlarged
-_UPRIGHT = np.radians(4)
+_UPRIGHT = np.radians(6)
 _SAME_FACE = 0.3  # intersection over union
 _LARGEST_FACE, _PYRAMID_STEP = 320, 3  # YuNet was trained on faces of up to about 300 pixels
-_TILE_PIXELS, _TILE_MARGIN, _BORDER, _SURROUND = 2_000_000, 96, 32, 24
+_TILE_PIXELS, _TILE_MARGIN, _BORDER, _SURROUND = 2_000_000, 96, 16, 24
 _CENTRE_SPREAD, _STANDS_OUT = 0.3, 2  # as shares of the picture's sides, and as a ratio of prominences
 
 
@@ -95,6 +95,8 @@ def _candidates(pixels: NDArray[np.uint8]) -> Rows:
 def _refined(picture: Image.Image, score: float, landmarks: Rows, is_small: bool) -> tuple[float, Rows]:
     """Detect a doubtful or tilted face again, upright and at a good size: YuNet underestimates a tilt."""
     first = score
+    if not is_small and (first + 1) / 2 < _SURE:  # no second score could save it
+        return first, landmarks
     for attempt in range(2):
         if (attempt or score >= _SURE) and abs(np.angle(_similarity(landmarks, 0)[0])) < _UPRIGHT:
             break

@@ -27,7 +27,7 @@ SIDE, DIMENSION = 112, 128
 def open_network(weights: Pinned, device: Device = "cpu") -> Session:
     """Both take RGB "pixels" `[N, H, W, 3]`. SFace gives a unit "vector". YuNet gives "cells" `[1, C, 16]`, row by row
     for each of `STRIDES`: two scores, a box, and five landmarks."""
-    return open_session(cached_graph(f"faces-{weights.sha256[:12]}", lambda: _build(weights)), device)
+    return open_session(cached_graph(f"faces-3-{weights.sha256[:12]}", lambda: _build(weights)), device)
 
 
 def _build(weights: Pinned) -> bytes:
@@ -39,18 +39,21 @@ def _build(weights: Pinned) -> bytes:
     network = onnx.load(fetch([YUNET, SFACE])[weights == SFACE]).graph
     arrays = {constant.name: numpy_helper.to_array(constant) for constant in network.initializer}
     graph = Graph()
-    pixels = graph.op("Gather", "pixels", ints(2, 1, 0), axis=3) if weights == YUNET else "pixels"  # it takes BGR
-    floats = graph.op("Cast", pixels, to=onnx.TensorProto.FLOAT)
-    graph.op("Transpose", floats, perm=[0, 3, 1, 2], outputs=[network.input[0].name])
+    planes = graph.op("Transpose", "pixels", perm=[0, 3, 1, 2])
+    planes = graph.op("Gather", planes, ints(2, 1, 0), axis=1) if weights == YUNET else planes  # it takes BGR
+    graph.op("Cast", planes, to=onnx.TensorProto.FLOAT, outputs=[network.input[0].name])
     for node in network.node:
-        if node.op_type != "DequantizeLinear":
+        if node.op_type == "DequantizeLinear":  # done once here, or ONNX Runtime could not fuse the layers
+            values, steps, zeros = (arrays.pop(name) for name in node.input)
+            block = next(attribute.i for attribute in node.attribute if attribute.name == "block_size")
+            columns = np.arange(values.shape[-1]) // block
+            arrays[node.output[0]] = (values.astype(np.float32) - zeros[..., columns]) * steps[..., columns]
+        elif node.op_type == "PRelu":  # as a x + (1 - a) relu(x), which stays in the convolutions' fast layout
+            source, slopes = node.input[0], arrays.pop(node.input[1]).reshape(-1, 1, 1, 1)
+            positive = graph.op("Conv", graph.op("Relu", source), 1 - slopes, group=len(slopes))
+            graph.op("Add", positive, graph.op("Conv", source, slopes, group=len(slopes)), outputs=list(node.output))
+        else:
             graph.nodes.append(node)
-            continue
-        # Done once here: ONNX Runtime would do it at every call, and could not fuse the layers.
-        values, steps, zeros = (arrays.pop(name) for name in node.input)
-        block = next(attribute.i for attribute in node.attribute if attribute.name == "block_size")
-        columns = np.arange(values.shape[-1]) // block
-        arrays[node.output[0]] = (values.astype(np.float32) - zeros[..., columns]) * steps[..., columns]
     graph.constants += [numpy_helper.from_array(array, name) for name, array in arrays.items()]
     if weights == SFACE:
         graph.op("Identity", graph.unit("fc1"), outputs=["vector"])
