@@ -22,12 +22,15 @@ SFACE = Pinned(
 )
 STRIDES = (8, 16, 32)
 SIDE, DIMENSION = 112, 128
+# PRelu is slow in ONNX Runtime. With every activation negated, z = -x, it is z + (slope - 1) relu(z), which is fast.
+# Negating these inputs of SFace's nodes does that.
+_NEGATED = {"Mul": slice(1, 2), "BatchNormalization": slice(2, 4), "Gemm": slice(2, 3)}
 
 
 def open_network(weights: Pinned, device: Device = "cpu") -> Session:
     """Both take RGB "pixels" `[N, H, W, 3]`. SFace gives a unit "vector". YuNet gives "cells" `[1, C, 16]`, row by row
     for each of `STRIDES`: two scores, a box, and five landmarks."""
-    return open_session(cached_graph(f"faces-3-{weights.sha256[:12]}", lambda: _build(weights)), device)
+    return open_session(cached_graph(f"faces-4-{weights.sha256[:12]}", lambda: _build(weights)), device)
 
 
 def _build(weights: Pinned) -> bytes:
@@ -48,15 +51,17 @@ def _build(weights: Pinned) -> bytes:
             block = next(attribute.i for attribute in node.attribute if attribute.name == "block_size")
             columns = np.arange(values.shape[-1]) // block
             arrays[node.output[0]] = (values.astype(np.float32) - zeros[..., columns]) * steps[..., columns]
-        elif node.op_type == "PRelu":  # as a x + (1 - a) relu(x), which stays in the convolutions' fast layout
+        elif node.op_type == "PRelu":
             source, slopes = node.input[0], arrays.pop(node.input[1]).reshape(-1, 1, 1, 1)
-            positive = graph.op("Conv", graph.op("Relu", source), 1 - slopes, group=len(slopes))
-            graph.op("Add", positive, graph.op("Conv", source, slopes, group=len(slopes)), outputs=list(node.output))
+            bend = graph.op("Conv", graph.op("Relu", source), slopes - 1, group=len(slopes))
+            graph.op("Add", bend, source, outputs=list(node.output))
         else:
             graph.nodes.append(node)
+            for name in node.input[_NEGATED.get(node.op_type, slice(0))] if weights == SFACE else ():
+                arrays[name] = -arrays[name]
     graph.constants += [numpy_helper.from_array(array, name) for name, array in arrays.items()]
     if weights == SFACE:
-        graph.op("Identity", graph.unit("fc1"), outputs=["vector"])
+        graph.op("Neg", graph.unit("fc1"), outputs=["vector"])
         return graph.serialise("sface", ["N", SIDE, SIDE, 3], {"vector": ["N", DIMENSION]})
     levels = [graph.op("Concat", *(f"{part}_{s}" for part in ("cls", "obj", "bbox", "kps")), axis=2) for s in STRIDES]
     graph.op("Concat", *levels, axis=1, outputs=["cells"])
