@@ -17,6 +17,7 @@ from common import Pictures, by_label, enrolled, held_out, spaced
 from lookalike import Model
 from lookalike.core.arrays import unit
 from lookalike.evaluation.metrics import Roc
+from lookalike.models.catalogue import DEFAULT, LIGHT
 
 DRAWS = 8
 RATE = 0.10
@@ -97,7 +98,7 @@ def tasks() -> Iterator[tuple[str, Pictures, int, Pictures | None]]:
 
 def main() -> None:
     logging.disable(logging.WARNING)
-    for name in sys.argv[1:] or ["baseline", "dinov2-small"]:
+    for name in sys.argv[1:] or ["baseline", DEFAULT, LIGHT]:
         system, rows = baseline() if name == "baseline" else ours(name), []
         print(f"{name:24} accuracy   AUROC   found  false accepts")
         for task, *arguments in tasks():

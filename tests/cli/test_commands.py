@@ -47,7 +47,7 @@ def test_bad_files_are_named_and_the_rest_keep_their_results(run, workspace):
     assert rows["new/stranger.jpg"]["label"] is None
     assert rows["new/crazing.jpg"]["candidates"][0]["example"]["path"].endswith("=1+1/1.jpg")
     assert "empty" in rows["new/empty.jpg"]["error"] and "truncated" in rows["new/half.jpg"]["error"]
-    assert "half.jpg" in done.stderr and "rough" in done.stderr
+    assert "half.jpg" in done.stderr and "rough" not in done.stderr
 
 
 def test_labels_stay_text_in_the_table_the_csv_and_the_report(cli, workspace):

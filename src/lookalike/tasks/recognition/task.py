@@ -171,7 +171,7 @@ def _calibrated(
         # Pictures of one label score alike, so however many it has, they count as fewer than two.
         prior = _KNOWN_PRIOR * len(known.vectors) / (2 * known.counts / (known.counts + 1)).sum()
         found = replace(found, probes=match(known.vectors, known.names[known.labels])[1], probe_prior=prior)
-    elif count >= _FEWEST_PROBED:
+    elif count >= _FEWEST_PROBED and rule.scale.stand_ins is None:  # a tuned model has learnt to part its examples
         found = replace(found, probes=left_out(), probe_prior=_EXAMPLE_PRIOR)
     if rule.scale.stand_ins is not None:
         found = replace(found, stand_ins=match(rule.scale.stand_ins, None)[1])
