@@ -115,9 +115,11 @@ def postgres():
 @pytest.fixture(params=["sqlite", "postgres"])
 def location(request, tmp_path):
     """A place for a new gallery in every store, so that one suite runs on them all."""
-    return (
-        str(tmp_path / "parts.db") if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
-    )
+    if request.param == "sqlite":
+        return str(tmp_path / "parts.db")
+    server = request.getfixturevalue("postgres")
+    request.addfinalizer(functools.partial(server.drop_database, url := server.new_database()))
+    return url
 
 
 @pytest.fixture

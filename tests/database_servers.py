@@ -38,12 +38,19 @@ class Postgres:
         return f"postgresql://tester:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
     def new_database(self):
+        name = f"gallery{next(self._numbers)}"
+        self._execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def drop_database(self, url):
+        """While its files have not reached the disk, which makes them far quicker to delete."""
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _execute(self, statement):
         import psycopg
 
-        name = f"gallery{next(self._numbers)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
+            connection.execute(statement)
 
     def limit_files(self, backend, size):
         """As if the disk were full, for the process that serves one connection."""

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from lookalike.inspection import Inspector
 
 __all__ = ["Gallery", "Inspector", "LookalikeError", "Model", "Region", "to_dataframe", "to_detections"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> type:
