@@ -69,7 +69,7 @@ def evidence(rule: Rule, labels: Labels, queries: Vectors, scores: Scores, claim
         features |= {
             "several labels": several,
             "log of their number": several * np.log(1 + np.minimum(rival_count, MOST_RIVALS)),
-            "score among them": several * scores[rows, claimed],
+            "score among them": several * scores[rows, claimed] * labels.gains[claimed],
         }
     if labels.names:
         name, rival_name = labels.names.vectors[claimed], labels.names.vectors[rivals]

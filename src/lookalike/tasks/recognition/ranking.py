@@ -60,6 +60,11 @@ class Labels:
     """The mean likeness among each label's examples, or 0 for a single one."""
     names: Names
 
+    @property
+    def gains(self) -> Scores:
+        """From a label's score to the cosine with its mean as it is, which is the better evidence of a match."""
+        return self.lengths / np.sqrt(np.maximum(self.lengths**2 - self.shed, self.lengths**2 / self.counts))
+
     @classmethod
     def fit(cls, rule: Rule, metric: Metric, examples: Examples, names: Vectors | None) -> Self:
         counts, means, cohesion = examples.counts, examples.means, np.zeros(len(examples.counts))
