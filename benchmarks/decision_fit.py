@@ -13,7 +13,7 @@ from lookalike.core.calibration import DEFAULT_RATE
 from lookalike.models.decisions import RATES, DecisionProfile
 from lookalike.tasks.recognition.evidence import weighed
 
-MEAN, WORST = 0.72, 3  # times the rate: what the fitted domains may let in. New ones let in a little more
+MEAN, WORST = 0.78, 3  # times the rate: what the fitted domains may let in. New ones let in a little more
 _WITH_UNLABELLED = 1.1
 _ROUNDS, _MANY = 4, 8
 

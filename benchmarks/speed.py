@@ -1,6 +1,6 @@
 """Speed and memory beside the same networks in transformers' float32, on every core, with no cached vectors.
 
-    python benchmarks/speed.py [embedding] [command] [memory]
+python benchmarks/speed.py [embedding] [command] [memory]
 """
 
 import sys

@@ -41,8 +41,8 @@ ModelOption = Annotated[
     typer.Option(
         "--model",
         metavar="NAME_OR_FOLDER",
-        help="dinov2-small (the default), dinov2-small-fast, dinov2-base, handwriting-2, or a model folder. "
-        "A gallery remembers its own.",
+        help="dinov2-siglip2 (the default), dinov2-small (light; the default for inspecting and duplicates), faces, "
+        "handwriting-2, another of the manual's, or a model folder. A gallery remembers its own.",
     ),
 ]
 DeviceOption = Annotated[str, typer.Option("--device", metavar="cpu|cuda", help="Where the model runs.")]
