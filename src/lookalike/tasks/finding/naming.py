@@ -11,7 +11,7 @@ from lookalike.tasks.finding.state import State
 
 _LEAST_CHANCE, _NEAR_BEST = 0.1, 0.3  # for a crop of its own; the second is a share of its label's best chance
 _ALIKE = 0.8  # the cosine above which two boxes of one photo share a crop
-_CROPS_A_LABEL, _MOST_CROPS = 6, 300
+_CROPS_A_LABEL, _SHARED_CROPS, _MOST_CROPS = 2, 6, 300  # a few labels share more, to tell strangers among their things
 _TEMPERATURE, _LEAST_SHARE, _SUREST = 0.1, 1e-4, 6
 # In log-odds. They were chosen so that a gallery of one label answers about 5% of photos of similar things.
 _LIKENESS_WEIGHT, _CONFUSION_WEIGHT, _MOST_FOR_LABELS = 6, 3, 2
@@ -34,8 +34,10 @@ def representatives(state: State, candidates: Candidates, chances: Measures) -> 
 
     A label that means any thing of a crowd is none of the recogniser's business.
     """
-    most, is_crowd = (_CROPS_A_LABEL, state.is_crowd[candidates.labels]) if len(state.labels) else (_MOST_CROPS, False)
-    chances = np.where(is_crowd, 0, chances)
+    most = _MOST_CROPS
+    if len(state.labels):
+        most = max(_CROPS_A_LABEL, _SHARED_CROPS // len(state.labels))
+        chances = np.where(state.is_crowd[candidates.labels], 0, chances)
     chosen, answering = np.zeros(0, int), np.full(len(chances), -1)
     for row in np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]:
         own = chosen[candidates.labels[chosen] == candidates.labels[row]]
