@@ -214,8 +214,8 @@ def test_bad_input_is_named(model, parts, tray):
     ("name", "model_name", "least"), [("snacks", "dinov2-siglip2", 0.7), ("cells", "dinov2-small", 0.3)]
 )
 def test_real_photos_from_one_example(data, name, model_name, least):
-    photos, model = annotated(data("scenes") / name)[::4], Model.load(model_name)
-    (result,) = evaluate_finding(photos, shots=[1], episodes=1, max_pictures=4, model=model).results
+    photos, model = annotated(data("scenes") / name)[:: 2 if name == "snacks" else 4], Model.load(model_name)
+    (result,) = evaluate_finding(photos, shots=[1], episodes=1, max_pictures=8, model=model).results
     assert result.mean.ap50 > least
 
 

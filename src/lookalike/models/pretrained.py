@@ -38,7 +38,8 @@ FINDING = FindingProfile(
     colour_weight=40,
     semantic_weight=0.7,
     own_weights=(-8.92, 0.63, 8.52, -1.2, 3.36, 5.17, -4.33, 4.46, 0.42, -1.17),
-    joint_weights=(-11.16, 0.54, 11.18, -0.88, 4.25, 3.73, -1.06, 5.4, 1.31, -1.71, -3.99, -4.11),
+    # The weight for blending in was raised by hand from 5.4, when small things came to count as blending in.
+    joint_weights=(-11.16, 0.54, 11.18, -0.88, 4.25, 3.73, -1.06, 6.1, 1.31, -1.71, -3.99, -4.11),
     naming_weights=(-0.15, 0.7, 0.73, 0.82, 0.11),
 )
 """For DINOv2-small's patches."""

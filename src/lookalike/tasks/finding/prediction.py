@@ -15,7 +15,7 @@ from lookalike.tasks.finding.matching import TEMPERATURE
 from lookalike.tasks.finding.searching import Photo, search
 from lookalike.tasks.finding.state import State
 
-_LEEWAY = 1.5  # in log-odds, for the further things of a label that the photo has been shown to hold
+_LEEWAY = 1.0  # in log-odds, for the further things of a label that the photo has been shown to hold
 _UNACCEPTED = DEFAULT_MIN_CONFIDENCE - 0.01  # keeps what the recogniser does not accept out of the default answer
 
 
