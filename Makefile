@@ -16,7 +16,7 @@ test: .venv/dev-installed
 
 # Quick tests that reach every dependency, with each at the lowest version that pyproject.toml allows.
 QUICK_TESTS := tests/cli tests/core tests/datasets tests/formats tests/importing tests/pictures tests/reports \
-	tests/models/test_dinov2.py tests/batch/test_parquet.py tests/batch/test_cluster.py tests/gallery/test_keeping.py \
+	tests/models/test_pretrained.py tests/models/test_weights.py tests/batch/test_parquet.py tests/batch/test_cluster.py tests/gallery/test_keeping.py \
 	tests/duplicates/test_matching.py tests/inspection/test_commands.py tests/finding/test_command.py \
 	tests/evaluation/test_command.py tests/server/test_api.py tests/files/test_writing.py tests/train/test_commands.py \
 	tests/python/test_estimators.py tests/collection/test_decisions.py

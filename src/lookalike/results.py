@@ -68,7 +68,7 @@ class Threshold(Record):
     note: str
     """The same in a sentence, with what would make it firmer."""
     advice: str | None = None
-    """That step, for programs: "labels_are", "unlabelled", "unknown", or "check_unknown" if those look enrolled."""
+    """That step, for programs: "unknown" for more such pictures, or "check_unknown" if those look enrolled."""
     needed: int = 0
     """How many more unknown pictures would make it firm."""
     labels_are: str | None = None
