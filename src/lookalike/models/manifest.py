@@ -41,6 +41,7 @@ class Manifest:
 
     def write(self, folder: Path) -> None:
         fields = asdict(self) | {"preprocessing": self.preprocessing.stored()}
+        del fields["biometric"]  # only catalogue models are, and format 2 has no such field
         if (stand_ins := fields["calibration"].pop("stand_ins")) is not None:
             np.save(folder / STAND_INS, stand_ins)
             fields["calibration"]["stand_ins"] = True

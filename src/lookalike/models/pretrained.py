@@ -28,6 +28,7 @@ from lookalike.models.weights import Weights, fetch, read_weights
 logger = logging.getLogger(__name__)
 
 LIGHT = "dinov2-small"
+_ADVICE = f"The light choice is --model {LIGHT}: 88 MB and several times as fast, but less accurate."
 _PRECISION = {"cpu": "int8", "cuda": "float32"}
 _PATCHES = PatchProfile(blocks=(6, 9, 10))
 _FINDER = Path(__file__).parent / "builtin" / "finder"
@@ -104,7 +105,7 @@ class Pretrained:
     def open_texts(self) -> Callable[[str], Vectors] | None:
         if not self.siglip_weight:
             return None
-        encode, scale = TextEncoder(), math.hypot(1, self.siglip_weight) / self.siglip_weight
+        encode, scale = TextEncoder(_ADVICE), math.hypot(1, self.siglip_weight) / self.siglip_weight
         return lambda name: np.pad(scale * encode(name), (self.recipe.dimension, 0))
 
     def open_head(self) -> None:
@@ -142,5 +143,4 @@ class Pretrained:
     def _fetch(self) -> list[Path]:
         if not self.siglip_weight:
             return fetch([self.recipe.checkpoint])
-        advice = f"The light choice is --model {LIGHT}: 88 MB and several times as fast, but less accurate."
-        return fetch([self.recipe.checkpoint, siglip.WEIGHTS, siglip.TOKENIZER], advice)
+        return fetch([self.recipe.checkpoint, siglip.WEIGHTS, siglip.TOKENIZER], _ADVICE)

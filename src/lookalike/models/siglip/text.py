@@ -19,16 +19,17 @@ class TextEncoder:
     Any text lies fairly close to pictures that SigLIP has no words for, such as steel or script.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, advice: str) -> None:
+        """`advice` follows the notice of a download."""
         from sentencepiece import SentencePieceProcessor
 
         def build() -> bytes:
             from lookalike.models.siglip.towers import build_text_encoder
 
-            return build_text_encoder(*fetch([WEIGHTS]))
+            return build_text_encoder(fetch([WEIGHTS, TOKENIZER], advice)[0])
 
-        self._tokenizer = SentencePieceProcessor(model_proto=fetch([TOKENIZER])[0].read_bytes())
         self._session = open_session(cached_graph(f"siglip2-text-int8-{WEIGHTS.sha256[:12]}", build))
+        self._tokenizer = SentencePieceProcessor(model_proto=fetch([TOKENIZER])[0].read_bytes())
         self._meaningless = np.mean([self._encode(code) for code in _CODES], axis=0)
 
     def __call__(self, name: str) -> Vectors:

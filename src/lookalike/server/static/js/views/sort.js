@@ -1,4 +1,4 @@
-// The Sort view: a pile, filed under the labels that it knows, with the rest in groups that wait for a name.
+// The Sort view: pictures, filed under the labels that it knows, with the rest in groups that wait for a name.
 
 import { button, byId, draw, el, fill, keepingFocus, named } from "../core/dom.js";
 import { gallery } from "../core/state.js";
