@@ -155,7 +155,7 @@ def test_a_killed_worker_loses_and_duplicates_nothing(cluster, remote, model, fi
 
 
 def test_a_cluster_without_workers_and_then_without_a_scheduler(files, monkeypatch):
-    monkeypatch.setattr(cluster_module, "_SECONDS_BETWEEN_LOOKS", 0.1)
+    monkeypatch.setattr(cluster_module, "_SECONDS_BETWEEN_POLLS", 0.1)
     monkeypatch.setattr(cluster_module, "_MOST_SECONDS_WITHOUT_WORKERS", 0.2)
     monkeypatch.setattr(cluster_module, "_CONNECT_SECONDS", 1)
     with LocalCluster(n_workers=0, **LOOPBACK) as empty, ClusterModel(address := empty.scheduler_address) as model:

@@ -154,7 +154,11 @@ def test_a_module_is_left_as_it_was(few, photos, tmp_path):
 
 WITHOUT_PYTORCH = """
 import json, sys
-sys.modules["torch"] = sys.modules["transformers"] = None
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("torch", "transformers"):
+            raise ModuleNotFoundError(name, name=name)
+sys.meta_path.insert(0, Absent())
 from typer.testing import CliRunner
 from lookalike.cli.app import build_app
 for command in sys.argv[1:]:

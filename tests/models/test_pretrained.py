@@ -58,8 +58,10 @@ def test_both_of_siglips_towers_agree_with_transformers(files):
         output = AutoModel.from_pretrained(**source)(input_ids=tokens.input_ids, pixel_values=normalised)
     np.testing.assert_allclose(unit(vectors[:, -siglip.WIDTH :]), output.image_embeds, atol=2e-4)
     names = model.embed_names(["Oat-Milk", "eine weiße Tasse", "猫"])
-    assert (unit(names)[:, -siglip.WIDTH :] * output.text_embeds.numpy()).sum(1).min() > 0.98
-    np.testing.assert_allclose(vectors @ names.T, output.image_embeds @ output.text_embeds.T, atol=0.015)
+    # By their differences, since ours have a meaningless name's vector taken off.
+    ours, theirs = np.diff(names, axis=0), np.diff(output.text_embeds.numpy(), axis=0)
+    assert (unit(ours[:, -siglip.WIDTH :]) * unit(theirs)).sum(1).min() > 0.95
+    np.testing.assert_allclose(vectors @ ours.T, output.image_embeds.numpy() @ theirs.T, atol=0.015)
     assert (model.embed(files) * vectors).sum(1).min() > 0.97
 
 

@@ -75,7 +75,7 @@ def test_forgeries_set_the_threshold_for_claims(data):
 
 def test_the_command_takes_a_label_or_a_list(shop, run, tmp_path):
     shop.gallery(shop.TEN, location=tmp_path / "shop.db")
-    banana, other, leek = shop.photo("Banana", 1), shop.photo("Banana", 9), shop.photo("Leek", 1)
+    banana, other, leek = shop.photo("Banana", 3), shop.photo("Banana", 9), shop.photo("Leek", 1)
     assert run("verify", banana, "--label", "Banana", "--gallery", "shop.db", "--json", "--check").rows[0]["same"]
     assert not run("verify", leek, "-l", "Banana", "--gallery", "shop.db", "--json", "--check", status=3).rows[0][
         "same"
