@@ -238,3 +238,15 @@ def test_one_box_in_a_large_assortment_means_its_own_kind(model):
     nuts = [(label, box) for label, box in placed if label == "nut"]
     assert f1(Scene(None, 800, 600, scene.things[: len(nuts)]), nuts) == 1
     assert len(scene.things) < len(placed) / 3  # a few untaught parts of its colour follow, less sure
+
+
+def test_a_general_model_names_no_stranger_among_portraits(pictures):
+    people = dict(list(pictures("faces").items())[:7])
+    gallery, sheet = Gallery(model="dinov2-siglip2"), Image.new("RGB", (960, 640), "grey")
+    gallery.add_labelled((name, file) for name in list(people)[:4] for file in people[name][:2])
+    shown = list(people)[1:]
+    for place, name in enumerate(shown):
+        sheet.paste(Image.open(people[name][5]).resize((184, 224)), (place % 3 * 320 + 70, place // 3 * 320 + 50))
+    things = gallery.find(sheet).things
+    there = [shown[(t.box[0] + t.box[2]) // 640 + 3 * ((t.box[1] + t.box[3]) // 640)] for t in things]
+    assert things and [thing.label for thing in things] == there

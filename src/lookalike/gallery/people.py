@@ -3,10 +3,11 @@
 import logging
 from dataclasses import replace
 
-from lookalike.collection.stores import Store
+from lookalike.collection.stores import State, Store
 from lookalike.core.arrays import Vectors
 from lookalike.finding import Thing
 from lookalike.finding.boxes import whole_pixels
+from lookalike.gallery.calibrating import LABELS_ARE
 from lookalike.gallery.queries import Recognizer
 from lookalike.gallery.targets import Target
 from lookalike.models import Model
@@ -44,6 +45,12 @@ def find_people(gallery: Recognizer, target: Target, min_confidence: float, rate
         else:
             things.append(Thing(None, box, round(face.score, 4)))
     return sorted(things, key=lambda thing: (thing.label is None, -thing.confidence))
+
+
+def is_of_individuals(state: State) -> bool:
+    """As the user has said, or else as portraits among the examples suggest."""
+    said = state.settings.get(LABELS_ARE)
+    return said == "individuals" if said else bool(state.settings.get(_SUGGESTED))
 
 
 def suggesting_faces(store: Store, model: Model, changes: Changes) -> Changes:

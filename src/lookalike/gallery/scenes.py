@@ -17,7 +17,7 @@ from lookalike.errors import InputError, PictureError
 from lookalike.finding import DEFAULT_MIN_CONFIDENCE, Scene, Thing
 from lookalike.finding.boxes import overlaps
 from lookalike.finding.sheet import scene_card
-from lookalike.gallery.people import find_people
+from lookalike.gallery.people import find_people, is_of_individuals
 from lookalike.gallery.queries import Recognizer
 from lookalike.gallery.targets import Target
 from lookalike.images import Box, ImageSource, Region, load_picture, path_of, snapshot, whole_of
@@ -78,8 +78,9 @@ class Scenes:
     def _things(self, fit: _Fit, least: float, rate: float | None, target: Target) -> list[Thing]:
         from lookalike.tasks.finding import predict
 
+        features = _Features(self._gallery, fit, target, rate)
         try:
-            found = predict(fit.state, _Features(self._gallery, fit, target, rate))
+            found = predict(fit.state, features, of_individuals=is_of_individuals(self._store.state()))
         except PictureError as error:
             if error.code != "too_small":
                 raise

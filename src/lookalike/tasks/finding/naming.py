@@ -50,6 +50,14 @@ def representatives(state: State, candidates: Candidates, chances: Measures) -> 
     return answering
 
 
+def each_its_own(chances: Measures) -> Indices:
+    """As `representatives`, where no box answers for another."""
+    rows = np.argsort(-chances, kind="stable")[: min(np.count_nonzero(chances > _LEAST_CHANCE), _MOST_CROPS)]
+    answering = np.full(len(chances), -1)
+    answering[rows] = rows
+    return answering
+
+
 def evidence(state: State, logits: Measures, likeness: Measures, answer: Answer) -> Measures:
     """`[boxes, answer.labels, 5]`: 1, the box's logit, the label's log chance by the patches and by the crop, and the
     log-odds that the crop is of the recogniser's best label."""

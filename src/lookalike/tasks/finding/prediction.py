@@ -25,8 +25,11 @@ class Features(Photo, Protocol):
     def recognize(self, boxes: Sequence[Box]) -> Sequence[naming.Answer]: ...
 
 
-def predict(state: State, features: Features) -> list[Thing]:
-    """Return every thing that may be there, the surest first."""
+def predict(state: State, features: Features, *, of_individuals: bool = False) -> list[Thing]:
+    """Return every thing that may be there, the surest first.
+
+    Individuals, such as people, all have alike patches. So each gets its own crop, and the recogniser alone decides.
+    """
     found = contenders(state, search(state, features))
     logits, boxes = found.evidence @ state.joint_weights, [whole_pixels(box) for box in found.boxes]
     labels, confidences = np.full(len(boxes), None), np.zeros(len(boxes))
@@ -34,11 +37,14 @@ def predict(state: State, features: Features) -> list[Thing]:
     if len(state.labels):
         labels[:] = state.labels[found.labels].tolist()
         confidences = sigmoid(logits) * np.exp(naming.log_softmax(found.likeness / TEMPERATURE).max(1))
-        margins[state.is_crowd[found.labels]] = np.inf
-    answering = naming.representatives(state, found, sigmoid(logits) * found.allowed)
+        margins[state.is_crowd[found.labels] & (not of_individuals)] = np.inf
+    chances = sigmoid(logits) * found.allowed
+    answering = naming.each_its_own(chances) if of_individuals else naming.representatives(state, found, chances)
     cropped = np.unique(answering[answering >= 0])
     for row, answer in zip(cropped, features.recognize([boxes[row] for row in cropped]), strict=True):
         rows = answering == row
+        if of_individuals:
+            answer = naming.Answer(answer.labels[:1], answer.log_odds[:1], answer.threshold, is_rough=False)
         named = naming.evidence(state, logits[rows], found.likeness[rows], answer) @ state.naming_weights
         labels[rows], confidences[rows] = [answer.labels[best] for best in named.argmax(1)], sigmoid(named.max(1))
         margins[rows], leeway = naming.margins(found.likeness[rows], answer), _LEEWAY * answer.is_rough
