@@ -10,7 +10,7 @@ import pytest
 import supervision
 from PIL import Image
 
-from lookalike import Gallery, to_dataframe, to_detections
+from lookalike import Gallery, Region, to_dataframe, to_detections
 from lookalike.datasets.frames import read_frame
 from lookalike.datasets.labelled import read_labelled
 from lookalike.errors import InputError, PictureError
@@ -73,6 +73,37 @@ def test_other_columns_are_read_as_in_a_list(parts, tmp_path):
     assert "vector" not in held.details
 
 
+def test_a_box_in_one_cell_is_read(parts):
+    frame, box = pd.DataFrame({"path": parts[0][:1], "label": ["gear"]}), (10, 20, 110, 60)
+    for cell in (list(box), np.array(box, float), tuple(np.array(box))):
+        assert read_frame(frame.assign(box=[cell]))[0].box == box
+    assert read_frame(frame.assign(path=[Region(parts[0][0], box)]))[0].box == box
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("bbox", [1, 2, 30, 40]),
+        ("boxes", np.ones((2, 4))),
+        ("objects", {"bbox": [[1, 2, 30, 40]], "category": [0]}),
+        ("things", [{"xmin": 1, "ymin": 2, "xmax": 30, "ymax": 40}]),
+        ("mask", Image.new("L", (5, 5))),
+    ],
+)
+def test_a_whole_picture_is_never_taught_in_place_of_a_tables_shapes(parts, name, cell):
+    with pytest.raises(InputError, match=f'boxes or masks in "{name}"'):
+        read_frame(pd.DataFrame({"path": parts[0][:2], "label": "gear", name: pd.Series([None, cell])}))
+
+
+def test_every_method_takes_the_same_forms_of_a_labelled_set(parts, model):
+    (files, labels), gallery = parts, Gallery(model=model)
+    gallery.add_labelled({labels[0]: files[0], labels[1]: [Image.open(files[1])]})
+    assert gallery.calibrate(known=np.array([labels[3:5], files[3:5]]).T).held["known"] == 2
+    for pairs, cause in [([(files[0], "a")], "its path first"), ([(1, 2, 3)], "not a .label, path. pair")]:
+        with pytest.raises(InputError, match=cause):
+            gallery.add_labelled(pairs)
+
+
 def test_a_table_that_cannot_be_read_says_why(parts, model):
     files, labels = parts
     for table, cause in [
@@ -82,6 +113,8 @@ def test_a_table_that_cannot_be_read_says_why(parts, model):
         (pd.DataFrame({"path": [files[0], None], "label": ["a", "b"]}), "row 2, has no path"),
         (pd.DataFrame({"path": [], "label": []}), "is empty"),
         (data_set(files, labels).map(lambda row: {"fine": -1}), "row 1, has no label"),
+        (pd.DataFrame({"path": files, "label": [["a", "b"]] * 9}), 'more than a name in its column "label"'),
+        (pd.DataFrame([[files[0], "a", "b"]], columns=["path", "label", "label"]), "two columns of one name"),
         (datasets.DatasetDict(train=data_set(files, labels)), "one of them: train"),
     ]:
         with pytest.raises(InputError, match=cause):

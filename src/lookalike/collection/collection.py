@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
-from lookalike.collection import enrolment, given, transfer, undoing
+from lookalike.collection import enrolment, transfer, undoing
 from lookalike.collection.enrolment import stamp
 from lookalike.collection.stores import Keeping, Kind, Role, State, StoredPicture, erasing, open_store
 from lookalike.collection.stores.answers import RecentAnswers
@@ -17,7 +17,7 @@ from lookalike.collection.syncing import sync_folder
 from lookalike.core.arrays import Vectors
 from lookalike.core.progress import Progress
 from lookalike.core.text import clean_details, clean_label
-from lookalike.datasets.frames import Frame, is_frame, read_frame
+from lookalike.datasets import given
 from lookalike.datasets.labelled import LabelledPicture, details_of, read_labelled
 from lookalike.errors import GalleryError, InputError, ModelError, NotFoundError, PictureError
 from lookalike.images import ImageSource, digest_of, whole_of
@@ -99,22 +99,15 @@ class Collection:
             folder: A folder per label, a flat folder whose file names are the labels, a CSV list, or annotations
                 (COCO, YOLO, Pascal VOC, LabelMe, CVAT or masks). A list's other columns become boxes and details.
         """
-        if is_frame(folder):
-            return self.add_labelled(read_frame(folder), skip_errors=skip_errors, progress=progress)
-        pictures = self._read_folder(folder) if isinstance(folder, str | os.PathLike) else given.labelled(folder)
-        return self.add_labelled(pictures, skip_errors=skip_errors, progress=progress)
+        return self.add_labelled(folder, skip_errors=skip_errors, progress=progress)
 
     def add_labelled(
-        self,
-        pictures: Iterable[tuple[str, ImageSource] | LabelledPicture] | Frame,
-        *,
-        skip_errors: bool = False,
-        progress: Progress | None = None,
+        self, pictures: given.LabelledPictures, *, skip_errors: bool = False, progress: Progress | None = None
     ) -> Changes:
-        """Add (label, picture) pairs, or the rows of a DataFrame or a Hugging Face data set."""
-        listed = list(read_frame(pictures) if is_frame(pictures) else cast(Any, pictures))
+        """Add (label, picture) pairs, `{label: pictures}`, or the rows of a DataFrame or a Hugging Face data set."""
+        listed = self._read_folder(pictures) if isinstance(pictures, str | os.PathLike) else given.items_of(pictures)
         with self.editing("add"):
-            changes = self._add("example", [_as_pair(picture) for picture in listed], True, progress)
+            changes = self._add("example", given.labelled(listed), True, progress)
             details = details_of(picture for picture in listed if isinstance(picture, LabelledPicture))
             if details and (changes.added or changes.unchanged):
                 self._store.update_details(details)
@@ -432,16 +425,6 @@ class Collection:
                 f"To switch it: {shlex.join(['lookalike', 'reembed', self._store.name, '--model', model.reference])}"
             )
         return model
-
-
-def _as_pair(picture: tuple[str, ImageSource] | LabelledPicture) -> tuple[str, ImageSource]:
-    match picture:
-        case LabelledPicture():
-            return picture.label, picture.image
-        case str() | bytes() | os.PathLike():
-            raise InputError("add_labelled takes (label, picture) pairs. For a folder or a list, use add_folder.")
-    label, image = picture
-    return clean_label(label), image
 
 
 def _checked(changes: Changes, skip_errors: bool) -> Changes:

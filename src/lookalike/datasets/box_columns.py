@@ -42,7 +42,7 @@ _FORMS: dict[str, BoxForm] = {
     "x1 y1 width height": "corner and size",
 }
 _PLACES = {name for form in _FORMS for name in form.split()} - {"width", "height"}
-_SHAPES = re.compile(r".*(box|boxes|polygon|points|segmentation|coordinates|coords|encodedpixels)|rle|roi|rect|region")
+SHAPES = re.compile(r".*(box|boxes|polygon|points|segmentation|coordinates|coords|encodedpixels)|rle|roi|rect|region")
 _THOUSANDS = re.compile(r"[1-9]\d?([.,])\d{3}$")
 _NUMBER = re.compile(r"([-+]?\d{0,9}[.,]?\d+(?:[eE][-+]?\d\d?)?)\.? ?(?:%|px)?")
 _SHAPE_IN_JSON = re.compile(r"""["'](x|cx|xmin|left|points|all_points_x|rle)["']\s*:""")
@@ -100,7 +100,7 @@ def find_box_columns(table: Table, header: Sequence[str], rows: Sequence[Row]) -
     for column, key in enumerate(keys):
         cells = [] if header[column].startswith("details.") else [row.cell(column) for row in rows]
         # A shop's "box" column may say where a product is shelved, so only its numbers make it a box.
-        counts = {len(_split(cell)) for cell in cells} if _SHAPES.fullmatch(key) else {0}
+        counts = {len(_split(cell)) for cell in cells} if SHAPES.fullmatch(key) else {0}
         if key == "box" and 4 in counts:
             return boxed([column], "points")
         if max(counts, default=0) > 3 or any(map(_SHAPE_IN_JSON.search, cells)):

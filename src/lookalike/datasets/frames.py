@@ -1,19 +1,21 @@
 """DataFrames and Hugging Face data sets. They are read as CSV lists are, and may hold the pictures themselves."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
 from PIL import Image
 
-from lookalike.datasets.box_columns import is_about_boxes
+from lookalike.datasets.box_columns import SHAPES
 from lookalike.datasets.lists import LABEL_COLUMNS, PATH_COLUMNS, read_rows
 from lookalike.datasets.records import LabelledPicture
 from lookalike.datasets.tables import column_key
 from lookalike.errors import InputError, PictureError
 
 _NAME = "The table"
+_BOXES_OR_MASKS = re.compile(f"{SHAPES.pattern}|.*masks?|annotations?|xmin|xyxy|xywh")
 
 
 class Frame(Protocol):
@@ -31,15 +33,21 @@ def read_frame(frame: Any) -> list[LabelledPicture]:
     """Return a picture for each row. Other columns give boxes, groups and details."""
     columns, named_classes = _columns(frame)
     pictures = columns.pop(_picture_column(columns))
-    labels = columns.pop(_chosen(columns, "label", LABEL_COLUMNS, named_classes or list(columns)))
-    others = {name: cells for name, cells in columns.items() if is_about_boxes(name) or all(map(_is_plain, cells))}
+    label = _chosen(columns, "label", LABEL_COLUMNS, named_classes or list(columns))
+    if not all(map(_is_plain, labels := columns.pop(label))):
+        raise InputError(f'{_NAME} has more than a name in its column "{label}". Give a row for each label or box.')
+    others = {name: cells for name, cells in columns.items() if column_key(name) == "box" or all(map(_is_plain, cells))}
+    if unread := next((name for name in columns if name not in others and _has_shapes(name, columns[name])), None):
+        raise InputError(
+            f'{_NAME} has boxes or masks in "{unread}", which are not read. Give a row for each box, with "left", '
+            '"top", "right" and "bottom". To use whole pictures, drop that column.'
+        )
     given = [_picture(cell, number) for number, cell in enumerate(pictures, 1)]
     rows = [
         [str(picture.path) if picture else "", *map(_text, cells)]
         for picture, *cells in zip(given, labels, *others.values(), strict=True)
     ]
-    contents = [picture.content if picture else None for picture in given]
-    return read_rows(Path(_NAME), ["path", "label", *others], rows, contents)
+    return read_rows(Path(_NAME), ["path", "label", *others], rows, given)
 
 
 def frame_pictures(frame: Any) -> list[Any]:
@@ -56,6 +64,8 @@ def _columns(frame: Any) -> tuple[dict[str, list[Any]], list[str]]:
     if hasattr(frame, "cast_column"):
         return _data_set_columns(frame)
     names = frame.column_names if hasattr(frame, "column_names") else frame.columns
+    if len(set(names)) < len(names):
+        raise InputError(f"{_NAME} has two columns of one name. Rename or drop one.")
     return {str(name): _cells(frame[name]) for name in names}, []
 
 
@@ -85,7 +95,7 @@ def _data_set_columns(data: Any) -> tuple[dict[str, list[Any]], list[str]]:
 def _picture_column(columns: dict[str, list[Any]]) -> str:
     if not any(columns.values()):
         raise InputError(f"{_NAME} is empty. Give it a row for each picture.")
-    held = {name: cells for name, cells in columns.items() if _is_picture(cells[0])}
+    held = {name: cells for name, cells in columns.items() if _is_picture(cells[0]) and not _has_shapes(name, cells)}
     return _chosen(held or columns, "picture", PATH_COLUMNS, list(held or columns))
 
 
@@ -113,6 +123,14 @@ def _is_picture(cell: Any) -> bool:
     return is_stored or isinstance(cell, Image.Image | bytes) or getattr(cell, "ndim", 0) > 1
 
 
+def _has_shapes(name: str, cells: list[Any]) -> bool:
+    """By its name, or by those within a cell, as in a data set's `objects`. Its first filled cell stands for all."""
+    first = next((cell for cell in cells if not _is_plain(cell) and (_is_picture(cell) or len(cell))), None)
+    inner = first[0] if isinstance(first, list | tuple) else first
+    names = [name, *(inner if isinstance(inner, Mapping) else ())]
+    return first is not None and any(_BOXES_OR_MASKS.fullmatch(column_key(str(one))) for one in names)
+
+
 def _is_plain(cell: Any) -> bool:
     """Text, a number, a date or nothing."""
     return isinstance(cell, str | os.PathLike) or not (hasattr(cell, "__len__") or _is_picture(cell))
@@ -121,5 +139,7 @@ def _is_plain(cell: Any) -> bool:
 def _text(cell: Any) -> str:
     if not isinstance(cell, str) and str(cell) in ("None", "nan", "<NA>", "NaT"):
         return ""
+    if not _is_plain(cell):  # the four numbers of a box
+        return ", ".join(map(str, cell))
     # One missing value turns a column of whole numbers into floats.
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

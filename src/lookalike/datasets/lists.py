@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from lookalike.core.text import clean_details, clean_label, counted
@@ -48,27 +48,28 @@ def read_list(file: Path) -> list[LabelledPicture]:
     rows = [row for row in table.rows() if row.number >= layout.first_row and row.cells != layout.header]
     if not rows:
         raise InputError(f"{file} has a header, but no rows. Add one for each picture.")
-    return _pictures(table, layout, rows, [None] * len(rows))
+    return _pictures(table, layout, rows)
 
 
 def read_rows(
-    name: Path, header: Sequence[str], cells: Sequence[list[str]], contents: Sequence[bytes | None]
+    name: Path, header: Sequence[str], cells: Sequence[list[str]], given: Sequence[LabelledPicture | None]
 ) -> list[LabelledPicture]:
-    """As `read_list`, for rows in memory that start with a path and a label. A content stands in for its row's file."""
+    """As `read_list`, for rows in memory that start with a path and a label. Each keeps its `given` content and box."""
     rows = [Row(number, row) for number, row in enumerate(cells, 1)]
-    return _pictures(Table(name, "", ","), _Layout(1, len(header), 0, 1, header), rows, contents)
+    return _pictures(Table(name, "", ","), _Layout(1, len(header), 0, 1, header), rows, given)
 
 
 def _pictures(
-    table: Table, layout: _Layout, rows: list[Row], contents: Sequence[bytes | None]
+    table: Table, layout: _Layout, rows: list[Row], given: Sequence[LabelledPicture | None] = ()
 ) -> list[LabelledPicture]:
     group = next((column for column, name in enumerate(layout.header) if column_key(name) == "group"), None)
-    pictures = [replace(_picture(table, layout, row, group), content=c) for row, c in zip(rows, contents, strict=True)]
+    read = (_picture(table, layout, row, group) for row in rows)
+    pictures = [replace(p, content=own.content, box=own.box) if own else p for p, own in zip_longest(read, given)]
     boxed = find_box_columns(table, layout.header, rows)
     boxes = read_boxes(table, boxed, rows, [p.whole for p in pictures]) if boxed.columns else [None] * len(rows)
     used = {layout.path, layout.label, *boxed.columns, *boxed.picture_size}
     details = _details(table, _detail_columns(table, layout, used), rows, pictures)
-    return [replace(p, box=box, details=details[p.label]) for p, box in zip(pictures, boxes, strict=True)]
+    return [replace(p, box=box or p.box, details=details[p.label]) for p, box in zip(pictures, boxes, strict=True)]
 
 
 def detail_heading(name: str) -> str:

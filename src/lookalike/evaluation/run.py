@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from lookalike.core.calibration import DEFAULT_RATE, check_rate
 from lookalike.core.progress import Progress
 from lookalike.datasets.forgeries import as_writers
-from lookalike.datasets.given import File, LabelledFiles
+from lookalike.datasets.given import LabelledPictures
 from lookalike.datasets.pairs import is_pair_list, read_pairs
 from lookalike.errors import InputError
 from lookalike.evaluation.episodes import Grouping, Shots
@@ -27,9 +27,9 @@ _RANGES = {"ways": (2,), "episodes": (2, 20_000), "group_folder": (1,), "max_pic
 
 
 def evaluate(
-    data: File | LabelledFiles,
+    data: LabelledPictures,
     *,
-    queries: File | LabelledFiles | None = None,
+    queries: LabelledPictures | None = None,
     model: ModelChoice | Sequence[ModelChoice] | None = None,
     head: str | Sequence[str] | None = None,
     ways: int | None = None,

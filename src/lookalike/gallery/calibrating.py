@@ -9,13 +9,13 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.collection import given
 from lookalike.collection.enrolment import embed_labelled, stamp
 from lookalike.collection.stores import NewPicture, Role, Store, StoredPicture
 from lookalike.core.examples import Examples
 from lookalike.core.progress import Progress
 from lookalike.core.sampling import evenly_spaced
 from lookalike.core.text import counted
+from lookalike.datasets import given
 from lookalike.datasets.forgeries import read_forged
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery.names import USE_NAMES

@@ -9,14 +9,14 @@ from numbers import Integral
 
 import numpy as np
 
-from lookalike.collection import given
 from lookalike.collection.collection import Collection
-from lookalike.collection.given import LabelledPictures, Pictures
 from lookalike.collection.refitting import Refitting
 from lookalike.collection.stores import Role, State
 from lookalike.core.calibration import DEFAULT_RATE, check_rate
 from lookalike.core.progress import Progress
 from lookalike.core.text import clean_label
+from lookalike.datasets import given
+from lookalike.datasets.given import LabelledPictures, Pictures
 from lookalike.errors import EmptyGalleryError, InputError, ModelError, NotFoundError, PictureError
 from lookalike.finding import Scene
 from lookalike.gallery import advice, calibrating, names

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.collection import given
 from lookalike.core.progress import Progress
+from lookalike.datasets import given
 from lookalike.errors import InputError, ModelError, require
 from lookalike.files import overwriting
 from lookalike.images import load_picture

@@ -6,8 +6,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from lookalike.collection import given
 from lookalike.core.sampling import evenly_by_label
+from lookalike.datasets import given
 from lookalike.datasets.frames import is_frame
 from lookalike.datasets.synthetic import ENROLLED, STRANGERS, draw_part
 from lookalike.errors import InputError, PictureError

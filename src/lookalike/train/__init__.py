@@ -12,13 +12,13 @@ from lookalike.train.settings import Settings
 if TYPE_CHECKING:
     from torch import nn
 
-    from lookalike.datasets.given import File, LabelledFiles
+    from lookalike.datasets.given import LabelledPictures
 
 __all__ = ["TrainingResult", "train"]
 
 
 def train(
-    data: "File | LabelledFiles",
+    data: "LabelledPictures",
     out: str | os.PathLike[str],
     *,
     method: str = "prototypical",

@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from torch import nn
 
 from lookalike.core.sampling import evenly_by_label
-from lookalike.datasets.given import File, LabelledFiles
+from lookalike.datasets.given import LabelledPictures
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.datasets.omniglot import unpacked, without_test_parts
 from lookalike.datasets.splits import Split, split_classes
@@ -62,7 +62,7 @@ class Run:
     report: bool
     progress: bool
 
-    def execute(self, data: File | LabelledFiles, settings: Settings, own_encoder: nn.Module | None) -> TrainingResult:
+    def execute(self, data: LabelledPictures, settings: Settings, own_encoder: nn.Module | None) -> TrainingResult:
         if own_encoder is not None and not isinstance(own_encoder, nn.Module):
             raise InputError(f"encoder must be a name or a torch.nn.Module; got {type(own_encoder).__name__}.")
         with contextlib.ExitStack() as stack:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from lookalike.core.text import clean_label
-from lookalike.datasets.given import File, LabelledFiles, as_labelled
+from lookalike.datasets.given import LabelledPictures, as_labelled
 from lookalike.datasets.labelled import LabelledPicture, label_from_name
 from lookalike.errors import InputError
 from lookalike.evaluation.episodes import Grouping
@@ -21,7 +21,7 @@ class Source:
     pictures: list[LabelledPicture]
 
     @classmethod
-    def read(cls, data: File | LabelledFiles) -> "Source":
+    def read(cls, data: LabelledPictures) -> "Source":
         return cls(Path(data if isinstance(data, str | os.PathLike) else "the data given"), as_labelled(data))
 
 

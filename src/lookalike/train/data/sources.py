@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from lookalike.datasets.forgeries import as_writers
-from lookalike.datasets.given import File, LabelledFiles, as_labelled
+from lookalike.datasets.given import LabelledPictures, as_labelled
 from lookalike.datasets.labelled import LabelledPicture
 from lookalike.datasets.pairs import Pair, is_pair_list, read_pairs
 from lookalike.errors import InputError
@@ -31,7 +31,7 @@ class Classes:
         return replace(self, pictures=pictures, negatives=negatives)
 
 
-def read_classes(data: File | LabelledFiles) -> Classes:
+def read_classes(data: LabelledPictures) -> Classes:
     if isinstance(data, str | os.PathLike) and is_pair_list(data):
         return classes_of_pairs(read_pairs(data, answered=True))
     pictures = as_labelled(data)

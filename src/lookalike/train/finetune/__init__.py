@@ -10,8 +10,8 @@ from lookalike.train.finetune.result import Check, FinetuningResult
 from lookalike.train.finetune.settings import Settings
 
 if TYPE_CHECKING:
-    from lookalike.collection.given import LabelledPictures, Pictures
     from lookalike.core.progress import Progress
+    from lookalike.datasets.given import LabelledPictures, Pictures
     from lookalike.gallery import Gallery
 
 __all__ = ["Check", "FinetuningResult", "finetune"]

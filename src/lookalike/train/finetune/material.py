@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.collection import given
 from lookalike.collection.stores import is_database_url
 from lookalike.core.arrays import Indices
 from lookalike.core.sampling import evenly_by_label
+from lookalike.datasets import given
 from lookalike.datasets.labelled import is_labelled
 from lookalike.errors import InputError, PictureError
 from lookalike.gallery import Gallery

@@ -14,10 +14,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from lookalike.collection.given import LabelledPictures, Pictures
 from lookalike.core.arrays import Vectors
 from lookalike.core.examples import Examples
 from lookalike.core.progress import Progress
+from lookalike.datasets.given import LabelledPictures, Pictures
 from lookalike.errors import InputError
 from lookalike.evaluation.systems import Scorer
 from lookalike.gallery import Gallery
