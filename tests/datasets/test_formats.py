@@ -232,7 +232,10 @@ TWO = [("nut", BOX), ("bolt", OTHER)]
     ("files", "expected"),
     [
         ({"masks/a.png": mask((BOX, 1), (OTHER, 1))}, [("object", BOX), ("object", OTHER)]),
-        ({"images/a.png": mask((BOX, 255))}, [("object", BOX)]),
+        *(
+            ({name: mask((BOX, 255))}, [("object", BOX)])
+            for name in ("images/a.png", "images/a_label.bmp", "masks/mask_a.png", "seg/a.png", "ann_dir/a.png")
+        ),
         ({"masks/a.png": mask((BOX, 255)).filter(ImageFilter.GaussianBlur(1))}, [("object", BOX)]),
         ({"masks/nut/a.jpg": mask((BOX, 255)), "masks/bolt/a.png": mask((OTHER, 1), mode="1")}, TWO),
         ({"ground_truth/nut/a_mask.png": mask((BOX, "white"), mode="RGB")}, TWO[:1]),
@@ -273,6 +276,26 @@ def test_a_split_takes_its_own_masks(tmp_path):
     assert boxes(tmp_path / "images/val") == {"a": [("object", OTHER)]}
 
 
+@pytest.mark.parametrize(
+    ("split", "name"),
+    [
+        ("val2017", "annotations/instances_{}.json"),
+        ("images/val", "annotations/{}.json"),
+        ("valid", "{}.json"),
+        ("nuts", "{}_coco.json"),
+        ("val", "{}_masks/a.png"),
+        ("val", "masks/{}/a.png"),
+    ],
+)
+def test_a_split_finds_the_annotations_that_bear_its_name(tmp_path, split, name):
+    own, other = coco({"bbox": [20, 10, 100, 50]}), coco({"bbox": [1, 1, 9, 9]})
+    if name.endswith(".png"):
+        own, other = mask((BOX, 1)), mask((OTHER, 1))
+    files = {name.format(split.removeprefix("images/")): own, name.format("train"): other}
+    (picture,) = read_labelled(lay_out(tmp_path, files | {f"{split}/a.png": None}) / split)
+    assert picture.box == BOX
+
+
 def test_a_drawing_in_two_formats_is_no_mask(tmp_path):
     lay_out(tmp_path, dict.fromkeys(("logo/a.png", "logo/a.jpg"), mask((BOX, 255))))
     assert [(one.label, one.box) for one in read_labelled(tmp_path)] == [("logo", None)] * 2
@@ -305,6 +328,15 @@ def test_photos_of_masks_are_a_label(tmp_path):
         ("images/a.txt", "hex nut 20 10 120 60", "unknown format"),
         ("gt/gt_a.txt", "1,1,9,1,9,9,1,9,text", "unknown format"),
         ("_annotations.txt", "a.png 20,10,120,60,0", "unknown format"),
+        ("makesense.csv", "nut,20,10,100,50,a.png,200,100", "unknown format"),
+        ("automl.csv", "TRAIN,gs://bucket/a.png,nut,0.1,0.1,,,0.6,0.6,,", "unknown format"),
+        ("info.dat", "images/a.png 1 20 10 100 50", "unknown format"),
+        ("Label.txt", 'images/a.png\t[{"points": [[20, 10], [120, 60]]}]', "unknown format"),
+        ("gt/gt.txt", "1,1,20,10,100,50,1,1,1", "unknown format"),
+        ("annotations/a.mat", b"MATLAB 5.0", "unknown format"),
+        ("Annotation/pug/a", voc(BNDBOX), "unknown format"),
+        ("gtFine/a_gtFine_labelIds.png", mask((BOX, 7)), "Cityscapes"),
+        ("train_labels/a_L.png", mask((BOX, 7)), "no picture has its name"),
         ("retina.csv", "images/a.png,20,10,120,60,nut", "unknown format"),
         ("metadata.jsonl", {"file_name": "images/a.png", "objects": {"bbox": [[1, 2, 3, 4]]}}, "unknown format"),
         ("dlib.xml", "<dataset><image file='a.png'><box top='1'/></image></dataset>", "unknown format"),

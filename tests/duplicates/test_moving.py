@@ -14,12 +14,11 @@ from picture_files import encoded
 from PIL import Image
 from typer.testing import CliRunner
 
-from lookalike.batch.journal import undo
+from lookalike.batch.journal import JOURNALS, undo
 from lookalike.batch.sidecars import Sidecars
 from lookalike.cli.app import build_app
 from lookalike.duplicates import find_duplicates, move_copies
 from lookalike.errors import InputError
-from lookalike.files.journal import JOURNALS
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from lookalike.errors import InputError, PictureError
-from lookalike.images import is_video
+from lookalike.images import find_pictures, is_video
 from lookalike.images.video import Interval, read_frames
 
 GREYS = [np.full((48, 64, 3), 20 + 8 * number, np.uint8) for number in range(25)]
@@ -225,3 +225,8 @@ def test_a_playlist_does_not_open_the_files_that_it_names(tmp_path, monkeypatch)
 def test_a_bad_interval_is_refused(text):
     with pytest.raises(InputError, match="number of frames"):
         Interval.parse(text)
+
+
+def test_a_cameras_bare_stream_is_a_video(tmp_path):
+    file = write(tmp_path / "a.h264", NOISE, codec="libx264")
+    assert list(find_pictures(tmp_path, videos=True)) == [file] and len(list(frames(file))) == 25

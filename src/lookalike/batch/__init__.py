@@ -1,1 +1,1 @@
-"""Work over many files: streams of inputs, watching, sorting, safe moves, Parquet and Dask."""
+"""Work over many files: streams of inputs, watching, sorting, and moves that can be undone."""

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from pathvalidate import sanitize_filename
 
+from lookalike.batch.journal import Placed
+from lookalike.batch.owners import Owners
+from lookalike.batch.placing import Action, Placement, place_files
 from lookalike.batch.sidecars import Sidecars
 from lookalike.batch.sorting import NO_FACE, Sorted
 from lookalike.core.text import printable
 from lookalike.errors import InputError
 from lookalike.files.disk import sha256_of
-from lookalike.files.journal import Placed
 from lookalike.files.names import folded, shortened
-from lookalike.files.owners import Owners
-from lookalike.files.placing import Action, Placement, place_files
 from lookalike.images import find_pictures, is_clutter
 
 logger = logging.getLogger(__name__)

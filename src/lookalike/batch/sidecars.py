@@ -10,9 +10,13 @@ from pathlib import Path
 from lookalike.images import kind_of
 from lookalike.images.formats import RAW_SUFFIX
 
-# Google Takeout describes a(1).jpg in a.jpg(1).json, and an iPhone keeps the first edits of IMG_1 in IMG_O1.AAE.
-_TAKEOUT = re.compile(r"(.+?)(\.\w+)(?:\.s[-a-z]*)?(\(\d+\))\.json")
-_IPHONE = re.compile(r"IMG_O(\d+\.AAE)", re.I)
+# Sidecars that are not named as usual, and what they would be called.
+_RENAMED = {
+    re.compile(r"(.+?)(\.\w+)(?:\.s[-a-z]*)?(\(\d+\))\.json"): r"\1\3\2.json",  # Takeout's a.jpg(1).json, of a(1).jpg
+    re.compile(r"(.+\.MP)$"): r"\1.mp4",  # Takeout's video of the motion photo a.MP.jpg
+    re.compile(r"IMG_O(\d+\.AAE)", re.I): r"IMG_\1",  # an iPhone's first edits
+    re.compile(r"(.+)_HEVC(\.MOV)$", re.I): r"\1\2",  # a live photo's video, as iCloud's downloads name it
+}
 
 
 class Sidecars:
@@ -57,4 +61,4 @@ def _belongs(name: str, picture: str) -> bool:
 
 
 def _usual(name: str) -> str:
-    return _IPHONE.sub(r"IMG_\1", _TAKEOUT.sub(r"\1\3\2.json", name))
+    return next((pattern.sub(usual, name) for pattern, usual in _RENAMED.items() if pattern.search(name)), name)

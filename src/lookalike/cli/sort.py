@@ -15,7 +15,7 @@ from lookalike.errors import InputError
 from lookalike.files import check_folder
 
 if TYPE_CHECKING:
-    from lookalike.files.placing import Action
+    from lookalike.batch.placing import Action
 
 _COLUMNS = ["path", "label", "confidence", "group", "to", "error"]
 _DONE = {"copy": "copied", "link": "linked", "move": "moved"}

@@ -22,7 +22,7 @@ def undo(
     Example:
       lookalike undo sorted/
     """
-    from lookalike.files import journal
+    from lookalike.batch import journal
 
     rows = Rows(["path", "to", "error"], as_json=as_json, as_csv=as_csv)
     results = journal.undo(folder, dry_run=dry_run)

@@ -8,12 +8,12 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from lookalike.batch.journal import holds_copies
+from lookalike.batch.owners import Owners
 from lookalike.batch.sidecars import Sidecars
 from lookalike.core.text import counted
 from lookalike.errors import InputError
 from lookalike.files.disk import sha256_of
-from lookalike.files.journal import holds_copies
-from lookalike.files.owners import Owners
 from lookalike.images import find_pictures
 
 logger = logging.getLogger(__name__)

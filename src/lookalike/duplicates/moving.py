@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from lookalike.batch.journal import Placed, holds_copies
+from lookalike.batch.placing import Placement, place_files
 from lookalike.batch.sidecars import Sidecars
 from lookalike.duplicates.records import Duplicates
 from lookalike.errors import InputError
 from lookalike.files import check_folder
 from lookalike.files.disk import sha256_of
-from lookalike.files.journal import Placed, holds_copies
-from lookalike.files.placing import Placement, place_files
 
 
 def move_copies(found: Duplicates, folder: str | os.PathLike[str], *, dry_run: bool = False) -> list[Placed]:

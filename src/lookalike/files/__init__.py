@@ -1,4 +1,4 @@
-"""Writing and moving users' files, so that nothing is lost."""
+"""Writing, copying and moving one file, so that nothing is lost."""
 
 from lookalike.files.writing import OverwriteError, check_folder, check_writable, overwriting, staged, write_file
 

@@ -15,9 +15,13 @@ SUFFIX = re.compile(
     rf"\.(jpe?g|jpe|jfif|jp2|j2k|mpo|a?png|tiff?|bmp|webp|avif|gif|p[bgpn]m|hei[cf]|hif|dcm|dicom|{_RAW_SUFFIXES})$",
     re.I,
 )
-VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|qt|avi|mkv|webm|wmv|asf|flv|mpe?g|m2?ts|3g[p2]|ogv|mxf|vob|mjpe?g)$", re.I)
+VIDEO_SUFFIX = re.compile(
+    r"\.(mp4|m4v|mov|qt|avi|mkv|webm|wmv|asf|flv|mpe?g|m2?ts|3g[p2]|ogv|mxf|vob|mjpe?g|h?26[45]|hevc|ivf)$", re.I
+)
 # Pictures to their owners, so a walk must not pass them over in silence.
-UNREAD_SUFFIX = re.compile(r"\.(jxl|jxr|psd|psb|xcf|exr|hdr|tga|pcx|dds|qoi|ico|svg|eps|pdf|fits?|nii|svs|czi)$", re.I)
+UNREAD_SUFFIX = re.compile(
+    r"\.(jxl|jxr|psd|psb|xcf|exr|hdr|tga|pcx|dds|qoi|ico|svg|eps|pdf|fits?|nii|svs|czi|dv|y4m|m2v)$", re.I
+)
 
 HEADER_BYTES = 132
 VIDEO = re.compile(

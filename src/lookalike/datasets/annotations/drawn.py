@@ -13,10 +13,12 @@ from lookalike.errors import InputError
 from lookalike.files.names import folded
 from lookalike.images import find_pictures
 
-ANNOTATION_FOLDER = re.compile(r"ann|annotations?|labels|xmls?|jsons?", re.I)
-PICTURE_FOLDER = re.compile(r"(jpeg|png)?images?|imgs?", re.I)
-MASK_FOLDER = re.compile(r"segmentation.*|(.*[\W_]|ped)?masks?|ground.?truths?|gt", re.I)
-_SPLIT_FOLDER = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?|images?|imgs?|obj|data)([\W\d_].*)?", re.I)
+ANNOTATION_FOLDER = re.compile(r"ann(_dir)?|.*annot(ation)?s?|(.+[\W_])?labels|xmls?|jsons?", re.I)
+PICTURE_FOLDER = re.compile(r"(jpeg|png)?images?|imgs?(_dir)?", re.I)
+MASK_FOLDER = re.compile(r"seg(s?|mentation.*)|(.*[\W_]|ped)?masks?|ground.?truths?|gt", re.I)
+MASKS_OR_ANNOTATIONS = re.compile(f"{MASK_FOLDER.pattern}|{ANNOTATION_FOLDER.pattern}", re.I)
+_SPLITS = r"(train(ing)?|val(id(ation)?)?|test(ing)?|images?|imgs?|obj|data)([\W\d_].*)?"
+UNLABELLED_FOLDER = re.compile(f"{PICTURE_FOLDER.pattern}|{_SPLITS}", re.I)
 
 
 class Shape(NamedTuple):
@@ -48,7 +50,7 @@ def joined(parts: Iterable[tuple[Hashable, Shape]]) -> list[Shape]:
 def is_label_folder(folder: Path, root: Path) -> bool:
     """Whether a folder below `root` is named after what its pictures show, not as "train" or "images" are."""
     names = folder.relative_to(root).parts if root in folder.parents else ()
-    return bool(names) and not any(_SPLIT_FOLDER.fullmatch(name) or PICTURE_FOLDER.fullmatch(name) for name in names)
+    return bool(names) and not any(map(UNLABELLED_FOLDER.fullmatch, names))
 
 
 class Pictures:

@@ -13,9 +13,8 @@ from PIL import Image, ImageChops
 from lookalike.core.sampling import evenly_spaced, grouped
 from lookalike.datasets.annotations.descriptions import Classes, nearest_classes
 from lookalike.datasets.annotations.drawn import (
-    ANNOTATION_FOLDER,
-    MASK_FOLDER,
-    PICTURE_FOLDER,
+    MASKS_OR_ANNOTATIONS,
+    UNLABELLED_FOLDER,
     Drawn,
     Shape,
     is_label_folder,
@@ -28,9 +27,8 @@ from lookalike.errors import InputError, PictureError
 from lookalike.images import load_picture
 from lookalike.images.opening import with_picture
 
-_MASK_ENDING = re.compile(r"[-_.](mask|gt|seg|segmentation)(_\d+)?$", re.I)
+_MASK_MARK = re.compile(r"^(mask|gt)[-_]|[-_.](mask|gt|seg|segmentation|labels?|anno|annotation)(_\d+)?$", re.I)
 _BACKGROUND = re.compile(r"_*(background|unlabell?ed|void)_*", re.I)
-MASKS_OR_ANNOTATIONS = re.compile(f"{MASK_FOLDER.pattern}|{ANNOTATION_FOLDER.pattern}", re.I)
 _WHITE = 255  # among class numbers, it marks pixels that are left out
 _FEW_VALUES = 8  # more, up to white, are the smoothed edges of a black and white mask
 _LEAST_FLAT = 0.9  # of a mask's pixels equal their neighbour. In photos, few do
@@ -51,16 +49,17 @@ def pair_masks(pictures: Sequence[Path], root: Path, beside: Sequence[Path] = ()
     def holds_masks(folder: Path) -> bool:
         return any(map(MASKS_OR_ANNOTATIONS.fullmatch, folder.relative_to(root).parts))
 
-    marked = (file for file in pictures if holds_masks(file.parent) or _MASK_ENDING.search(file.stem))
+    marked = (file for file in pictures if holds_masks(file.parent) or _MASK_MARK.search(file.stem))
     if not (named_so := dict.fromkeys([*marked, *beside])):
         return _pair_namesakes(pictures)
     photos = grouped((file.stem, file) for file in pictures if file not in named_so)
-    namesakes = {file: photos.get(_MASK_ENDING.sub("", file.stem)) for file in named_so}
+    namesakes = {file: photos.get(_MASK_MARK.sub("", file.stem)) for file in named_so}
     masks = [file for file in named_so if namesakes[file]] or list(named_so)
     # "mask" may also be a label, of photos that are numbered as those of another label are.
     if not (masks and photos and all(map(_looks_like_mask, evenly_spaced(masks, _SAMPLED)))):
         return _pair_namesakes(pictures)
-    if not namesakes[masks[0]] and any(PICTURE_FOLDER.fullmatch(own[0].parent.name) for own in photos.values()):
+    is_set = any(UNLABELLED_FOLDER.fullmatch(own[0].parent.name) for own in photos.values())
+    if is_set and not namesakes[masks[0]] and (masks[0] in beside or holds_masks(masks[0].parent)):
         raise InputError(f"{masks[0]} is a mask, but no picture has its name. Name each mask after its picture.")
     return {mask: photo for mask in masks if (photo := nearest(namesakes[mask] or [], mask))}
 

@@ -11,8 +11,15 @@ from xml.etree import ElementTree
 
 from lookalike.core.text import clean_label, counted
 from lookalike.datasets.annotations import coco, cvat, descriptions, labelme, unread, voc
-from lookalike.datasets.annotations.drawn import ANNOTATION_FOLDER, PICTURE_FOLDER, Drawn, Pictures, is_label_folder
-from lookalike.datasets.annotations.masks import MASKS_OR_ANNOTATIONS, pair_masks, read_masks
+from lookalike.datasets.annotations.drawn import (
+    ANNOTATION_FOLDER,
+    MASKS_OR_ANNOTATIONS,
+    PICTURE_FOLDER,
+    Drawn,
+    Pictures,
+    is_label_folder,
+)
+from lookalike.datasets.annotations.masks import pair_masks, read_masks
 from lookalike.datasets.annotations.yolo import read_yolo
 from lookalike.datasets.boxes import Canvas
 from lookalike.datasets.records import AnnotatedPhoto
@@ -78,7 +85,7 @@ def read_source(source: Path) -> Source | None:
         drawn = _read_document(source, Pictures(_set_folder(source.parent)), size=2**29)
     else:
         drawn = []
-    if not drawn and suffix in unread.SUFFIXES and suffix not in LIST_SUFFIXES:
+    if not drawn and unread.may_hold_boxes(source) and suffix not in LIST_SUFFIXES:
         unread.refuse_unread([source], set())
     if not drawn and suffix in ANNOTATION_SUFFIXES:
         raise InputError(f"{source} leads to no annotations. Check its paths, or export them as {unread.FORMATS}.")
@@ -124,7 +131,7 @@ def _read_described_masks(file: Path, classes: descriptions.Classes, listed: Seq
 
 
 def _read_folder(root: Path) -> Source:
-    found, files = list(find_pictures(root)), list(filter(_may_hold_boxes, files_below(root)))
+    found, files = list(find_pictures(root)), list(filter(unread.may_hold_boxes, files_below(root)))
     beside = _beside(root)
     masks = pair_masks(found, root, [file for file in beside if SUFFIX.search(file.name)])
     photos = [picture for picture in found if picture not in masks]
@@ -175,19 +182,18 @@ def _read_yolo_folder(root: Path, photos: list[Path]) -> Iterator[Drawn]:
 
 
 def _beside(root: Path) -> list[Path]:
-    """The files that may annotate a set's `images/` or `images/train/` from the folder above, or from its own there."""
+    """The files that may annotate a folder from outside it. Those of a split, such as `val2017/`, bear its name."""
     own = Path(os.path.abspath(root))  # noqa: PTH100 (links stay as the user named them)
-    if not (images := next((up for up in (own, own.parent) if PICTURE_FOLDER.fullmatch(up.name)), None)):
-        return []
-    split, top = own.relative_to(images), _parent(root if images == own else _parent(root))
-    entries = [entry for entry in sorted(top.glob("*")) if not is_clutter(entry.name)]
-    folders = [entry / split for entry in entries if MASKS_OR_ANNOTATIONS.fullmatch(entry.name)]
-    files = [entry for entry in entries if images == own and _may_hold_boxes(entry)]
-    return files + [file for folder in folders if folder.is_dir() for file in files_below(folder)]
-
-
-def _may_hold_boxes(file: Path) -> bool:
-    return file.name.lower().endswith(unread.SUFFIXES) and file.is_file()
+    is_whole_set = PICTURE_FOLDER.fullmatch(own.name)
+    top = _parent(_parent(root) if not is_whole_set and PICTURE_FOLDER.fullmatch(own.parent.name) else root)
+    entries = [entry for entry in sorted(top.glob("*")) if not is_clutter(entry.name) and entry.name != own.name]
+    folders = [entry for entry in entries if MASKS_OR_ANNOTATIONS.fullmatch(entry.name) and entry.is_dir()]
+    if not is_whole_set:
+        name = re.compile(rf"(.*[\W_])?{re.escape(own.name)}([\W_].*)?")
+        within = [entry for folder in folders for entry in sorted(folder.glob("*")) if name.fullmatch(entry.name)]
+        entries = [entry for entry in entries if name.fullmatch(entry.name)] + within
+        folders = [entry for entry in folders if entry in entries] + [entry for entry in within if entry.is_dir()]
+    return [*filter(unread.may_hold_boxes, entries), *(file for folder in folders for file in files_below(folder))]
 
 
 def _is_folder_per_label(root: Path, drawn: Sequence[Drawn], bare: Sequence[Path]) -> bool:

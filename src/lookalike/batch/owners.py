@@ -7,6 +7,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from lookalike.datasets.annotations.drawn import MASKS_OR_ANNOTATIONS, UNLABELLED_FOLDER
+from lookalike.datasets.text import peek
+
 # Packages of Apple's programs, Aperture, Lightroom, Capture One, Eagle and Scrivener.
 _LIBRARY = re.compile(
     r".+\.((migrated)?(photos?|ap)library|(lr|imovie|tv|music)?library|cocatalog|fcpbundle|app|pages|key|numbers|rtfd"
@@ -18,9 +21,10 @@ _CATALOGUE = re.compile(
     r".+\.(lrcat|cosessiondb|cocatalogdb)|digikam4\.db|\.immich|zotero\.sqlite|metadata\.opf|\.obsidian", re.I
 )
 # A data set keeps annotations that name its pictures in a file among them, or in a file or folder beside their folder.
-_ANNOTATION_FILE = re.compile(r".*\.coco\.json|(annotations|instances.*)\.(json|xml)|data(set)?\.ya?ml", re.I)
-_ANNOTATION_FOLDER = re.compile(r"labels|annotations?|masks?|ground_truth|segmentation\w*", re.I)
-_PICTURE_FOLDER = re.compile(r"(jpeg)?images|(train|val|test)20\d\d", re.I)
+_ANNOTATION_FILE = re.compile(
+    r".*\.coco\.json|(annotations|instances.*)\.(json|xml)|data(set)?\.ya?ml|obj\.data|metadata\.(csv|jsonl)", re.I
+)
+_COCO = re.compile(r'"(images|annotations)"\s*:\s*\[\s*\{[^{}]*"(file_name|image_id)"')
 
 
 class Owners:
@@ -57,13 +61,18 @@ def _is_library(folder: Path) -> bool:
 
 def _data_set_of(folder: Path) -> Path | None:
     for part in (folder, folder.parent):  # as in images/, and in images/train/
-        is_part, top = _PICTURE_FOLDER.fullmatch(part.name) or _ANNOTATION_FOLDER.fullmatch(part.name), part.parent
-        if is_part and _holds(top, _PICTURE_FOLDER) and _holds(top, _ANNOTATION_FILE, _ANNOTATION_FOLDER):
+        is_part, top = UNLABELLED_FOLDER.fullmatch(part.name) or MASKS_OR_ANNOTATIONS.fullmatch(part.name), part.parent
+        if is_part and _holds(top, UNLABELLED_FOLDER) and (_holds(top, MASKS_OR_ANNOTATIONS) or _is_annotated(top)):
             return top
-    return folder if _holds(folder, _ANNOTATION_FILE) else None
+    return folder if _is_annotated(folder) else None
 
 
-def _holds(folder: Path, *names: re.Pattern[str]) -> bool:
+def _is_annotated(folder: Path) -> bool:
+    """A COCO file may have any name."""
+    return _holds(folder, _ANNOTATION_FILE) or any(_COCO.search(peek(file)) for file in folder.glob("*.json"))
+
+
+def _holds(folder: Path, names: re.Pattern[str]) -> bool:
     with contextlib.suppress(OSError):
-        return any(name.fullmatch(entry.name) for entry in folder.iterdir() for name in names)
+        return any(names.fullmatch(entry.name) for entry in folder.iterdir())
     return False

@@ -13,13 +13,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from lookalike.batch.journal import Entry, Placed, journalled
+from lookalike.batch.owners import Owners
 from lookalike.core.sampling import grouped
 from lookalike.errors import InputError
 from lookalike.files import transfers
 from lookalike.files.disk import sha256_of
-from lookalike.files.journal import Entry, Placed, journalled
 from lookalike.files.names import folded, shortened
-from lookalike.files.owners import Owners
 from lookalike.files.transfers import TransferError
 from lookalike.files.writing import check_folder
 

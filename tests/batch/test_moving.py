@@ -16,11 +16,11 @@ from hypothesis import strategies as st
 from interruptions import in_a_child, killed_at
 
 from lookalike import LookalikeError
+from lookalike.batch.journal import JOURNALS, holds_copies, undo
+from lookalike.batch.placing import Placement, place_files
 from lookalike.batch.sidecars import Sidecars
 from lookalike.files import OverwriteError, transfers, write_file
 from lookalike.files.disk import sha256_of
-from lookalike.files.journal import JOURNALS, holds_copies, undo
-from lookalike.files.placing import Placement, place_files
 
 
 def tree(folder):
@@ -230,7 +230,7 @@ def test_which_files_are_a_photos_sidecars(tmp_path):
     own = ["a.jpg.json", "a.JPG.pp3", "a.jpg.supplemental-metadata.json"]
     shared = ["a.xmp", "a.NEF", "a.NEF.xmp"]
     others = ["a.jpg", "a.png", "a.png.xmp", "a.1.jpg", "a.1.txt", "ab.xmp", "a(1).jpg", "a.jpg(1).json", "IMG_O7.AAE"]
-    for name in (*own, *shared, *others):
+    for name in (*own, *shared, *others, "b.MP", "c_HEVC.MOV"):
         (tmp_path / name).touch()
 
     def of(name):
@@ -238,6 +238,28 @@ def test_which_files_are_a_photos_sidecars(tmp_path):
 
     assert of("a.jpg") == dict.fromkeys(own, False) | dict.fromkeys(shared, True)
     assert [list(of(name)) for name in ("a(1).jpg", "IMG_7.HEIC")] == [["a.jpg(1).json"], ["IMG_O7.AAE"]]
+    assert [list(of(name)) for name in ("b.MP.jpg", "c.HEIC")] == [["b.MP"], ["c_HEVC.MOV"]]
+
+
+@pytest.mark.parametrize(
+    ("photo", "other", "stays"),
+    [
+        ("train/a.jpg", "train.json", True),
+        ("images/a.jpg", "result.json", True),
+        ("a.jpg", "nuts.json", True),
+        ("img/a.jpg", "ann/a.jpg.json", True),
+        ("train/a.jpg", "train_masks/a.png", True),
+        ("obj_train_data/a.jpg", "obj.data", True),
+        ("train/a.jpg", "train/metadata.csv", True),
+        ("holiday/a.jpg", "nuts.json", False),
+    ],
+)
+def test_a_photo_that_annotations_name_stays(tmp_path, photo, other, stays):
+    for file in (source := tmp_path / "set" / photo, tmp_path / "set" / other):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text('{"info": {}, "images": [{"id": 1, "file_name": "a.jpg"}]}')
+    (placed,) = place_files([Placement(source, Path(), sha256_of(source))], tmp_path / "out")
+    assert source.exists() == ("annotated data set" in (placed.as_dict()["error"] or "")) == stays
 
 
 PHOTOS = [f"{folder}/{name}" for folder in ("pile", "pile/x") for name in ("a.jpg", "a.png", "A.jpg", "a-2.jpg")]
