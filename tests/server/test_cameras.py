@@ -70,6 +70,7 @@ def test_each_answer_is_logged_and_counted(serve, empty, inspector, tmp_path):
     many = client.upload("/v1/recognize-many", file=[("cut.jpg", gear[:9]), ("board.jpg", bad)], box="0,0,50,50").json()
     demo = {"Lookalike-Demo": client.post("/v1/demos", data={"job": "compare"}).json()["id"]}
     assert client.post("/v1/recognize", data=gear, headers=demo).ok
+    assert client.post("/v1/inspect", data=bad, headers={"Lookalike-Repeats": "1"}).json() == answers[2]
 
     lines = [json.loads(line) for line in log.read_text().splitlines()]
     for line, answer, (route, content) in zip(lines, [*answers, many[1]], [*asked, ("", bad)], strict=True):

@@ -56,7 +56,7 @@ def _checked(item: Any, number: int) -> Item:
     if isinstance(item, LabelledPicture):
         return item
     try:
-        label, image = () if isinstance(item, str | bytes) else item
+        label, image = [item] if isinstance(item, str | bytes) else item
     except (TypeError, ValueError):
         raise InputError(f"Item {number} of the data is not a (label, path) pair. {_WANTED}") from None
     if isinstance(image, str | int) and _is_file(label) and not _is_file(image):

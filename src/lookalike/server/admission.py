@@ -1,6 +1,7 @@
 """How much is let in: the size of a request, and the length of the queue."""
 
 import asyncio
+import re
 from dataclasses import dataclass
 
 from python_multipart.multipart import parse_options_header
@@ -11,8 +12,9 @@ from lookalike.server.failures import Refusal, failure, refuse
 from lookalike.server.settings import Settings
 
 _MAX_JSON_MB = 16
-_SLOW_JOBS = "find inspect sort annotations calibrate check-up demos review model backup inspector/backup"
-_SLOW_PATHS = {f"/v1/{job}" for job in _SLOW_JOBS.split()}
+_SLOW_PATH = re.compile(
+    "/v1/(find|inspect|sort|annotations|calibrate|check-up|demos|review|model|(inspector/)?(backup|export))"
+)
 _TAIL_BYTES = 1024
 
 
@@ -39,7 +41,7 @@ class Admission:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         headers = Headers(scope=scope)
-        is_post, is_slow = scope["method"] == "POST", scope["path"] in _SLOW_PATHS
+        is_post, is_slow = scope["method"] == "POST", bool(_SLOW_PATH.fullmatch(scope["path"]))
         megabytes = self.settings.max_upload_mb
         if not (is_post and headers.get("content-type", "").lower().startswith("multipart/")):
             megabytes = min(megabytes, _MAX_JSON_MB)  # anything but a form is read into memory

@@ -8,13 +8,12 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from lookalike import __version__
-from lookalike.collection.decisions import DecisionLog
 from lookalike.gallery import Gallery
 from lookalike.inspection import Inspector
 from lookalike.server import failures
-from lookalike.server.admission import Admission, Queue
+from lookalike.server.admission import Admission
 from lookalike.server.guard import Guard
-from lookalike.server.metrics import Measuring, Metrics
+from lookalike.server.metrics import Measuring
 from lookalike.server.raw_bodies import RawBodies
 from lookalike.server.routes import (
     batches,
@@ -53,9 +52,7 @@ def create_app(gallery: Gallery, settings: Settings, inspector: Inspector | None
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         exception_handlers=failures.HANDLERS,
     )
-    queue = Queue(settings.max_queue)
-    app.state.log = settings.log and DecisionLog(settings.log)
-    app.state.service, app.state.metrics = Service(Workspace(gallery, inspector), settings), Metrics(queue)
+    service = app.state.service = Service(Workspace(gallery, inspector), settings)
     for router in (examples.router, recent.router):
         app.include_router(router, prefix="/v1", tags=["gallery"], responses=failures.DOCUMENTED)
         app.include_router(
@@ -71,10 +68,10 @@ def create_app(gallery: Gallery, settings: Settings, inspector: Inspector | None
     app.add_route("/", _page, name="page", include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC), name="static")
     # The last one added is the first to see a request.
-    app.add_middleware(Admission, settings=settings, queue=queue)
+    app.add_middleware(Admission, settings=settings, queue=service.queue)
     app.add_middleware(RawBodies, description=app.openapi)
     app.add_middleware(Guard, settings=settings)
-    app.add_middleware(Measuring, metrics=app.state.metrics)
+    app.add_middleware(Measuring, metrics=service.metrics)
     _describe_token(app, settings)
     return app
 

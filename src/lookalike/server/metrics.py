@@ -6,16 +6,13 @@ from dataclasses import dataclass
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lookalike.finding import Scene
-from lookalike.inspection import Inspection
-from lookalike.reports.record import Record
-from lookalike.results import Recognition
+from lookalike.collection.stores.answers import Answer
 from lookalike.server.admission import Queue
 
-_OUTCOMES = {
-    "recognitions": ("recognised", "unknown"),
-    "inspections": ("passed", "failed"),
-    "finds": ("found", "nothing"),
+_COUNTERS = {
+    "recognize": ("recognitions", "recognised", "unknown"),
+    "inspect": ("inspections", "passed", "failed"),
+    "find": ("finds", "found", "nothing"),
 }
 
 
@@ -26,24 +23,15 @@ class Metrics:
         self.requests = Counter("lookalike_requests", "Requests answered", ["operation", "status"], registry=registry)
         self.seconds = Histogram("lookalike_request_seconds", "Time to answer", ["operation"], registry=registry)
         self._answers = {}
-        for name, outcomes in _OUTCOMES.items():
-            self._answers[name] = Counter(f"lookalike_{name}", "Pictures answered", ["outcome"], registry=registry)
+        for job, (name, *outcomes) in _COUNTERS.items():
+            self._answers[job] = Counter(f"lookalike_{name}", "Pictures answered", ["outcome"], registry=registry)
             for outcome in outcomes:
-                self._answers[name].labels(outcome)  # at 0 from the start, so that rates are defined
+                self._answers[job].labels(outcome)  # at 0 from the start, so that rates are defined
         waiting = Gauge("lookalike_queue_length", "Requests waiting or at work", registry=registry)
         waiting.set_function(lambda: queue.length)
 
-    def count(self, result: Record) -> None:
-        match result:
-            case Recognition():
-                name, is_good = "recognitions", result.label is not None
-            case Inspection():
-                name, is_good = "inspections", result.passed
-            case Scene():
-                name, is_good = "finds", bool(result.things)
-            case _:
-                return
-        self._answers[name].labels(_OUTCOMES[name][not is_good]).inc()
+    def count(self, answer: Answer) -> None:
+        self._answers[answer.job].labels(answer.outcome).inc()
 
 
 @dataclass

@@ -1,8 +1,10 @@
 """What routes are handed: a workspace, and the threads that do its heavy work."""
 
 import asyncio
+import ctypes
 import functools
 import inspect
+import platform
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,10 +13,13 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, Header, Request
 
 from lookalike.collection.collection import Collection
+from lookalike.collection.decisions import DecisionLog
 from lookalike.core.settings import usable_cores
 from lookalike.gallery import Gallery
 from lookalike.inspection import Inspector
+from lookalike.server.admission import Queue
 from lookalike.server.failures import Refusal
+from lookalike.server.metrics import Metrics
 from lookalike.server.settings import Settings
 from lookalike.server.workspace import Workspace
 
@@ -28,6 +33,9 @@ _MOST_DEMOS = 8
 class Service:
     def __init__(self, workspace: Workspace, settings: Settings) -> None:
         self.workspace, self.settings = workspace, settings
+        self.log = DecisionLog(settings.log) if settings.log else None
+        self.queue = Queue(settings.max_queue)
+        self.metrics = Metrics(self.queue)
         self._demos: OrderedDict[str, Workspace] = OrderedDict()  # only the event loop changes it
         # One thread more than cores, so that none idles while another waits for the disk or the database.
         self._quick = ThreadPoolExecutor(usable_cores() + 1, thread_name_prefix="lookalike-quick")
@@ -35,7 +43,11 @@ class Service:
 
     async def work(self, job: Callable[[], T], *, slow: bool = False) -> T:
         """Slow jobs take turns apart from quick ones. Read uploads inside one, so that waiting ones stay on disk."""
-        return await asyncio.get_running_loop().run_in_executor(self._slow if slow else self._quick, job)
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._slow if slow else self._quick, job)
+        finally:
+            if slow:
+                self._quick.submit(_release_freed_memory)
 
     def keep_demo(self, demo: Workspace) -> None:
         """The one that has been idle for longest makes room."""
@@ -48,6 +60,12 @@ class Service:
             raise Refusal(404, "demo_ended", "That demo has ended. Start another.")
         self._demos.move_to_end(name)
         return self._demos[name]
+
+
+def _release_freed_memory() -> None:
+    """glibc keeps what each thread has freed, so the server would grow to the sum of its threads' largest jobs."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 async def _service(request: Request) -> Service:

@@ -101,6 +101,8 @@ def test_a_batch_is_answered_as_its_pictures_are_and_is_retried_and_ordered(visi
         answer = expected[row["path"]]
         assert (row["label"] or None, float(row["confidence"])) == (answer.label, pytest.approx(answer.confidence))
     expect(page.get_by_role("main")).not_to_contain_text("rough", use_inner_text=True)
+    counts = re.findall(r"lookalike_recognitions_total\S+ (\S+)", client.get("/metrics").text)
+    assert sum(map(float, counts)) == 10  # though each was asked about twice
 
     page.get_by_label("Doubtful first").check()
     expect(page.get_by_role("article").first).to_have_accessible_name(objects[15][0].name)

@@ -1,8 +1,10 @@
 """What load balancers and Prometheus poll. None of it waits in the queue."""
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from lookalike.server.service import Served
 
 router = APIRouter(tags=["monitoring"])
 
@@ -14,6 +16,6 @@ async def health() -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(request: Request) -> PlainTextResponse:
+async def metrics(service: Served) -> PlainTextResponse:
     """Metrics in Prometheus's text format."""
-    return PlainTextResponse(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return PlainTextResponse(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -15,10 +15,11 @@ export const getFile = async (path, query) => (await send("GET", path, { query, 
 export const post = async (path, fields, options) => (await upload(path, fields, options)).json();
 export const postForFile = async (path, fields, options) => (await upload(path, fields, options)).blob();
 
-/** Asks about a `picture`. The server keeps its first answer among the recent ones, and not those that follow edits. */
-export async function ask(path, picture, fields, signal) {
-  const answer = await post(path, fields, { signal, headers: { "Lookalike-Keep": !picture.wasAnswered } });
-  picture.wasAnswered = true;
+/** Asks about `pictures`, of which those that were answered before come first. The server records only first answers. */
+export async function ask(path, pictures, fields, signal) {
+  const repeats = pictures.filter((picture) => picture.wasAnswered).length;
+  const answer = await post(path, fields, { signal, headers: { "Lookalike-Keep": true, "Lookalike-Repeats": repeats } });
+  for (const picture of pictures) picture.wasAnswered = true;
   return answer;
 }
 

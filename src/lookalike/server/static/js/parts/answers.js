@@ -71,7 +71,7 @@ export class Answers {
   async #read(item, signal) {
     const [{ model, revision }, fields] = [gallery, { file: item.file, box: boxField(item.box) }];
     if (this.isSorting) return Object.assign(item, { model, vector: await api.postForFile("embed", fields, { signal }) });
-    const { vector, ...answer } = await api.ask("recognize", item, { ...fields, vector: true }, signal);
+    const { vector, ...answer } = await api.ask("recognize", [item], { ...fields, vector: true }, signal);
     return Object.assign(item, { model, vector: bytesOf(vector), answer, askedAt: revision });
   }
 
@@ -93,7 +93,7 @@ export class Answers {
     const [{ revision }, vectors] = [gallery, items.map((item) => item.vector)];
     let answers = [];
     try {
-      answers = await api.post(this.isSorting ? "sort" : "recognize-many", { vectors: new Blob(vectors) });
+      answers = await api.ask(this.isSorting ? "sort" : "recognize-many", items, { vectors: new Blob(vectors) });
     } catch (error) {
       this.#fault = error;
     }
@@ -101,7 +101,7 @@ export class Answers {
   }
 
   #wanting() {
-    const read = this.items.filter((item) => item.vector);
+    const read = this.items.filter((item) => item.vector).sort((a, b) => !a.wasAnswered - !b.wasAnswered);
     const stale = read.filter((item) => this.isStale(item));
     return !this.isSorting ? stale : stale.length && !this.batch.isRunning ? read : [];
   }

@@ -26,7 +26,7 @@ export class Photos {
     this.#now = () => JSON.stringify([collection.identity, collection.revision, question()]);
     const work = async (photo, signal) => {
       const askedAt = this.#now();
-      if (askedAt !== photo.askedAt) photo.answer = canAsk() ? await api.ask(route, photo, { file: photo.file, ...question() }, signal) : null;
+      if (askedAt !== photo.askedAt) photo.answer = canAsk() ? await api.ask(route, [photo], { file: photo.file, ...question() }, signal) : null;
       photo.askedAt = askedAt;
     };
     const clear = () => {

@@ -36,9 +36,9 @@ async function place(side, file) {
   fill(side.shown, file && el("figure", {}, filePicture(file), el("figcaption", {}, named(file.name)))).hidden = !file;
 }
 
-const ask = newestOnly((fields) =>
+const ask = newestOnly(({ wasAnswered, ...fields }) =>
   // Some models have no heat maps, and the verdict stands without one.
-  Promise.all([api.post("verify", fields), fields.other && api.post("explain", fields).catch(() => null)]),
+  Promise.all([api.ask("verify", [{ wasAnswered }], fields), fields.other && api.post("explain", fields).catch(() => null)]),
 );
 
 async function compare({ isAgain = false } = {}) {
@@ -46,7 +46,7 @@ async function compare({ isAgain = false } = {}) {
   const [[{ file }, { file: other }], label] = [sides, claim];
   if (!file || (!other && label === null)) return void fill(answer);
   if (!isAgain) fill(answer, el("p.card", {}, "Comparing…"));
-  const [verification, maps] = await ask({ file, other, label }).catch((error) => {
+  const [verification, maps] = await ask({ file, other, label, wasAnswered: isAgain }).catch((error) => {
     fill(answer);
     throw error;
   });
