@@ -19,12 +19,12 @@ from lookalike.files.names import folded, shortened
 from lookalike.finding import Scene
 from lookalike.finding.exports import coco_document, shareable_path, yolo_description, yolo_lines
 from lookalike.finding.painting import painted
-from lookalike.images import WholePicture, load_picture, path_of
+from lookalike.images import WholePicture, encode, load_picture, path_of
+from lookalike.images.copies import LONGEST_JPEG
 
 _QUALITY = 95
 _LONGEST_STEM = 200  # bytes
 _LARGEST_ANNOTATED = 4096
-_LARGEST_JPEG = 65_500  # pixels a side
 
 
 @dataclass(frozen=True)
@@ -134,12 +134,9 @@ class _Stems:
 
 def _suffix_for(photo: WholePicture, picture: Image.Image) -> str:
     suffix = Path(path_of(photo) or "").suffix.lower()
-    return ".png" if max(picture.size) > _LARGEST_JPEG else suffix if suffix in (".jpeg", ".png") else ".jpg"
+    return ".png" if max(picture.size) > LONGEST_JPEG else suffix if suffix in (".jpeg", ".png") else ".jpg"
 
 
 def _encoded(picture: Image.Image, suffix: str) -> bytes:
     """Only the upright pixels. A copy of the file would tell where it was taken, and readers differ on its rotation."""
-    buffer = io.BytesIO()
-    picture.info = {}
-    picture.save(buffer, "PNG" if suffix == ".png" else "JPEG", quality=_QUALITY, subsampling=0)
-    return buffer.getvalue()
+    return encode(picture, quality=None if suffix == ".png" else _QUALITY)

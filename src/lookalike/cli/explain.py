@@ -1,7 +1,5 @@
 """Draw why a picture matches an example."""
 
-import io
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +9,7 @@ from lookalike.cli import options
 from lookalike.cli.output import exit_status, print_json, say
 from lookalike.errors import InputError
 from lookalike.files import check_writable, write_file
+from lookalike.images import encode
 
 _SIGNATURE = "lookalike explain"
 
@@ -46,9 +45,8 @@ def explain(
     assert result.example
     signed = PngInfo()
     signed.add_text("Software", _SIGNATURE)
-    result.render().save(content := io.BytesIO(), "PNG", pnginfo=signed)
-    write_file(out, content.getvalue(), signature=_SIGNATURE.encode())
+    write_file(out, encode(result.render(), pnginfo=signed), signature=_SIGNATURE.encode())
     if as_json:
-        print_json({"path": picture, "example": asdict(result.example), **result.grids()})
+        print_json({"path": picture, **result.as_dict()})
     say(f'Wrote {out}: the picture on the left, and the closest example of "{result.example.label}" on the right.')
     exit_status(partly_done=has_faults)

@@ -8,7 +8,7 @@ import typer
 
 from lookalike.cli import options
 from lookalike.cli.output import say
-from lookalike.collection.stores import Kind, is_database_url, open_store
+from lookalike.collection.stores import Kind, is_database_url, kind_of
 from lookalike.errors import InputError
 from lookalike.inspection import Inspector
 from lookalike.server.settings import Settings
@@ -74,7 +74,7 @@ def serve(
         offers_models=model is None,
     )
     inspector_model = None
-    if inspector is None and _is_inspector(gallery):
+    if inspector is None and kind_of(gallery, create=True) == "inspector":
         if is_database_url(gallery):
             raise InputError("That database holds an inspector. Name a gallery to serve, and give this as --inspector.")
         gallery, inspector, model, inspector_model = _beside(gallery, "gallery"), gallery, None, model
@@ -86,11 +86,6 @@ def serve(
         if inspector:
             parts = stack.enter_context(options.open_as(Inspector, inspector, inspector_model, device, create=True))
         running.serve(opened, settings, port, announce=say, inspector=parts)
-
-
-def _is_inspector(location: str) -> bool:
-    with contextlib.closing(open_store(location, create=True)) as store:
-        return store.state().kind == "inspector"
 
 
 def _beside(file: str, kind: Kind) -> str:

@@ -1,11 +1,10 @@
 """What the readers of folders, lists and annotations give."""
 
-import io
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lookalike.images import Box, ImageSource, NamedBytes, Region, digest_of, load_picture, path_of, read_once
+from lookalike.images import Box, ImageSource, NamedBytes, Region, digest_of, encode, load_picture, path_of, read_once
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,7 @@ class LabelledPicture:
         if isinstance(whole, str | os.PathLike):
             return cls(Path(whole), label, box=box)
         if not isinstance(content := read_once(whole), bytes):
-            load_picture(whole).save(saved := io.BytesIO(), "PNG", compress_level=1)
-            content = saved.getvalue()
+            content = encode(load_picture(whole).copy(), compress_level=1)
         name = name or path_of(whole)
         named = NamedBytes(content, name) if name else content
         return cls(Path(name or f"picture {digest_of(content)[:12]}"), label, box=box, content=named)

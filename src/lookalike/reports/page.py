@@ -1,6 +1,5 @@
 """Fill a template from `templates/`, with its pictures embedded."""
 
-import base64
 import functools
 import os
 from typing import TYPE_CHECKING, Any
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from lookalike import files
 from lookalike.core.text import chance, counted, printable
 from lookalike.errors import PictureError
-from lookalike.images import ImageSource, encode_copy, load_picture, media_type
+from lookalike.images import ImageSource, data_uri, encode_copy, load_picture
 
 if TYPE_CHECKING:
     import jinja2
@@ -36,10 +35,9 @@ def thumbnail_uri(image: ImageSource | None, *, side: int = THUMBNAIL_SIDE) -> s
     if image is None:
         return None
     try:
-        small = encode_copy(load_picture(image, at_least=side), side=side, quality=75)
+        return data_uri(encode_copy(load_picture(image, at_least=side), side=side, quality=75))
     except PictureError:
         return None
-    return f"data:{media_type(small)};base64,{base64.b64encode(small).decode()}"
 
 
 @functools.cache

@@ -1,6 +1,5 @@
 """Answers that several routes give."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -23,10 +22,6 @@ def picture_response(copy: bytes, side: int | None = None) -> Response:
     if side and side < COPY_SIDE:
         copy = encode_copy(load_picture(copy, at_least=side), side=side, quality=85)
     return Response(copy, media_type=media_type(copy))
-
-
-def data_url(copy: bytes) -> str:
-    return f"data:{media_type(copy)};base64,{base64.b64encode(copy).decode()}"
 
 
 def addition_of(changes: Changes) -> Addition:

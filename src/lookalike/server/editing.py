@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
 
+import numpy as np
 from fastapi import Depends, Header, Response
 
 from lookalike.collection.collection import Collection
 from lookalike.errors import InputError, NotFoundError
+from lookalike.finding.boxes import areas, shared_areas
 from lookalike.gallery import Gallery
-from lookalike.images import Box, ImageSource, Region
+from lookalike.images import ImageSource, Region
 from lookalike.inspection import GOOD, Inspector
 from lookalike.inspection.sheet import warning_about
 from lookalike.results import Changes, Example
@@ -89,10 +91,6 @@ def _contradict(old: Example, new: Example, is_inspector: bool) -> bool:
     """Both are of one photo. A defect's box may lie within another, since its edge is a matter of taste."""
     if old.box is None or new.box is None:
         return is_inspector and (old.label == GOOD) != (new.label == GOOD)
-    (a, b), (c, d) = map(max, old.box[:2], new.box[:2]), map(min, old.box[2:], new.box[2:])
-    shared, areas = _area((a, b, c, d)), (_area(old.box), _area(new.box))
-    return shared > _SAME_THING * (min(areas) if is_inspector else sum(areas) - shared)
-
-
-def _area(box: Box) -> int:
-    return max(0, box[2] - box[0]) * max(0, box[3] - box[1])
+    pair = np.array([old.box, new.box], float)
+    shared, sizes = shared_areas(pair[:1], pair[1:]).item(), areas(pair)
+    return bool(shared > _SAME_THING * (sizes.min() if is_inspector else sizes.sum() - shared))

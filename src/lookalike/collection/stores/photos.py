@@ -1,6 +1,5 @@
 """Whole pictures that a store keeps besides its small copies: a box's surroundings, and good parts in full detail."""
 
-import io
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,10 +8,8 @@ from PIL import Image
 
 from lookalike.collection.stores.records import EncodedPhoto, StoredPicture
 from lookalike.collection.stores.store import Store
-from lookalike.images import digest_of, load_picture, picture_size, read_once
+from lookalike.images import digest_of, encode, load_picture, picture_size, read_once
 from lookalike.images.sources import Box, WholePicture
-
-_LONGEST_JPEG = 65_500
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ def encode_photo(source: WholePicture, boxes: Sequence[Box], keeping: Keeping) -
     share = min(1, max([keeping.side / max(width, height), *box_shares])) if keeping.side else 1
     size = max(1, round(width * share)), max(1, round(height * share))
     picture = load_picture(whole, at_least=min(size) if share < 1 else None).resize(size, Image.Resampling.LANCZOS)
-    return EncodedPhoto(digest_of(whole), width, height, max(size), _encoded(picture, keeping.quality))
+    return EncodedPhoto(digest_of(whole), width, height, max(size), encode(picture, quality=keeping.quality))
 
 
 def paint_out(store: Store, erased: Sequence[StoredPicture]) -> None:
@@ -75,7 +72,7 @@ def paint_out(store: Store, erased: Sequence[StoredPicture]) -> None:
                 mask.paste(is_erased, photo.box or (0, 0, *image.size))
         if mask.getbbox():
             image.paste("grey", mask=mask)
-            store.execute("UPDATE photos SET content = ? WHERE digest = ?", [_encoded(image, quality=98), digest])
+            store.execute("UPDATE photos SET content = ? WHERE digest = ?", [encode(image, quality=98), digest])
 
 
 def read_photos(store: Store, pictures: Sequence[StoredPicture]) -> Iterator[Photo | None]:
@@ -99,15 +96,6 @@ def read_photos(store: Store, pictures: Sequence[StoredPicture]) -> Iterator[Pho
         else:
             copy = store.copies([picture.id]).get(picture.id)
             yield Photo(load_picture(copy), None, picture.digest, 1.0) if copy else None
-
-
-def _encoded(picture: Image.Image, quality: int) -> bytes:
-    picture.info, buffer = {}, io.BytesIO()
-    if max(picture.size) > _LONGEST_JPEG:
-        picture.save(buffer, "PNG", compress_level=1)
-    else:
-        picture.save(buffer, "JPEG", quality=quality, subsampling=0)
-    return buffer.getvalue()
 
 
 def _reduced(box: Box, scale: float, size: tuple[int, int]) -> Box:

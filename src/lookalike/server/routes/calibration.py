@@ -1,6 +1,5 @@
 """How far a gallery can be trusted, and making its threshold firmer."""
 
-from collections import defaultdict
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, File, Form, Query, UploadFile
@@ -62,7 +61,7 @@ async def calibrate(
         stored = gallery.stored_state().settings if keep_settings else {}
         with edit:
             return gallery.calibrate(
-                known=_by_label(_readable(known), known_label or []) or None,
+                known=_paired(known_label or [], _readable(known)) or None,
                 unknown=_readable(unknown) or None,
                 unlabelled=_readable(unlabelled) or None,
                 add=add,
@@ -81,11 +80,8 @@ def _readable(files: list[UploadFile] | None) -> list[ImageSource]:
     return pictures
 
 
-def _by_label(pictures: list[ImageSource], labels: list[str]) -> dict[str, list[ImageSource]]:
+def _paired(labels: list[str], pictures: list[ImageSource]) -> list[tuple[str, ImageSource]]:
     if len(pictures) != len(labels):
         given = f"{counted(len(pictures), 'known picture')} came with {counted(len(labels), 'label')}"
         raise InputError(f'{given}. Give one "known_label" for each.')
-    grouped = defaultdict(list)
-    for label, picture in zip(labels, pictures, strict=True):
-        grouped[label].append(picture)
-    return grouped
+    return list(zip(labels, pictures, strict=True))

@@ -9,11 +9,10 @@ from PIL import Image
 
 from lookalike.datasets.synthetic import ENROLLED, STRANGERS, draw_part, draw_tray
 from lookalike.gallery import Gallery
-from lookalike.images import NamedBytes, Region, encode_copy
+from lookalike.images import NamedBytes, Region, data_uri, encode_copy
 from lookalike.inspection import Inspector
 from lookalike.inspection.synthetic import FAULTS, draw_board
 from lookalike.models import Model, catalogue
-from lookalike.server.answers import data_url
 from lookalike.server.schemas import Demo, DemoPicture
 from lookalike.server.service import Served
 from lookalike.server.workspace import Workspace
@@ -33,7 +32,7 @@ async def start_demo(service: Served, job: Annotated[Job, Form()]) -> Demo:
         light = served if served.reference == catalogue.LIGHT else _loaded(catalogue.LIGHT)  # the quickest to download
         gallery, inspector = Gallery(model=light), Inspector(model=light)
         pictures = _DEMOS[job](gallery, inspector)
-        return Workspace(gallery, inspector), [DemoPicture(picture.name, data_url(picture)) for picture in pictures]
+        return Workspace(gallery, inspector), [DemoPicture(picture.name, data_uri(picture)) for picture in pictures]
 
     workspace, pictures = await service.work(start, slow=True)
     service.keep_demo(workspace)

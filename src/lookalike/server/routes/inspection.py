@@ -1,27 +1,26 @@
 """Passing or failing parts. Good parts and defects are taught through the routes in `examples`."""
 
-import io
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form
 
-from lookalike.inspection import Inspection, heat_layer
+from lookalike.images import data_uri, encode
+from lookalike.inspection import heat_layer
 from lookalike.server import uploads
 from lookalike.server.answering import Answering
-from lookalike.server.answers import data_url
 from lookalike.server.editing import TheEdit
 from lookalike.server.schemas import Inspected, InspectorSettings
-from lookalike.server.service import Served, TheInspector
+from lookalike.server.service import TheInspector, heavy
 
 router = APIRouter(tags=["inspection"])
 
-_OVERLAY_SIDE = 384
+_OVERLAY_SIZE = (384, 384)  # whoever shows it stretches it over the picture
 
 
 @router.post("/inspect")
-async def inspect(
-    service: Served,
+@heavy(slow=True)
+def inspect(
     answer: Answering,
     inspector: TheInspector,
     file: uploads.OneFile,
@@ -32,14 +31,10 @@ async def inspect(
     overlay: Annotated[bool, Form(description="Also give the heat map as a picture")] = False,
 ) -> Inspected:
     """Pass or fail a part, and box its defects."""
-
-    def job() -> Inspected:
-        ask = partial(inspector.inspect, false_alarm_rate=false_alarm_rate)
-        result = answer.one(inspector, uploads.read_one(file, box), ask)
-        fields = {name: value for name, value in vars(result).items() if name != "heat"}
-        return Inspected(**fields, overlay=_overlay(result) if overlay else None)
-
-    return await service.work(job, slow=True)
+    ask = partial(inspector.inspect, false_alarm_rate=false_alarm_rate)
+    result = answer.one(inspector, uploads.read_one(file, box), ask)
+    fields = {name: value for name, value in vars(result).items() if name != "heat"}
+    return Inspected(**fields, overlay=data_uri(encode(heat_layer(result, _OVERLAY_SIZE))) if overlay else None)
 
 
 @router.get("/inspector/settings")
@@ -57,10 +52,3 @@ def configure_inspector(inspector: TheInspector, edit: TheEdit, settings: Inspec
         given["any_angle"] = None
     with edit:
         inspector.configure(**given)
-
-
-def _overlay(result: Inspection) -> str:
-    """A square: whoever shows it stretches it over the picture."""
-    content = io.BytesIO()
-    heat_layer(result, (_OVERLAY_SIDE, _OVERLAY_SIDE)).save(content, "PNG")
-    return data_url(content.getvalue())

@@ -10,11 +10,11 @@ from fastapi.responses import JSONResponse
 
 from lookalike import explanation
 from lookalike.errors import InputError
-from lookalike.images import digest_of, encode_copy, load_picture, path_of
+from lookalike.images import data_uri, digest_of, encode_copy, load_picture, path_of
 from lookalike.results import Candidate, Recognition, Verification
 from lookalike.server import uploads
 from lookalike.server.answering import Answering
-from lookalike.server.answers import A_PICTURE, data_url, picture_response
+from lookalike.server.answers import A_PICTURE, picture_response
 from lookalike.server.schemas import HeatMaps
 from lookalike.server.service import TheGallery, heavy
 
@@ -90,7 +90,7 @@ def explain(
     if example is not None:
         against = explanation.picture_of(gallery, example)
     result = explanation.explain(uploads.read_one(file, box), against, model=gallery.model)
-    overlay, other_overlay = (data_url(encode_copy(picture, quality=85)) for picture in result.overlays())
+    overlay, other_overlay = (data_uri(encode_copy(picture, quality=85)) for picture in result.overlays())
     return HeatMaps(**result.grids(), overlay=overlay, other_overlay=other_overlay)
 
 
