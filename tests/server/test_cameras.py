@@ -33,6 +33,10 @@ def test_a_raw_body_is_answered_as_a_form_is(client, objects):
     for route, fields in questions.items():
         raw = client.post(f"/v1/{route}", data=file.read_bytes(), params={"name": file.name, **fields}, headers=JPEG)
         assert (raw.status_code, raw.content) == (200, client.upload(f"/v1/{route}", file=file, **fields).content)
+        assert (
+            client.post(f"/v1/{route}", files={"file": (file.name, file.read_bytes())}, params=fields).content
+            == raw.content
+        )
 
 
 @pytest.mark.parametrize("kind", ["application/octet-stream", "application/x-www-form-urlencoded", None])

@@ -1,4 +1,4 @@
-"""A picture may be a request's whole body, as cameras send it. The form's other fields then stand in the query.
+"""A picture may be a request's whole body, as cameras send it. The form's other fields may always stand in the query.
 
 Such a request is wrapped as a form while it streams in, so that routes, checks and limits know only forms.
 """
@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from starlette.datastructures import Headers, MutableHeaders, QueryParams
+from python_multipart.multipart import parse_options_header
+from starlette.datastructures import MutableHeaders, QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lookalike.server.failures import Refusal
@@ -28,24 +29,13 @@ class RawBodies:
     """Gives the OpenAPI description, which tells which routes take pictures."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["method"] == "POST" and (field := self._picture_field(scope)):
-            boundary = secrets.token_hex(16)
-            head, tail = _form_round(field, QueryParams(scope["query_string"]), boundary)
+        if scope["type"] == "http" and scope["method"] == "POST" and scope["path"] in self._fields:
             headers = MutableHeaders(scope=scope)
-            headers["content-type"] = f"multipart/form-data; boundary={boundary}"
-            if "content-length" in headers:
+            head, tail = _form_round(headers, QueryParams(scope["query_string"]), self._fields[scope["path"]])
+            if head and "content-length" in headers:
                 headers["content-length"] = str(len(head) + int(headers["content-length"]) + len(tail))
-            receive = _between(head, receive, tail)
+            receive = _between(head, receive, tail) if head else receive
         await self.app(scope, receive, send)
-
-    def _picture_field(self, scope: Scope) -> str | None:
-        """None unless the request brings a raw picture. Its type says little: curl calls any body a form."""
-        headers = Headers(scope=scope)
-        has_body = int(headers.get("content-length", 0)) or "transfer-encoding" in headers
-        if not has_body or headers.get("content-type", "").lower().startswith("multipart/"):
-            return None
-        field = QueryParams(scope["query_string"]).get("as", "file")
-        return field if field in self._fields.get(scope["path"], ()) else None
 
     @cached_property
     def _fields(self) -> dict[str, list[str]]:
@@ -58,12 +48,20 @@ class RawBodies:
         return fields
 
 
-def _form_round(field: str, query: QueryParams, boundary: str) -> tuple[bytes, bytes]:
-    """What comes before the picture, and after it."""
+def _form_round(headers: MutableHeaders, query: QueryParams, fields: list[str]) -> tuple[bytes, bytes]:
+    """What goes before the body, and after it. Any but a form is a picture, since curl calls every body urlencoded."""
+    kind, options = parse_options_header(headers.get("content-type"))
+    boundary = options.get(b"boundary", b"").decode("latin-1") or secrets.token_hex(16)
     start = f"--{boundary}\r\nContent-Disposition: form-data; name="
-    texts = [f'{start}"{_quotable(name)}"\r\n\r\n{value}\r\n' for name, value in query.multi_items() if name]
-    picture = f'{start}"{field}"; filename="{_quotable(query.get("name") or "upload")}"\r\n\r\n'
-    return "".join([*texts, picture]).encode(), f"\r\n--{boundary}--\r\n".encode()
+    head = "".join(f'{start}"{name}"\r\n\r\n{value}\r\n' for name, value in query.multi_items() if name in fields)
+    if kind.lower().startswith(b"multipart/"):
+        return head.encode(), b""
+    has_body = int(headers.get("content-length", 0)) or "transfer-encoding" in headers
+    if not has_body or (field := query.get("as", "file")) not in fields:
+        return b"", b""
+    headers["content-type"] = f"multipart/form-data; boundary={boundary}"
+    head += f'{start}"{field}"; filename="{_quotable(query.get("name") or "upload")}"\r\n\r\n'
+    return head.encode(), f"\r\n--{boundary}--\r\n".encode()
 
 
 def _quotable(text: str) -> str:

@@ -39,9 +39,10 @@ def find(
 
 @router.post("/counterexamples")
 @heavy()
-def add_counterexample(gallery: TheGallery, file: uploads.OneFile, box: uploads.Box = None) -> Addition:
+def add_counterexample(gallery: TheGallery, edit: TheEdit, file: uploads.OneFile, box: uploads.Box = None) -> Addition:
     """Teach "not this": /v1/find leaves out what looks more like it than like an example."""
-    return addition_of(gallery.add_counterexample(uploads.read_one(file, box)))
+    with edit:
+        return addition_of(gallery.add_counterexample(uploads.read_one(file, box)))
 
 
 @router.get("/counterexamples")
