@@ -55,10 +55,10 @@ def as_labelled(given: LabelledPictures) -> list[LabelledPicture]:
 def _checked(item: Any, number: int) -> Item:
     if isinstance(item, LabelledPicture):
         return item
-    try:
-        label, image = [item] if isinstance(item, str | bytes) else item
-    except (TypeError, ValueError):
-        raise InputError(f"Item {number} of the data is not a (label, path) pair. {_WANTED}") from None
+    pair = list(item) if isinstance(item, Iterable) and not isinstance(item, str | bytes) else []
+    if len(pair) != 2:
+        raise InputError(f"Item {number} of the data is not a (label, path) pair. {_WANTED}")
+    label, image = pair
     if isinstance(image, str | int) and _is_file(label) and not _is_file(image):
         raise InputError(f"Item {number} of the data has its path first. Give (label, path) pairs.")
     return clean_label(label), image
