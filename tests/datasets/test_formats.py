@@ -15,6 +15,7 @@ from lookalike import Gallery
 from lookalike.datasets.annotations import read_annotations
 from lookalike.datasets.labelled import read_labelled
 from lookalike.errors import InputError
+from lookalike.inspection.folders import read_parts
 
 BOX = (20, 10, 120, 60)
 ROW = "0 0.35 0.35 0.5 0.5"
@@ -352,6 +353,14 @@ def test_photos_of_masks_are_a_label(tmp_path):
 def test_a_whole_picture_is_never_taught_in_place_of_boxes(tmp_path, name, content, cause):
     with pytest.raises(InputError, match=cause):
         read_labelled(lay_out(tmp_path, {"images/a.png": None, name: content}))
+
+
+@pytest.mark.parametrize("annotations", [{"labels/a.txt": ROW}, {"masks/a.png": mask((BOX, 1))}])
+def test_a_part_with_a_boxed_defect_is_never_learned_as_good(tmp_path, annotations):
+    lay_out(tmp_path, {"images/a.png": None, "images/b.png": None} | annotations)
+    for folder in (tmp_path, tmp_path / "images"):
+        with pytest.raises(InputError, match="would be learned as a good part"):
+            read_parts(folder)
 
 
 SOUND = {

@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from lookalike.datasets.annotations import read_annotations
 from lookalike.datasets.labelled import read_labelled
 from lookalike.datasets.records import LabelledPicture
 from lookalike.errors import InputError
@@ -55,6 +56,11 @@ def read_parts(source: str | os.PathLike[str]) -> list[LabelledPicture]:
         raise InputError(
             f"In {root}, {', '.join(sorted(doubted)[:5])} would be learned as good parts, which the name belies. "
             f"Put the sound parts in {root / GOOD}, and each kind of defect in a folder beside that."
+        )
+    if not sound and (boxed := [photo for photo in read_annotations(root) or () if photo.boxes]):
+        raise InputError(
+            f"{boxed[0].path} has boxes or a mask, so it may show a defect, yet it would be learned as a good part. "
+            f"Put the sound parts in {root / GOOD}, or give the annotations' file to teach its boxes as defects."
         )
     if len(folders) > 1 and not sound:
         logger.warning(
